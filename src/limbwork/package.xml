@@ -9,6 +9,7 @@
   <!-- numba, pydantic 2, ikpy and torch come from a virtual environment: see docs/install.md. -->
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-filelock</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-lxml</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
@@ -16,12 +17,13 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-pytest-timeout</test_depend>
+  <test_depend>python3-yaml</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

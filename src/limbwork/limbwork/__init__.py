@@ -11,9 +11,9 @@ from typing import Any
 from limbwork.errors import LimbworkError, LimbworkWarning
 
 __version__ = "0.1.0"
-__all__ = ["LimbworkError", "LimbworkWarning", "Model", "Series", "load_model"]
+__all__ = ["LimbworkError", "LimbworkWarning", "Model", "Series", "accepting", "load_model"]
 
-_HOMES = {"Model": "model", "Series": "series", "load_model": "formats"}
+_HOMES = {"Model": "model", "Series": "series", "accepting": "_core", "load_model": "formats"}
 
 
 def __getattr__(name: str) -> Any:

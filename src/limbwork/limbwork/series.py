@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, as_floats, unknown_name
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats, as_floats
+from limbwork.errors import LimbworkError, unknown_name
 
 FULL_TURN = {"rad": 2 * np.pi, "deg": 360.0}  # in each unit whose channels may wrap
 

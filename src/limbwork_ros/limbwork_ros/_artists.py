@@ -8,16 +8,12 @@ from sensor_msgs.msg import JointState
 from transforms3d.quaternions import quat2mat
 
 from limbwork import load_model
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.ankle import load_ankle, mirror_leg
 from limbwork.errors import LimbworkError
 from limbwork.kinematics import body_poses
-from limbwork.model._tree import rigid_pose
-from limbwork.view._ankle import AnkleFigure
-from limbwork.view._arm import ArmFigure
-from limbwork.view._fit import fit_scene, limb_scene
-from limbwork.view._model import ModelFigure
-from limbwork.view._scene import Scene, span
+from limbwork.model import rigid_pose
+from limbwork.view import AnkleFigure, ArmFigure, ModelFigure, Scene, fit_scene, limb_scene, span
 from limbwork_interfaces.msg import ArmState, MarkerFit, Markers
 from limbwork_ros._marker_array import Placed
 

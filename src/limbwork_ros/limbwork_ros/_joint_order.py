@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from limbwork._checks import Floats, unknown_name
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model import Model
 
 

@@ -9,17 +9,8 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from limbwork._checks import Floats
-from limbwork.view._scene import (
-    INK,
-    Dots,
-    Labels,
-    Layer,
-    Scene,
-    Solids,
-    drawable,
-    quaternions,
-)
+from limbwork._core import Floats
+from limbwork.view import INK, Dots, Labels, Layer, Scene, Solids, drawable, quaternions
 
 LIFETIME = 3  # s; then rviz forgets the markers of a drawing node that has ended
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import Point, Quaternion
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork_interfaces.msg import MarkerFit
 from limbwork_ros._marker_frames import nanoseconds
 from limbwork_ros._node import LimbNode

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from limbwork._checks import unknown_name
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, unknown_name
 
 Source = str | int  # what the stream calls a marker: a name or topic, or an index
 Frame = tuple[Any, list[Any]]  # a header, and a geometry_msgs Point or None for each marker

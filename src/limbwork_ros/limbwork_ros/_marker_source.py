@@ -11,9 +11,9 @@ import numpy as np
 from geometry_msgs.msg import PointStamped, PoseArray
 from rclpy.exceptions import InvalidTopicNameException
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.errors import LimbworkError
-from limbwork.formats._units import in_si
+from limbwork.formats.recordings import in_si
 from limbwork_interfaces.msg import Markers
 from limbwork_ros._marker_frames import Frame, Picker, PointAssembler, nanoseconds, parse_map
 from limbwork_ros._node import WARN, LimbNode, Status

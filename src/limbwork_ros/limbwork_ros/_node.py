@@ -22,8 +22,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
 
-from limbwork._checks import unknown_name
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork_ros._parameters import Rule
 from limbwork_ros._start import on_stop_signals
 

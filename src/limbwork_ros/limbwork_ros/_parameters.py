@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from limbwork._checks import unknown_name
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, unknown_name
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 

@@ -12,12 +12,8 @@ from rclpy.parameter import parameter_value_to_python
 from std_msgs.msg import String
 
 from limbwork.errors import LimbworkError
-from limbwork.formats import load_model, parse_model
-from limbwork.formats._xml import parse_xml
-from limbwork.view._browser import Browser
-from limbwork.view._model import ModelFigure
-from limbwork.view._scene import Scene, outline
-from limbwork.view._urdf import load_shapes, read_shapes
+from limbwork.formats import load_model, parse_model, parse_xml
+from limbwork.view import Browser, ModelFigure, Scene, load_shapes, outline, read_shapes
 from limbwork_ros._artists import BY_NODE, Artist, Robot
 from limbwork_ros._marker_array import LIFETIME, MarkerWriter, Placed
 from limbwork_ros._node import LimbNode

@@ -60,7 +60,7 @@ class Drawing(LimbNode):
         port = self.parameter("port", 8080, "If it is busy, the next is taken.", low=0, high=65535)
         if not wanted:
             return None
-        from limbwork.view._browser import Browser
+        from limbwork.view import Browser
 
         browser = Browser("Limbwork", host, port, hidden=["marker names", "motor angles"])
         self.get_logger().info(f"open {browser.address} in a browser")

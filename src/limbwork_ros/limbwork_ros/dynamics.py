@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from limbwork import dynamics
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.errors import LimbworkError, LimbworkWarning
 from limbwork.filters import Filter
 from limbwork.formats import load_model, parse_model

@@ -12,13 +12,12 @@ from sensor_msgs.msg import JointState
 from transforms3d.quaternions import mat2quat
 
 from limbwork import Series, load_model, tracking
-from limbwork._checks import Floats, unknown_name
+from limbwork._core import Floats
 from limbwork.dynamics import TorqueStream
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.formats import TaskSet, read_task_set
 from limbwork.kinematics import marker_positions
-from limbwork.tracking._alignment import size_doubt, up_axis_doubt
-from limbwork.tracking._result import Limits
+from limbwork.tracking import Limits, size_doubt, up_axis_doubt
 from limbwork_ros._marker_fit import FitPublisher
 from limbwork_ros._marker_frames import nanoseconds
 from limbwork_ros._marker_source import MarkerSource

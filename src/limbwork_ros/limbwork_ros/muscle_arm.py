@@ -10,8 +10,7 @@ from geometry_msgs.msg import Point, PointStamped
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
-from limbwork._checks import unknown_name
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.muscle import Arm, load_controller
 from limbwork_interfaces.msg import ArmState, Excitations
 from limbwork_ros._node import ERROR, OK, LimbNode, Status, run

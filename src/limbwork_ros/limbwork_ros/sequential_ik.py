@@ -9,7 +9,7 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from limbwork import seqik
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.errors import LimbworkError
 from limbwork_ros._marker_fit import FitPublisher
 from limbwork_ros._marker_source import MarkerSource

@@ -1,6 +1,13 @@
 """A parallel ankle: between the foot's pitch and roll, and the two motors that drive it by rods."""
 
-from limbwork.ankle._check import AnkleCheck, check_ankle
+from limbwork.ankle._check import (
+    AnkleCheck,
+    check_ankle,
+    compare_sides,
+    edge,
+    without_limits,
+    workspace,
+)
 from limbwork.ankle._file import load_ankle
 from limbwork.ankle._functions import clamp_pose, jacobian, joint_to_motor, motor_to_joint
 from limbwork.ankle._leg import LEFT_LEG, RIGHT_LEG, Leg, Motor, mirror_leg
@@ -14,6 +21,7 @@ from limbwork.ankle._statics import (
     velocity_to_motor,
 )
 from limbwork.ankle._status import Status
+from limbwork.ankle._table import unit
 
 __all__ = [
     "LEFT_LEG",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.ankle._functions import clamp_pose, jacobian
 from limbwork.ankle._leg import Leg, as_leg
 from limbwork.ankle._linkage import linkage

@@ -7,7 +7,7 @@ is a row of `_table.MOTOR`, whose frame has the pitch axis along y. ``turn`` is
 
 from typing import Any
 
-from limbwork._compile import formula
+from limbwork._kernels import formula
 
 Vector = tuple[Any, Any, Any]
 Pair = tuple[Any, Any]

@@ -5,10 +5,10 @@ from typing import Any
 
 import pydantic
 
+from limbwork._core import PathLike
 from limbwork.ankle._leg import Leg, Motor, Point, Span
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats._config import Section, check_version, load_config
-from limbwork.formats._files import PathLike
+from limbwork.formats.config import Section, check_version, load_config
 
 
 class _Motor(Section):

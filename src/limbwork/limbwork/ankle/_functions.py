@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import Floats, as_floats, warn
+from limbwork._core import Floats, as_floats, warn
 from limbwork.ankle import _kernels
 from limbwork.ankle._leg import Leg, as_leg
 from limbwork.errors import LimbworkError
@@ -50,7 +50,10 @@ def joint_to_motor(leg: Leg, pitch: Any, roll: Any, theta_prev: Any = None) -> t
         a, b, beyond = _map(_kernels.to_motor_many, leg._table, 3, **arguments)
         a, b, unreachable = _plain(a), _plain(b), beyond.any()
     if unreachable:
-        warn("a pose is out of the linkage's reach, so its angles miss it; call clamp_pose first")
+        warn(
+            "out-of-reach",
+            "a pose is out of the linkage's reach, so its angles miss it; call clamp_pose first",
+        )
     return a, b
 
 
@@ -80,7 +83,10 @@ def motor_to_joint(
     if return_status:
         return result
     if failed:
-        warn("motor angles fit no pose, which is given as NaN; check the encoders and the geometry")
+        warn(
+            "no-pose",
+            "motor angles fit no pose, which is given as NaN; check the encoders and the geometry",
+        )
     return result[:2]
 
 

@@ -6,8 +6,8 @@
 import math
 from typing import Any
 
-from limbwork._checks import Floats
-from limbwork._compile import inline, kernel
+from limbwork._core import Floats
+from limbwork._kernels import inline, kernel
 from limbwork.ankle._equations import Matrix, Turn, coefficients, jacobian_at
 from limbwork.ankle._limits import limit_pose
 from limbwork.ankle._solve import crank_at, cranks_at, pose_at, turn_of

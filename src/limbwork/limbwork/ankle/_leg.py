@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import as_floats
+from limbwork._core import as_floats
 from limbwork.ankle import _table
 from limbwork.errors import LimbworkError
 

@@ -8,8 +8,8 @@ ends before a ray can graze a motor limit, so inside it every limit is crossed o
 import math
 from typing import Any
 
-from limbwork._checks import Floats
-from limbwork._compile import inline, kernel, subroutine
+from limbwork._core import Floats
+from limbwork._kernels import inline, kernel, subroutine
 from limbwork.ankle._equations import (
     Pair,
     cone_step,

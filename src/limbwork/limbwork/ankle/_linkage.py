@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.ankle import _equations as equations
 from limbwork.ankle._functions import broadcast, jacobian
 from limbwork.ankle._leg import Leg, as_leg

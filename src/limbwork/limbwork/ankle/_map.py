@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from limbwork._checks import Floats, as_floats
+from limbwork._core import Floats, as_floats
 from limbwork.ankle import _tick
 from limbwork.ankle._leg import Leg, as_leg
 from limbwork.errors import LimbworkError

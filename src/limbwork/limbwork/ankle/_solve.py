@@ -6,7 +6,7 @@ Crank angles here are motor angles less their zero offsets.
 import math
 from typing import Any
 
-from limbwork._compile import inline, subroutine
+from limbwork._kernels import inline, subroutine
 from limbwork.ankle._equations import Pair, Turn, closure, coefficients, newton_step
 
 MAX_ITERATIONS = 30

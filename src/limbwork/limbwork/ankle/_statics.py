@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import as_floats
+from limbwork._core import as_floats
 from limbwork.ankle._equations import Matrix, inverse, times, transposed
 from limbwork.ankle._functions import broadcast, jacobian, tensor_backend
 from limbwork.ankle._leg import Leg

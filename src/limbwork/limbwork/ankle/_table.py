@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.ankle._equations import closure, coefficients
 from limbwork.ankle._kernels import clamp_many
 from limbwork.ankle._limits import DIRECTIONS, survey_reach

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork._compile import inline, kernel, subroutine
+from limbwork._core import Floats
+from limbwork._kernels import inline, kernel, subroutine
 from limbwork.ankle._equations import Matrix, Pair, inverse, jacobian_at, times, transposed
 from limbwork.ankle._limits import HALVINGS, INSIDE, limit_pose
 from limbwork.ankle._solve import (

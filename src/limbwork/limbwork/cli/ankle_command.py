@@ -19,8 +19,7 @@ def check(geometry: str, right: str | None, plot: str | None) -> None:
 
     The exit status is 2 if it must not be used.
     """
-    from limbwork.ankle import check_ankle, load_ankle, mirror_leg
-    from limbwork.ankle._check import compare_sides
+    from limbwork.ankle import check_ankle, compare_sides, load_ankle, mirror_leg
 
     legs = {path: load_ankle(path) for path in (geometry, right) if path is not None}
     checks = {path: check_ankle(leg) for path, leg in legs.items()}
@@ -29,7 +28,7 @@ def check(geometry: str, right: str | None, plot: str | None) -> None:
     other = legs[right] if right else mirror_leg(legs[geometry])
     click.echo(f"left/right signs: {compare_sides(legs[geometry], other)}")
     if plot:
-        from limbwork.plots._ankle import plot_workspace
+        from limbwork.plots import plot_workspace
 
         plot_workspace(legs[geometry], plot, inputs=legs)
     for path, each in checks.items():

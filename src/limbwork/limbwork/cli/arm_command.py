@@ -16,9 +16,9 @@ def command() -> None:
 @click.argument("output", type=FILE)
 def template(output: Path) -> None:
     """Write the desk arm's description to OUTPUT, to edit into an arm of your own."""
+    from limbwork._core import atomic_output
     from limbwork.errors import FileError
-    from limbwork.formats._files import atomic_output
-    from limbwork.muscle._parameters import DESK_ARM_FILE
+    from limbwork.muscle import DESK_ARM_FILE
 
     if output.exists():
         raise FileError(output, "this exists, and may hold your edits; name a new file")
@@ -38,11 +38,10 @@ def template(output: Path) -> None:
 @click.option("--seed", default=0, help="The same seed gives the same controller.")
 def train(output: Path, plot: Path | None, arm: Path | None, delay: float, **settings: int) -> None:
     """Train a recurrent controller to reach for targets, from delayed feedback and with noise."""
+    from limbwork._core import atomic_output
     from limbwork.errors import FileError
-    from limbwork.formats._files import atomic_output
     from limbwork.muscle import save_controller, train_controller
-    from limbwork.plots import plot_training
-    from limbwork.plots._figures import picture_format
+    from limbwork.plots import picture_format, plot_training
 
     import torch  # isort: skip (after the muscle arm, which says how to install it)
 

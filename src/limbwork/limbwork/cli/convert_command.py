@@ -28,7 +28,7 @@ def command(source: str, target: str, model: str | None, **options: Any) -> None
     TSV, NPY and NPZ. A C3D file's force plates are written when OUT is MOT or STO. The suffix of
     OUT chooses the format.
     """
-    from limbwork.formats._convert import convert
+    from limbwork.formats.recordings import convert
 
     series = convert(source, target, model=model, **options)
     channels = "markers" if series.values.ndim == 3 else "columns"

@@ -78,8 +78,7 @@ def command(
     """
     from limbwork.formats import IdSetup, read_id_setup
     from limbwork.kinetics import run_id
-    from limbwork.plots import plot_trajectory
-    from limbwork.plots._figures import picture_format
+    from limbwork.plots import picture_format, plot_trajectory
 
     settings = read_id_setup(setup) if setup else IdSetup()
     if not (target := output or settings.output):

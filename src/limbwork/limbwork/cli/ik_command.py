@@ -89,7 +89,7 @@ def command(setup: Path | None, ignore: tuple[str, ...], **options: Any) -> None
 
     SETUP is an OpenSim inverse-kinematics setup. The options override it, or stand in for it.
     """
-    from limbwork.tracking._tool import outputs_of, overridden, run_ik
+    from limbwork.tracking import outputs_of, overridden, run_ik
 
     settings = overridden(setup, **{name: options.pop(name) for name in _SETTINGS})
     if settings.output is None:
@@ -107,8 +107,8 @@ def command(setup: Path | None, ignore: tuple[str, ...], **options: Any) -> None
 def _report(result: "Tracking") -> None:
     import numpy as np
 
-    from limbwork._checks import listed
-    from limbwork.tracking._result import shares_in_words
+    from limbwork.errors import listed
+    from limbwork.tracking import shares_in_words
 
     times, errors = result.errors.times, result.errors.values
     click.echo(

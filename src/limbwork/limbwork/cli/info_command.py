@@ -16,9 +16,8 @@ def command(file: str, **options: Any) -> None:
     For markers, motions and loads: frames, rate, units, names and gaps. For a model (URDF, xacro,
     bioMod or osim): its tree, coordinates and masses, and what was passed over.
     """
-    from limbwork.formats._describe import describe_data
-    from limbwork.formats._describe_model import describe_model
-    from limbwork.formats._models import MODEL_SUFFIXES, load_model
+    from limbwork.formats.models import MODEL_SUFFIXES, describe_model, load_model
+    from limbwork.formats.recordings import describe_data
 
     if file.lower().endswith(MODEL_SUFFIXES):
         click.echo("\n".join(describe_model(load_model(file))))

@@ -62,8 +62,7 @@ def command(
     setup nor --measure, each body is measured by the longest marker pairs that span it.
     """
     from limbwork.formats import ScaleSetup, read_scale_setup, read_task_set
-    from limbwork.scaling import run_scale
-    from limbwork.scaling._tool import outputs_of, overridden
+    from limbwork.scaling import outputs_of, overridden, run_scale
 
     def given(*names: str, **renamed: str) -> dict[str, Any]:
         flags = {**{name: name for name in names}, **renamed}

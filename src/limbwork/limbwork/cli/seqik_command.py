@@ -79,8 +79,7 @@ def command(
     """
     from limbwork import formats, seqik
     from limbwork import plots as pictures
-    from limbwork.plots._limb_animation import check_animation
-    from limbwork.plots._limbs import counts_frames
+    from limbwork.plots import check_animation, counts_frames
 
     if (include_tip or free_base) and not align:
         raise click.UsageError("--include-tip and --free-base need --align")
@@ -129,8 +128,8 @@ def command(
 
 def _check_outputs(inputs: list[Any], angles: Path, positions: Path, quality: Path) -> None:
     """Refuse before anything is written, so that no set of results is left half new."""
-    from limbwork._checks import unknown_name
-    from limbwork.formats._write import MARKER_SUFFIXES, MOTION_SUFFIXES
+    from limbwork.errors import unknown_name
+    from limbwork.formats.recordings import MARKER_SUFFIXES, MOTION_SUFFIXES
 
     taken = [Path(each).resolve() for each in inputs]
     for output in (angles, positions, quality):

@@ -40,7 +40,7 @@ def command(
     """
     from limbwork import formats
     from limbwork.filters import Filter, smooth
-    from limbwork.formats._convert import peek
+    from limbwork.formats.recordings import peek
 
     method = method or ("savgol" if window else "butterworth")
     chosen = Filter(method, window=window, order=order, cutoff=cutoff or 0.0)

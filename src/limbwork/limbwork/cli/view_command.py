@@ -34,9 +34,7 @@ def command(file: str, host: str, port: int, **options: Any) -> None:
     FILE is an ankle geometry, a model (URDF, xacro, bioMod, osim), a chain file or a marker file.
     With no recording to play, the joints get sliders.
     """
-    from limbwork.view._browser import import_viser
-    from limbwork.view._files import open_page
-    from limbwork.view._page import serve
+    from limbwork.view import import_viser, open_page, serve
 
     def announce(address: str) -> None:
         click.echo(f"Open {address} in a browser. Ctrl-C ends it.")

@@ -8,7 +8,12 @@ from limbwork.dynamics._equations import (
     nonlinear_effects,
 )
 from limbwork.dynamics._loads import Load
-from limbwork.dynamics._trajectory import TorqueStream, Trajectory, inverse_dynamics_trajectory
+from limbwork.dynamics._trajectory import (
+    TorqueStream,
+    Trajectory,
+    differentiate_motion,
+    inverse_dynamics_trajectory,
+)
 
 __all__ = [
     "Load",

@@ -3,14 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.dynamics._inertia import fill_mass_matrices, solve_in_place
 from limbwork.dynamics._loads import Loads, as_list, load_arguments, subtract_loads
 from limbwork.dynamics._newton_euler import fill_torques
 from limbwork.dynamics._one_state import torques_of_one_state
 from limbwork.errors import LimbworkError
-from limbwork.kinematics._batches import as_rows, run
-from limbwork.kinematics._speeds import convert_gimbal_columns, to_gimbal_rates
+from limbwork.kinematics import as_rows, convert_gimbal_columns, run, to_gimbal_rates
 from limbwork.model import Model
 
 _MATRIX_ENTRIES_AT_ONCE = 2**22

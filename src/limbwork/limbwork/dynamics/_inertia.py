@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork._compile import kernel
-from limbwork.kinematics._kernels import PLACE, dof_axis, place_joints, put_matrix, put_vector
-from limbwork.kinematics._vectors import (
+from limbwork._core import Floats
+from limbwork._kernels import (
     add,
     apply,
     compose,
     cross,
     dot,
+    kernel,
     matrix,
     scale,
     subtract,
     transpose,
     vector,
 )
-from limbwork.model._tree import Records
+from limbwork.kinematics._kernels import PLACE, dof_axis, place_joints, put_matrix, put_vector
+from limbwork.model import Records
 
 # All that a joint carries, about the joint's origin but in the world's axes.
 _COMPOSITE = np.dtype([("mass", "f8"), ("moment", "f8", 3), ("inertia", "f8", (3, 3))], align=True)

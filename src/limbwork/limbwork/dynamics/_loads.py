@@ -6,15 +6,12 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from limbwork._checks import Floats
-from limbwork._compile import kernel
+from limbwork._core import Floats
+from limbwork._kernels import add, apply, compose, cross, dot, kernel, matrix, subtract, vector
 from limbwork.errors import LimbworkError
-from limbwork.kinematics._batches import run
-from limbwork.kinematics._forward import frame_index
+from limbwork.kinematics import frame_index, run
 from limbwork.kinematics._kernels import PLACE, dof_axis, locate, place_joints
-from limbwork.kinematics._vectors import add, apply, compose, cross, dot, matrix, subtract, vector
-from limbwork.model import Model
-from limbwork.model._tree import Records
+from limbwork.model import Model, Records
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork._compile import borrowing, kernel
-from limbwork.dynamics._packs import WIDTH, gather, load, scatter, store
-from limbwork.kinematics._vectors import (
+from limbwork._core import Floats
+from limbwork._kernels import (
     Vector,
     add,
     apply,
+    borrowing,
     cross,
+    kernel,
     matrix,
     quaternion_matrix,
     scale,
@@ -26,8 +26,8 @@ from limbwork.kinematics._vectors import (
     unturn,
     vector,
 )
-from limbwork.model._drive import follow_curve
-from limbwork.model._tree import FREE, SLIDE, TURN, Records
+from limbwork.dynamics._packs import WIDTH, gather, load, scatter, store
+from limbwork.model import FREE, SLIDE, TURN, Records, follow_curve
 
 # The slots of a joint's row of working memory; vectors take three.
 _OMEGA, _V, _ALPHA, _A, _TORQUE, _FORCE = np.arange(0, 18, 3)

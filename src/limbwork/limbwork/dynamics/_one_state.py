@@ -7,11 +7,10 @@ from typing import Any
 import numba
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork._compile import kernel
+from limbwork._core import Floats
+from limbwork._kernels import kernel
 from limbwork.dynamics._newton_euler import fill_torques
-from limbwork.model import Model
-from limbwork.model._tree import Records
+from limbwork.model import Model, Records
 
 
 def torques_of_one_state(model: Model, q: Any, qd: Any, qdd: Any) -> Floats | None:

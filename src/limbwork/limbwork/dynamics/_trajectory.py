@@ -6,15 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, as_floats, unknown_name
+from limbwork._core import Floats, as_floats
 from limbwork.dynamics._equations import inverse_dynamics, nonlinear_effects
 from limbwork.dynamics._loads import Loads
-from limbwork.errors import LimbworkError
-from limbwork.filters import CausalDifferentiator, Filter, differentiate
-from limbwork.filters._rotations import quaternion_signs, whole_turns
+from limbwork.errors import LimbworkError, unknown_name
+from limbwork.filters import (
+    CausalDifferentiator,
+    Filter,
+    differentiate,
+    quaternion_signs,
+    whole_turns,
+)
 from limbwork.kinematics import speeds_from_rates
-from limbwork.model import Model
-from limbwork.model._tree import BALL, FREE
+from limbwork.model import BALL, FREE, Model
 from limbwork.series import Series
 
 # For each part of a trajectory: its columns' suffix and unit at a turning and at a sliding joint.

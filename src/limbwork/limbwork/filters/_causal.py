@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, as_floats
+from limbwork._core import Floats, as_floats
 from limbwork.errors import LimbworkError
 from limbwork.filters._methods import polynomial_weights
 

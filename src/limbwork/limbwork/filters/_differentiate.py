@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from limbwork._checks import Floats, as_floats, warn
-from limbwork._frames import runs
+from limbwork._core import Floats, as_floats, runs, warn
 from limbwork.errors import LimbworkError
 from limbwork.filters._methods import apply_filter
 from limbwork.filters._settings import Filter
@@ -44,7 +43,7 @@ def differentiate(
                 if len(stamps := times[at[0]]) > 1:
                     value[at], rate[at], change[at] = apply_filter(stamps, x[at], settings, notes)
     for note in notes.values():
-        warn(note)
+        warn("filter-adapted", note)
     return value.reshape(shape), rate.reshape(shape), change.reshape(shape)
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._checks import Floats
-from limbwork._compile import kernel, subroutine
+from limbwork._core import Floats
+from limbwork._kernels import kernel, subroutine
 
 
 @subroutine

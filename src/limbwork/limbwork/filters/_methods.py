@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.errors import LimbworkError
 from limbwork.filters._kernels import fill_low_pass
 from limbwork.filters._settings import Filter

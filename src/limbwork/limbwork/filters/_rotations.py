@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 
 
 def whole_turns(angles: Floats, turn: float = 2 * np.pi) -> Floats:

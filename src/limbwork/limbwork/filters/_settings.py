@@ -4,8 +4,7 @@ import math
 import numbers
 from dataclasses import KW_ONLY, dataclass
 
-from limbwork._checks import unknown_name
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, unknown_name
 
 _DEFAULTS: dict[str, dict[str, float]] = {
     "spline": {},

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.errors import LimbworkError
 from limbwork.filters._differentiate import differentiate
 from limbwork.filters._rotations import quaternion_signs, whole_turns

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.filters._kernels import fill_between, fill_cubic, fill_quintic
 
 Derivatives = tuple[Floats, Floats, Floats]  # values, and their first and second derivatives

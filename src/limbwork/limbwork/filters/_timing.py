@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 
 # Stamps rounded more coarsely than this share of a step could hide a dropped frame.
 _COARSEST_ROUNDING = 0.35

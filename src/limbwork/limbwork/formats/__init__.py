@@ -1,26 +1,34 @@
 """Readers and writers, one module per format. Units and spellings are converted here."""
 
-from limbwork.formats._external_loads import ExternalForce, ExternalLoads, read_external_loads
-from limbwork.formats._gaps import Gap, fill_gaps, find_gaps
-from limbwork.formats._models import load_model, parse_model
-from limbwork.formats._opensim_setup import (
+from limbwork.formats._model_text import ElementError, blaming
+from limbwork.formats._xml import Element, parse_xml, read_xml, xml_text
+from limbwork.formats.models import load_model, parse_model
+from limbwork.formats.opensim import (
+    CoordinateTask,
+    ExternalForce,
+    ExternalLoads,
     IdSetup,
     IkSetup,
+    MarkerTask,
+    Measurement,
     PlacementSetup,
     ScaleSetup,
+    TaskSet,
+    read_external_loads,
     read_id_setup,
     read_ik_setup,
     read_scale_setup,
-)
-from limbwork.formats._read import read_markers, read_motion
-from limbwork.formats._setup_sets import (
-    CoordinateTask,
-    MarkerTask,
-    Measurement,
-    TaskSet,
     read_task_set,
 )
-from limbwork.formats._write import write_markers, write_motion
+from limbwork.formats.recordings import (
+    Gap,
+    fill_gaps,
+    find_gaps,
+    read_markers,
+    read_motion,
+    write_markers,
+    write_motion,
+)
 
 __all__ = [
     "CoordinateTask",

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from limbwork._checks import Floats, unknown_name
-from limbwork.errors import FileError, LimbworkError
-from limbwork.formats._files import PathLike
+from limbwork._core import Floats, PathLike
+from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats._xml import Element
 
 

@@ -11,8 +11,8 @@ from typing import TypeAlias
 
 from lxml import etree
 
+from limbwork._core import MAX_NESTING, PathLike, read_text
 from limbwork.errors import FileError
-from limbwork.formats._files import MAX_NESTING, PathLike, read_text
 
 Element: TypeAlias = etree._Element
 

@@ -1,13 +1,15 @@
 """Poses, positions and Jacobians of a `Model`. Array arguments take any leading axes."""
 
+from limbwork.kinematics._batches import as_rows, run
 from limbwork.kinematics._forward import (
     body_jacobians,
     body_poses,
     center_of_mass,
+    frame_index,
     marker_jacobians,
     marker_positions,
 )
-from limbwork.kinematics._speeds import speeds_from_rates
+from limbwork.kinematics._speeds import convert_gimbal_columns, speeds_from_rates, to_gimbal_rates
 
 __all__ = [
     "body_jacobians",

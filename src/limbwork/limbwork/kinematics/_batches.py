@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, as_floats, usable_cores
+from limbwork._core import Floats, as_floats, usable_cores
 from limbwork.errors import LimbworkError
 from limbwork.model import Model
 

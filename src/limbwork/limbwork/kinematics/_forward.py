@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, unknown_name
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.kinematics._batches import as_rows, run
 from limbwork.kinematics._kernels import fill_jacobians, fill_points, fill_poses
 from limbwork.kinematics._speeds import convert_gimbal_columns
-from limbwork.model import Model
-from limbwork.model._tree import FRAME, Records
+from limbwork.model import FRAME, Model, Records
 
 Names = str | Sequence[str] | None
 

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork._compile import borrowing, kernel
-from limbwork.kinematics._vectors import (
+from limbwork._core import Floats
+from limbwork._kernels import (
     Matrix,
     Vector,
     add,
     apply,
+    borrowing,
     compose,
     cross,
+    kernel,
     matrix,
     quaternion_matrix,
     scale,
@@ -21,8 +22,7 @@ from limbwork.kinematics._vectors import (
     unturn,
     vector,
 )
-from limbwork.model._drive import drive
-from limbwork.model._tree import FREE, SLIDE, TURN, Records
+from limbwork.model import FREE, SLIDE, TURN, Records, drive
 
 # Where a joint's frame is in the world, and how fast the joint moves with its coordinate.
 PLACE = np.dtype([("rotation", "f8", (3, 3)), ("position", "f8", 3), ("slope", "f8")], align=True)

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.kinematics._batches import as_rows
-from limbwork.model import Model
-from limbwork.model._tree import BALL, FREE
+from limbwork.model import BALL, FREE, Model
 
 
 def speeds_from_rates(

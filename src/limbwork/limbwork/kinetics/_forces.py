@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from limbwork._checks import Floats, listed, unknown_name, warn
-from limbwork.dynamics import Load, Trajectory, inverse_dynamics
-from limbwork.dynamics._trajectory import differentiate_motion
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats, warn
+from limbwork.dynamics import Load, Trajectory, differentiate_motion, inverse_dynamics
+from limbwork.errors import LimbworkError, listed, unknown_name
 from limbwork.filters import Filter
 from limbwork.formats import ExternalForce
 from limbwork.kinetics._loads import check_points, sample_loads, supporting_axis, turned
@@ -111,9 +110,10 @@ def joint_forces(
         return JointForces(forces, trajectory, None, None)
     if not applied and weight:
         warn(
+            "no-loads",
             "no ground reactions are given, so the body's weight shows as a residual at "
             f"'{root.body}', and the moments of any leg that bears weight mean little. Those of "
-            "the trunk and of free limbs hold"
+            "the trunk and of free limbs hold",
         )
     force, moment = (np.linalg.norm(tau[:, dofs], axis=1) for dofs in (root.slides, root.turns))
     return JointForces(forces, trajectory, force, moment)
@@ -128,7 +128,10 @@ def _check_exclusions(model: Model, loads: Sequence[ExternalForce], excluded: li
         valid |= dict.fromkeys(name for each in forces for name in (*each.groups, each.name))
         for name in named:
             if name not in valid and all(each.name != name for each in model.passed_over):
-                warn(unknown_name("force or group to exclude", name, filter(None, valid)))
+                warn(
+                    "unknown-exclusion",
+                    unknown_name("force or group to exclude", name, filter(None, valid)),
+                )
     forces = [each for each in forces if each.role not in roles]
     if forces and not any(each.kind.endswith("Controller") for each in model.passed_over):
         roles.add("actuator")  # with nothing to control it, it stays at rest
@@ -139,8 +142,9 @@ def _check_exclusions(model: Model, loads: Sequence[ExternalForce], excluded: li
     ]
     if acting:
         warn(
+            "forces-not-modelled",
             f"these forces would act in OpenSim, but are not modelled: {listed(acting, 30)}. The "
-            "result is that without them; --exclude (forces_to_exclude) says that you mean it"
+            "result is that without them; --exclude (forces_to_exclude) says that you mean it",
         )
 
 
@@ -149,22 +153,29 @@ def _with_gravity(model: Model, q: Floats, up_axis: str | None, support: str | N
     if up_axis == "auto":
         up_axis = standing if standing != own and support != own else None
         if up_axis:
-            warn(f"the model stands along {up_axis} in this motion, so that is taken for up")
+            warn(
+                "up-axis-detected",
+                f"the model stands along {up_axis} in this motion, so that is taken for up",
+            )
         elif standing is None and support != own and floating_root(model):
-            warn(f"the motion doesn't show which way is up, so the model's {own} is kept")
+            warn(
+                "up-axis", f"the motion doesn't show which way is up, so the model's {own} is kept"
+            )
     elif up_axis is None and standing not in (None, own) and support != own:
         warn(
+            "up-axis",
             f"the model stands along {standing} in this motion, but its gravity has {own} for up, "
             f"so the forces are those of someone lying down. Give --up-axis {standing} if the "
-            f"recording is {standing}-up, or --up-axis {own} if they did lie"
+            f"recording is {standing}-up, or --up-axis {own} if they did lie",
         )
     if up_axis is None:
         return model
     upright = replace(model, gravity=_up_rotation(model, up_axis).T @ model.gravity)
     if standing == own != up_axis_of(upright):
         warn(
+            "up-axis",
             f"{up_axis} is taken for up, but the model stands along {own} in this motion. If its "
-            "markers were turned when they were fitted, leave --up-axis out here"
+            "markers were turned when they were fitted, leave --up-axis out here",
         )
     return upright
 
@@ -176,12 +187,16 @@ def _in_motion_axes(
     if up_axis == "auto":
         up_axis = support if sideways else None
         if up_axis:
-            warn(f"the loads push along {up_axis}, so that is taken for their up axis")
+            warn(
+                "loads-up-axis-detected",
+                f"the loads push along {up_axis}, so that is taken for their up axis",
+            )
     elif up_axis is None and sideways:
         warn(
+            "loads-up-axis",
             f"the loads push along {support}, but up is {up_axis_of(model)}. If they were "
             f"recorded {support}-up, give --loads-up-axis {support}; if they are the forces on "
-            "the plates, and not on the body, negate them"
+            "the plates, and not on the body, negate them",
         )
     return [turned(load, _up_rotation(model, up_axis)) for load in loads] if up_axis else loads
 

@@ -7,12 +7,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from limbwork._checks import Floats, listed, unknown_name, warn
-from limbwork._frames import runs
+from limbwork._core import Floats, runs, warn
 from limbwork.dynamics import Load
-from limbwork.errors import LimbworkError
-from limbwork.filters import interpolate
-from limbwork.filters._splines import knots_near
+from limbwork.errors import LimbworkError, listed, unknown_name
+from limbwork.filters import interpolate, knots_near
 from limbwork.formats import ExternalForce
 from limbwork.kinematics import body_poses
 from limbwork.kinetics._root import nearest_axis
@@ -42,7 +40,7 @@ def sample_loads(
     if not inside.any():
         raise LimbworkError(f"{spans}; give the loads of this trial, on the same clock")
     if not inside.all():
-        warn(f"{spans}; outside, the joints that bear them are NaN")
+        warn("loads-missing", f"{spans}; outside, the joints that bear them are NaN")
     at = np.where(inside, np.clip(times, data.times[0], data.times[-1]), times)
 
     near = knots_near(data.times, at)
@@ -113,8 +111,9 @@ def _report_gaps(missing: NDArray[np.bool_], names: dict[int, str], times: Float
     if missing.any():
         columns = ", ".join(name for i, name in names.items() if missing[:, i].any())
         warn(
+            "loads-missing",
             f"the loads have no value for {columns} {describe_frames(missing.any(axis=1), times)}; "
-            "there, the joints that bear them are NaN"
+            "there, the joints that bear them are NaN",
         )
 
 
@@ -160,6 +159,7 @@ def check_points(model: Model, q: Floats, loads: Sequence[Load], weight: float) 
             distances = np.sort(np.linalg.norm(np.asarray(load.point)[frames] - origins, axis=1))
             if (distance := distances[len(frames) // 2]) > _FARTHEST_POINT:
                 warn(
+                    "load-off-body",
                     f"the load on '{load.body}' acts {distance:.3g} m away from it; check that "
-                    "its point is in metres, in the motion's axes, and that this is its body"
+                    "its point is in metres, in the motion's axes, and that this is its body",
                 )

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from limbwork._checks import Floats, listed, warn
-from limbwork._frames import check_overlap
-from limbwork.errors import LimbworkError
-from limbwork.filters._timing import even_times
+from limbwork._core import Floats, check_overlap, warn
+from limbwork.errors import LimbworkError, listed
+from limbwork.filters import even_times
 from limbwork.kinetics._loads import describe_frames
 from limbwork.model import Model
 from limbwork.series import Series
@@ -40,8 +39,9 @@ def coordinates_of(model: Model, motion: Series) -> Floats:
     if absent := [name for name in free if name not in columns]:
         unused = [name for name in motion.names if name not in model.coordinate_names]
         warn(
+            "coordinates-missing",
             f"the motion has no column for {listed(absent)}, held at the model's default"
-            + (f". Its columns {listed(unused)} are not used" if unused else "")
+            + (f". Its columns {listed(unused)} are not used" if unused else ""),
         )
     return np.where(given, q, model.expand(q[:, np.isin(model.coordinate_names, free)]))
 
@@ -59,9 +59,10 @@ def check_motion(model: Model, times: Floats, q: Floats) -> None:
     names = np.array(model.coordinate_names)
     if not (known := np.isfinite(q)).all():
         warn(
+            "motion-gaps",
             f"the motion has no value for {listed(names[~known.all(axis=0)].tolist())} "
             f"{describe_frames(~known.all(axis=1), times)}; there, the forces are NaN. "
-            "--fill-gaps bridges short gaps"
+            "--fill-gaps bridges short gaps",
         )
     steps = np.abs(np.diff(q, axis=0))
     if (steps > _JUMP).any():
@@ -69,10 +70,11 @@ def check_motion(model: Model, times: Floats, q: Floats) -> None:
         jumps = angles & (np.abs((steps + np.pi) % (2 * np.pi) - np.pi) > _JUMP)
         if jumps.any():
             warn(
+                "jumps",
                 f"{listed(names[jumps.any(axis=0)].tolist())} turn by more than "
                 f"{np.degrees(_JUMP):.0f}° in one frame "
                 f"{describe_frames(jumps.any(axis=1), times[1:])}, so the forces there mean "
-                "little; check the fit, and that angles in degrees are marked as such"
+                "little; check the fit, and that angles in degrees are marked as such",
             )
 
 
@@ -81,6 +83,7 @@ def check_stamps(times: Floats) -> None:
     even = even_times(times) if len(times) > 2 else None
     if even is not None and np.ptp(times - times[0] - even) > 2 * _HARMFUL_ROUNDING * even[1]:
         warn(
+            "rounded-times",
             "the motion's times are rounded, which a spline with no filter turns into noise in "
-            f"the forces; give --rate {1 / even[1]:.4g} or a --cutoff"
+            f"the forces; give --rate {1 / even[1]:.4g} or a --cutoff",
         )

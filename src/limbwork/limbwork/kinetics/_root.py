@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.kinematics import body_poses
 from limbwork.model import Model
 

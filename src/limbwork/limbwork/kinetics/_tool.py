@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from limbwork._checks import warn
+from limbwork._core import PathLike, warn
 from limbwork.errors import FileError
 from limbwork.filters import Filter
 from limbwork.formats import (
@@ -18,8 +18,7 @@ from limbwork.formats import (
     read_motion,
     write_motion,
 )
-from limbwork.formats._files import PathLike
-from limbwork.formats._opensim_setup import missing_input
+from limbwork.formats.opensim import missing_input
 from limbwork.kinetics._forces import JointForces, joint_forces
 from limbwork.model import Model
 from limbwork.series import Series
@@ -70,7 +69,10 @@ def run_id(
         what, flag = ("model", "model") if model is None else ("coordinates file", "motion")
         raise missing_input(settings, what, flag)
     if settings.body_force_joints:
-        warn("joints_to_report_body_forces is not supported, so no file of body forces is written")
+        warn(
+            "setting-ignored",
+            "joints_to_report_body_forces is not supported, so no file of body forces is written",
+        )
     if filter is None and settings.cutoff:
         filter = Filter("butterworth", cutoff=settings.cutoff)
     external = _external_loads(settings.loads if loads is None else loads, load_data)

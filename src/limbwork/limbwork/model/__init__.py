@@ -1,8 +1,33 @@
 """The one rigid-body model, whichever file it came from, and the parts that it is made of."""
 
+from limbwork.model._drive import drive, follow_curve
 from limbwork.model._functions import Function
-from limbwork.model._model import Model
-from limbwork.model._parts import Body, Coordinate, Coupler, Frame, Marker, Motion, PassedOver
+from limbwork.model._model import Model, check_coordinate_count
+from limbwork.model._parts import (
+    UNIT_OF_KIND,
+    Body,
+    Coordinate,
+    CoordinateKind,
+    Coupler,
+    Frame,
+    Marker,
+    Motion,
+    PassedOver,
+    Role,
+    free_joint,
+)
+from limbwork.model._tree import (
+    BALL,
+    FRAME,
+    FREE,
+    SLIDE,
+    TURN,
+    Records,
+    axis_frame,
+    build_tree,
+    depth_first,
+    rigid_pose,
+)
 
 __all__ = [
     "Body",

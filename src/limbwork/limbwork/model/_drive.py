@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from limbwork._checks import Floats
-from limbwork._compile import borrowing
+from limbwork._core import Floats
+from limbwork._kernels import borrowing
 from limbwork.model._tree import GOES_ON, PIECE_START, STAGE_END
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, as_floats
+from limbwork._core import Floats, as_floats
 from limbwork.errors import LimbworkError
 
 MAX_DEGREE = 30

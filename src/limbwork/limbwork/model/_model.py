@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, as_floats, warn
+from limbwork._core import Floats, as_floats, warn
 from limbwork.errors import LimbworkError
 from limbwork.model._functions import Function
 from limbwork.model._parts import Body, Coordinate, Coupler, Frame, Marker, Motion, PassedOver
@@ -132,7 +132,10 @@ class Model:
             if leader is None or function is None:
                 continue
             if each.locked:
-                warn(f"'{each.name}' is locked but also follows '{leader}'; its lock is ignored")
+                warn(
+                    "lock-ignored",
+                    f"'{each.name}' is locked but also follows '{leader}'; its lock is ignored",
+                )
             if function.line is not None:
                 damping[leader] += each.damping * function.line[0] * function.line[0]
 

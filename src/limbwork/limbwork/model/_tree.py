@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from limbwork._checks import Floats, as_finite, unknown_name
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats, as_finite
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model._functions import Function
 from limbwork.model._parts import Body, Coordinate, Frame, Marker, Motion
 

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from limbwork._checks import as_floats, unknown_name
-from limbwork.errors import LimbworkError
+from limbwork._core import as_floats
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.muscle._parameters import ArmParameters
 from limbwork.muscle._physics import Coefficients, Scheme
 from limbwork.muscle._stability import longest_stable_step

@@ -6,9 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from limbwork._checks import warn
+from limbwork._core import PathLike, warn
 from limbwork.errors import LimbworkError
-from limbwork.formats._files import PathLike
 from limbwork.muscle import _arguments, _fused, _physics
 from limbwork.muscle._noise import NoiseSource
 from limbwork.muscle._parameters import ArmParameters, as_parameters
@@ -81,7 +80,7 @@ class Arm:
         self._tensors = dict(tensors or {})
         _arguments.check_tensors(self._tensors, self._defaults, self._batch)
         if problem := _arguments.instability(parameters, self._scheme):
-            warn(problem)
+            warn("unstable-step", problem)
 
         self._on_cpu = self._device.type == "cpu"
         can_fuse = self._on_cpu and not self._tensors

@@ -4,7 +4,7 @@ Only each step's first state is kept from the forward pass. Its substeps are run
 then undone from the last to the first.
 """
 
-from limbwork._compile import borrowing, inline, kernel
+from limbwork._kernels import borrowing, inline, kernel
 from limbwork.muscle._forward import (
     ACTIVATION,
     HEADING_ACCELERATION,

@@ -11,9 +11,9 @@ import numpy as np
 import pydantic
 import torch
 
+from limbwork._core import MAX_DESCRIPTION_BYTES, PathLike, atomic_output, read_bytes
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats._config import Section, check_version
-from limbwork.formats._files import MAX_DESCRIPTION_BYTES, PathLike, atomic_output, read_bytes
+from limbwork.formats.config import Section, check_version
 from limbwork.muscle._controller import Controller
 from limbwork.muscle._parameters import ArmParameters
 

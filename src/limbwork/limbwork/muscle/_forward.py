@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from limbwork._compile import borrowing, inline, kernel, subroutine
+from limbwork._kernels import borrowing, inline, kernel, subroutine
 from limbwork.muscle._lanes import (
     LANES,
     Block,

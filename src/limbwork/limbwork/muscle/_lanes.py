@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from limbwork._compile import inline
+from limbwork._kernels import inline
 
 LANES = 8
 ALIGNMENT = 64  # bytes in the widest `Lanes`

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import pydantic
 from pydantic import Field
 
+from limbwork._core import PathLike
 from limbwork.errors import LimbworkError
-from limbwork.formats._config import Section, check_version, load_config
-from limbwork.formats._files import PathLike
+from limbwork.formats.config import Section, check_version, load_config
 
 _VERSION = 1
 _MAX_MUSCLES = 1000

@@ -9,9 +9,8 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from limbwork._checks import Floats
+from limbwork._core import Floats, PathLike
 from limbwork.errors import LimbworkError
-from limbwork.formats._files import PathLike
 from limbwork.muscle import _arguments, _physics
 from limbwork.muscle._arm import Arm
 from limbwork.muscle._controller import Controller, Memory

@@ -1,7 +1,9 @@
 """Pictures of results, as PNG, SVG or PDF. One private module for each subject."""
 
-from limbwork.plots._limb_animation import animate_limbs
-from limbwork.plots._limbs import plot_limb_angles, plot_limb_keypoints
+from limbwork.plots._ankle import plot_workspace
+from limbwork.plots._figures import picture_format
+from limbwork.plots._limb_animation import animate_limbs, check_animation
+from limbwork.plots._limbs import counts_frames, plot_limb_angles, plot_limb_keypoints
 from limbwork.plots._training import plot_training
 from limbwork.plots._trajectory import plot_trajectory
 

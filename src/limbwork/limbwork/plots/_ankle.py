@@ -4,10 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from limbwork.ankle._check import edge, without_limits, workspace
-from limbwork.ankle._leg import Leg
-from limbwork.ankle._linkage import linkage
-from limbwork.formats._files import PathLike
+from limbwork._core import PathLike
+from limbwork.ankle import Leg, edge, linkage, without_limits, workspace
 from limbwork.plots._figures import new_figure, save_figure
 
 

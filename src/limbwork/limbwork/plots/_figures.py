@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from limbwork._core import PathLike, atomic_output
 from limbwork.errors import FileError
-from limbwork.formats._files import PathLike, atomic_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from limbwork._checks import import_extra
+from limbwork._core import PathLike, atomic_output, import_extra
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats._files import PathLike, atomic_output
 from limbwork.plots._figures import literal, new_figure
 from limbwork.plots._limbs import MEASURED, counts_frames
 

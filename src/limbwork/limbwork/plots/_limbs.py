@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from limbwork._checks import unknown_name
-from limbwork.errors import LimbworkError
-from limbwork.formats._files import PathLike
+from limbwork._core import PathLike
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.plots._figures import literal, new_figure, save_figure
 from limbwork.series import Series
 

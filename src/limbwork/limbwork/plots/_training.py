@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from limbwork.formats._files import PathLike
+from limbwork._core import PathLike
 from limbwork.plots._figures import literal, new_figure, save_figure
 
 if TYPE_CHECKING:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from limbwork._checks import unknown_name
-from limbwork.errors import LimbworkError
-from limbwork.formats._files import PathLike
+from limbwork._core import PathLike
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.plots._figures import literal, new_figure, save_figure
 
 if TYPE_CHECKING:

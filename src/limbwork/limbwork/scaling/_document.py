@@ -5,14 +5,10 @@ from dataclasses import dataclass
 
 from lxml import etree
 
-from limbwork._checks import Floats
+from limbwork._core import Floats, PathLike, read_text, write_text
 from limbwork.errors import FileError
-from limbwork.formats import _osim
-from limbwork.formats._files import PathLike, read_text, write_text
-from limbwork.formats._model_text import blaming
-from limbwork.formats._osim_frames import Frames, components
-from limbwork.formats._osim_values import flag_of, name_of, numbers_of
-from limbwork.formats._xml import Element, parse_xml, read_xml, xml_text
+from limbwork.formats import Element, blaming, parse_xml, read_xml, xml_text
+from limbwork.formats.models import Frames, components, flag_of, name_of, numbers_of, osim_model
 from limbwork.model import Model
 from limbwork.scaling._edit import add_child, child_of, spelled
 
@@ -53,7 +49,7 @@ def read_osim(path: PathLike, *, marker_set: PathLike | None = None) -> Osim:
 
 def to_osim(root: Element, source: str) -> Osim:
     """Freeze a tree. Sets that it kept in other files are brought into it."""
-    model = _osim.read_osim(root, source)
+    model = osim_model(root, source)
     return Osim(xml_text(root), model, source)
 
 

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats
-from limbwork.formats._model_text import ElementError
-from limbwork.formats._osim_values import function_element, label, numbers_of
-from limbwork.formats._xml import Element
+from limbwork._core import Floats
+from limbwork.formats import Element, ElementError
+from limbwork.formats.models import function_element, label, numbers_of
 
 
 def add_child(parent: Element, tag: str, text: str | None = None, **attributes: str) -> Element:

@@ -4,20 +4,21 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork.formats._model_text import ElementError
-from limbwork.formats._osim_frames import Frames, components, offset_pose
-from limbwork.formats._osim_values import (
+from limbwork._core import Floats
+from limbwork.formats import Element, ElementError
+from limbwork.formats.models import (
+    Frames,
+    components,
     flag_of,
     function_element,
     is_on,
     label,
     name_of,
     numbers_of,
+    offset_pose,
     read_function,
     text_of,
 )
-from limbwork.formats._xml import Element
 from limbwork.model import Model
 from limbwork.scaling._edit import multiply, multiply_function
 from limbwork.scaling._measure import GROUND

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork.formats._osim_frames import components
-from limbwork.formats._osim_values import name_of
-from limbwork.formats._xml import Element
+from limbwork._core import Floats
+from limbwork.formats import Element
+from limbwork.formats.models import components, name_of
 from limbwork.model import Model
 from limbwork.scaling._edit import multiply, set_numbers
 

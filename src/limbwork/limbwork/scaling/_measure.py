@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from limbwork._checks import Floats, listed, unknown_name, warn
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats, warn
+from limbwork.errors import LimbworkError, listed, unknown_name
 from limbwork.formats import Measurement, ScaleSetup
-from limbwork.formats._opensim_setup import SCALING_STEPS
+from limbwork.formats.opensim import SCALING_STEPS
 from limbwork.kinematics import body_poses, marker_positions
-from limbwork.model import Model
-from limbwork.model._tree import depth_first
+from limbwork.model import Model, depth_first
 from limbwork.series import Series
 
 GROUND = "ground"
@@ -35,8 +34,9 @@ def frames_in(static: Series, time_range: tuple[float, float]) -> slice:
         raise LimbworkError(f"the time range of {start:g} to {end:g} s is empty; swap its ends")
     if start > times[-1] or end < times[0]:
         warn(
+            "static-time-range",
             f"the time range of {start:g} to {end:g} s misses the static trial, which runs from "
-            f"{times[0]:g} to {times[-1]:g} s, so only its nearest frame is used"
+            f"{times[0]:g} to {times[-1]:g} s, so only its nearest frame is used",
         )
     first = max(int(np.searchsorted(times, start, side="right")) - 1, 0)
     return slice(first, max(first, int(np.searchsorted(times, end - 1e-14))) + 1)
@@ -67,12 +67,18 @@ def find_factors(
                 strangers.append(body)
     if strangers:
         complaint = unknown_name("body", strangers[0], model.body_names)
-        warn(f"the factors of {listed(strangers)} are not used: {complaint}")
+        warn("factors-unused", f"the factors of {listed(strangers)} are not used: {complaint}")
     if not setup.order and (setup.measurements or setup.factors):
-        warn("scaling_order is empty, so no body changes its size; give --order measurements")
+        warn(
+            "factors-unused",
+            "scaling_order is empty, so no body changes its size; give --order measurements",
+        )
     low, high = _USUAL_FACTORS
     if odd := [f"{name} {value:.3g}" for name, value in taken.items() if not low < value < high]:
-        warn(f"these measurements are far from 1: {', '.join(odd)}; check their markers' labels")
+        warn(
+            "odd-factors",
+            f"these measurements are far from 1: {', '.join(odd)}; check their markers' labels",
+        )
     return factors, taken
 
 
@@ -101,7 +107,7 @@ def _measured(
         if faults or not ratios:
             outcome = "is taken from its other pairs" if ratios else "is left out"
             cause = "; ".join(dict.fromkeys(faults)) or "it has no marker pair"
-            warn(f"the measurement '{measurement.name}' {outcome}: {cause}")
+            warn("measurement-skipped", f"the measurement '{measurement.name}' {outcome}: {cause}")
         if ratios:
             any_taken = True
             yield measurement, float(np.mean(ratios))
@@ -125,7 +131,8 @@ def _ratio(pair: tuple[str, str], own: dict[str, Floats], static: Series, rows: 
         raise LimbworkError(f"'{a}' and '{b}' coincide, or are never visible together")
     if np.isnan(distances[rows]).all():
         warn(
-            f"'{a}' or '{b}' is hidden throughout the time range, so the rest of the trial is used"
+            "static-time-range",
+            f"'{a}' or '{b}' is hidden throughout the time range, so the rest of the trial is used",
         )
         rows = slice(None)
     return float(np.nanmean(distances[rows]) / length)

@@ -4,11 +4,9 @@ import contextlib
 import re
 from typing import NamedTuple
 
-from limbwork._checks import warn
-from limbwork.formats._model_text import ElementError
-from limbwork.formats._osim_frames import components
-from limbwork.formats._osim_values import label, name_of, text_of
-from limbwork.formats._xml import Element
+from limbwork._core import warn
+from limbwork.formats import Element, ElementError
+from limbwork.formats.models import components, label, name_of, text_of
 from limbwork.model import Model
 from limbwork.scaling._edit import multiply
 from limbwork.scaling._paths import PathRuler
@@ -58,8 +56,9 @@ def scale_rest_lengths(
             rough.append(name_of(force))
     if rough:
         warn(
+            "wrapped-lengths",
             "these paths wrap over an ellipsoid, a torus or two objects, so their rest lengths may "
-            f"differ from those that OpenSim gives by a percent or two: {', '.join(rough)}"
+            f"differ from those that OpenSim gives by a percent or two: {', '.join(rough)}",
         )
     kinds = {each.tag for each in element.iter("*")}
     sized = [kind for kind in kinds if _SIZED.match(kind) and "Set" not in kind]

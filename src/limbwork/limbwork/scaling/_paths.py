@@ -4,18 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._checks import Floats, unknown_name
-from limbwork.formats._model_text import ElementError
-from limbwork.formats._osim_frames import Frames, components, offset_pose, socket_path
-from limbwork.formats._osim_values import (
+from limbwork._core import Floats
+from limbwork.errors import unknown_name
+from limbwork.formats import Element, ElementError
+from limbwork.formats.models import (
+    Frames,
+    components,
     flag_of,
     label,
     name_of,
     numbers_of,
+    offset_pose,
     read_function,
+    socket_path,
     text_of,
 )
-from limbwork.formats._xml import Element
 from limbwork.kinematics import body_poses
 from limbwork.model import Coordinate, Model
 from limbwork.scaling._geometry import location_tag

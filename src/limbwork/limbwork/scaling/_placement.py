@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._checks import Floats, listed, warn
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats, warn
+from limbwork.errors import LimbworkError, listed
 from limbwork.formats import PlacementSetup
-from limbwork.formats._osim_frames import Frames, components
-from limbwork.formats._osim_values import flag_of, name_of, numbers_of
+from limbwork.formats.models import Frames, components, flag_of, name_of, numbers_of
 from limbwork.kinematics import body_poses
 from limbwork.scaling._document import Osim, open_tree, to_osim
 from limbwork.scaling._edit import set_numbers
@@ -35,9 +34,14 @@ def place_markers(osim: Osim, static: Series, setup: PlacementSetup) -> Placed:
     if pose.empty.all():
         raise LimbworkError("the static trial shows no marker to fit; choose another time range")
     if not pose.converged.all():
-        warn("the static pose did not converge; check the markers' labels and weights")
+        warn(
+            "not-converged",
+            "the static pose did not converge; check the markers' labels and weights",
+        )
     if pose.limit_shares:
-        warn(f"the static pose has {listed(pose.limit_shares)} on a limit; check the fit")
+        warn(
+            "on-limit", f"the static pose has {listed(pose.limit_shares)} on a limit; check the fit"
+        )
 
     root, element = open_tree(osim)
     frames, q = Frames(element), pose.motion.values[0]
@@ -55,9 +59,15 @@ def place_markers(osim: Osim, static: Series, setup: PlacementSetup) -> Placed:
             moved[name] = float(np.linalg.norm(location - numbers_of(marker, "location", 0, 0, 0)))
             set_numbers(marker, "location", location)
     if deleted:
-        warn(f"markers that the static trial lacks are deleted: {', '.join(deleted)}")
+        warn(
+            "markers-deleted",
+            f"markers that the static trial lacks are deleted: {', '.join(deleted)}",
+        )
     if hidden:
-        warn(f"markers that are hidden in the static trial are not moved: {', '.join(hidden)}")
+        warn(
+            "markers-not-placed",
+            f"markers that are hidden in the static trial are not moved: {', '.join(hidden)}",
+        )
     return Placed(to_osim(root, osim.source), pose, moved)
 
 
@@ -79,5 +89,8 @@ def _mean_frame(static: Series, setup: PlacementSetup, wanted: tuple[str, ...]) 
         for name, metres in zip(static.names, movement, strict=True)
         if setup.max_movement is not None and metres > setup.max_movement
     ]:
-        warn(f"markers move during the static trial: {', '.join(restless)}; narrow the time range")
+        warn(
+            "static-moves",
+            f"markers move during the static trial: {', '.join(restless)}; narrow the time range",
+        )
     return Series(static.times[rows][:1], static.names, mean[None], "m")

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from limbwork._checks import Floats, listed, warn
-from limbwork.errors import LimbworkError
-from limbwork.formats import ScaleSetup, _osim
-from limbwork.formats._model_text import blaming
-from limbwork.formats._xml import xml_text
+from limbwork._core import Floats, warn
+from limbwork.errors import LimbworkError, listed
+from limbwork.formats import ScaleSetup, blaming, xml_text
+from limbwork.formats.models import osim_model
 from limbwork.model import Model
 from limbwork.scaling._document import Osim, open_tree, to_osim
 from limbwork.scaling._geometry import Stretcher
@@ -16,8 +15,7 @@ from limbwork.scaling._measure import find_factors
 from limbwork.scaling._muscles import measure_paths, scale_rest_lengths
 from limbwork.scaling._placement import place_markers
 from limbwork.series import Series
-from limbwork.tracking import Tracking
-from limbwork.tracking._alignment import check_markers
+from limbwork.tracking import Tracking, check_markers
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +91,10 @@ def _stretched(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup) 
         before = measure_paths(element, generic.model)
         left = Stretcher(element, factors).stretch(generic.model)
         scale_masses(element, generic.model, factors, setup.mass, setup.preserve_mass_distribution)
-        model = _osim.read_osim(root, generic.source)
+        model = osim_model(root, generic.source)
         left += scale_rest_lengths(element, before, measure_paths(element, model))
     if left:
-        warn(f"{generic.source}: not scaled, and left as they were: {listed(left, 30)}")
+        warn(
+            "not-scaled", f"{generic.source}: not scaled, and left as they were: {listed(left, 30)}"
+        )
     return Osim(xml_text(root), model, generic.source)

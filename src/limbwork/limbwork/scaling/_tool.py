@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from limbwork._core import PathLike, write_text
 from limbwork.formats import ScaleSetup, read_scale_setup, write_motion
-from limbwork.formats._files import PathLike, write_text
-from limbwork.formats._opensim_setup import missing_input
+from limbwork.formats.opensim import missing_input
 from limbwork.scaling._document import marker_set_text, read_osim, scale_set_text
 from limbwork.scaling._scale import Scaling, scale_model
 from limbwork.series import Series

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 
 _ARC = np.linspace(0.0, 1.0, 129)  # as a chain of chords, a half circle is 2.5e-5 too short
 

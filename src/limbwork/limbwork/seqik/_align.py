@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, as_floats, warn
+from limbwork._core import Floats, as_floats, warn
 from limbwork.errors import LimbworkError
 from limbwork.seqik._body_frame import body_poses
 from limbwork.seqik._chain import Chain
@@ -62,8 +62,9 @@ def align(
     if pin_base:
         if np.nanquantile(np.linalg.norm(points[:, 0] - base, axis=1), 0.9) > _WANDERING * size:
             warn(
+                "base-moves",
                 f"{chain.keypoints[0]} moves about, so pinning it to the template bends the limb; "
-                "give the limb a body frame, or leave its base free"
+                "give the limb a body frame, or leave its base free",
             )
         aligned[:, 0] = template[0]
     return Alignment(aligned, scale, offset)

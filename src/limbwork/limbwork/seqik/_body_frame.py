@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork._compile import kernel
-from limbwork.kinematics._vectors import add, cross, scale, subtract
+from limbwork._core import Floats
+from limbwork._kernels import add, cross, kernel, scale, subtract
 from limbwork.seqik._chain import Chain
 from limbwork.seqik._vectors import norm, read, write
 

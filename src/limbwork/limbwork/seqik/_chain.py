@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
-from limbwork._checks import as_finite, as_floats, unknown_name
-from limbwork.errors import LimbworkError
-from limbwork.formats._units import in_si, length_unit
+from limbwork._core import as_finite, as_floats
+from limbwork.errors import LimbworkError, unknown_name
+from limbwork.formats.recordings import in_si, length_unit
 
 Vector = tuple[float, float, float]
 

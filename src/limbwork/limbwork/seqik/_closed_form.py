@@ -9,8 +9,7 @@ import math
 
 import numpy as np
 
-from limbwork._compile import inline, subroutine
-from limbwork.kinematics._vectors import Vector, add, cross, dot, scale, subtract
+from limbwork._kernels import Vector, add, cross, dot, inline, scale, subroutine, subtract
 from limbwork.seqik._vectors import norm, turn
 
 Span = tuple[float, float, float]

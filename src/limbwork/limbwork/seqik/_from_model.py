@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import as_floats, unknown_name
-from limbwork.errors import LimbworkError
+from limbwork._core import as_floats
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.kinematics import body_jacobians, body_poses
 from limbwork.model import Model, Motion
 from limbwork.seqik._chain import Chain, Joint, require_distinct

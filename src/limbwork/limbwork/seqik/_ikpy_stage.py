@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._checks import Floats, import_extra
+from limbwork._core import Floats, import_extra
 from limbwork.seqik._walk import AXIS, DIRECTION, LAST, LOWER, PIVOT, UNDETERMINED, UPPER
 
 _ACCURACY = 1e-6  # of ikpy's answers, in radians and in segment lengths

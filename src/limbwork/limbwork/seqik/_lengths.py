@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.seqik._chain import Chain, metres_in
 
 _SAME_SIZE = 1.5  # the most by which a limb may differ from its chain for a unit to be inferred

@@ -9,11 +9,10 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
-from limbwork._checks import unknown_name, warn
-from limbwork.errors import FileError, LimbworkError
+from limbwork._core import PathLike, warn
+from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats import load_model
-from limbwork.formats._config import Section, check_version, load_config
-from limbwork.formats._files import PathLike
+from limbwork.formats.config import Section, check_version, load_config
 from limbwork.seqik._chain import SIDES, BodyFrame, Chain, Joint, Vector, require_distinct
 from limbwork.seqik._from_model import chain_from_model
 
@@ -100,8 +99,9 @@ def load_chains(path: PathLike, *, limbs: Sequence[str] = ()) -> dict[str, Chain
         for joint in limb.joints if limb.angle_unit == "rad" else ():
             if any(4 * math.pi < abs(limit or 0) <= 360 for limit in (joint.lower, joint.upper)):
                 warn(
+                    "angle-unit",
                     f"{file}: the limits of '{joint.name}' look like degrees, but are read as "
-                    "radians; for degrees, give the limb 'angle_unit: deg'"
+                    "radians; for degrees, give the limb 'angle_unit: deg'",
                 )
     for name in limbs:
         if name not in chains:

@@ -11,9 +11,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._checks import Floats
-from limbwork._compile import inline, kernel, subroutine
-from limbwork.kinematics._vectors import Vector, add, cross, dot, subtract
+from limbwork._core import Floats
+from limbwork._kernels import Vector, add, cross, dot, inline, kernel, subroutine, subtract
 from limbwork.seqik._closed_form import (
     ROUNDING,
     Pair,

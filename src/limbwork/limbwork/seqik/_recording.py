@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from limbwork._checks import Floats, unknown_name, warn
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats, warn
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.seqik._align import align as align_limb
 from limbwork.seqik._chain import Chain, require_distinct
 from limbwork.seqik._solver import Solution, Solver
@@ -131,7 +131,10 @@ def _find_sources(
                 complaint = unknown_name("marker", name, markers.names)
                 raise LimbworkError(f"{limb} needs an {complaint}. Say which is meant with --map")
     if absent := [limb for limb in sources if limb not in present]:
-        warn(f"the recording has no keypoints of {', '.join(absent)}; solving the other limbs")
+        warn(
+            "markers-missing",
+            f"the recording has no keypoints of {', '.join(absent)}; solving the other limbs",
+        )
     return {limb: sources[limb] for limb in present}
 
 
@@ -144,17 +147,24 @@ def _solve_limb(limb: str, chain: Chain, points: Floats, unit: str) -> tuple[Cha
             "'length_unit', or use --estimate-lengths or --align"
         )
     if solver.inferred_unit not in ("", unit):
-        warn(f"{limb} states no 'length_unit'; by its size, it is taken as {solver.inferred_unit}")
+        warn(
+            "size",
+            f"{limb} states no 'length_unit'; by its size, it is taken as {solver.inferred_unit}",
+        )
     for name, length, residuals in zip(
         chain.keypoints[1:], lengths, solution.residuals.T, strict=True
     ):
         if np.isnan(residuals).all():
-            warn(f"{limb} has no angles from {name} on: no frame has all the markers for them")
+            warn(
+                "markers-missing",
+                f"{limb} has no angles from {name} on: no frame has all the markers for them",
+            )
             break
         if (miss := np.nanmedian(residuals)) > _POOR_FIT * length:
             warn(
+                "poor-fit",
                 f"{name} is typically {miss / length:.0%} of its segment's length from where the "
-                "angles put it; check the labels, the lengths, the limits and the data's axes"
+                "angles put it; check the labels, the lengths, the limits and the data's axes",
             )
     chain = chain.in_unit(unit) if unit else chain
     return replace(

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from limbwork._checks import Floats, as_floats, warn
+from limbwork._core import Floats, as_floats, warn
 from limbwork.errors import LimbworkError
-from limbwork.formats._units import length_unit
+from limbwork.formats.recordings import length_unit
 from limbwork.seqik import _walk
 from limbwork.seqik._body_frame import body_poses
 from limbwork.seqik._chain import Chain, metres_in
@@ -155,7 +155,7 @@ def solve(chain: Chain, keypoints: ArrayLike) -> Solution:
     solver = Solver(chain, calibration_frames=max(points.size, 1))
     solution = _solve_each(solver, points) if points.ndim > 3 else solver.solve(points)
     if solution.wrong_scale:
-        warn("the keypoints are far from the chain's size; check that both are in one unit")
+        warn("size", "the keypoints are far from the chain's size; check that both are in one unit")
     return solution
 
 

@@ -2,9 +2,8 @@
 
 import math
 
-from limbwork._checks import Floats
-from limbwork._compile import borrowing, inline
-from limbwork.kinematics._vectors import Matrix, Vector, apply, dot, scale, sine_cosine
+from limbwork._core import Floats
+from limbwork._kernels import Matrix, Vector, apply, borrowing, dot, inline, scale, sine_cosine
 
 
 @borrowing

@@ -6,15 +6,16 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._checks import Floats
-from limbwork._compile import borrowing, kernel
-from limbwork.kinematics._vectors import (
+from limbwork._core import Floats
+from limbwork._kernels import (
     Matrix,
     Vector,
     add,
     apply,
+    borrowing,
     compose,
     dot,
+    kernel,
     matrix,
     scale,
     subtract,

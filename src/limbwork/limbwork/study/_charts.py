@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 
 _WIDTH, _HEIGHT = 400, 160  # of the drawing grid, which the page stretches
 _BUCKETS = 80

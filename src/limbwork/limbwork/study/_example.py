@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from limbwork import dynamics, kinematics
-from limbwork._checks import Floats
+from limbwork._core import Floats, PathLike, write_text
 from limbwork.errors import FileError
 from limbwork.formats import parse_model, write_markers, write_motion
-from limbwork.formats._files import PathLike, write_text
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.study import _example_model as figure

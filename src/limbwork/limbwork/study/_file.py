@@ -6,7 +6,7 @@ import pydantic
 
 from limbwork.errors import LimbworkError
 from limbwork.filters import Filter
-from limbwork.formats._config import Section, check_version
+from limbwork.formats.config import Section, check_version
 from limbwork.study import _patterns
 
 Pattern = Annotated[str, pydantic.AfterValidator(_patterns.checked)]

@@ -5,24 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from limbwork import tracking
-from limbwork._checks import unknown_name
-from limbwork.errors import FileError, LimbworkError
+from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.filters import Filter
 from limbwork.formats import load_model
-from limbwork.formats._external_loads import ExternalLoads, read_external_loads
-from limbwork.formats._opensim_setup import (
+from limbwork.formats.opensim import (
+    WHOLE_TRIAL,
+    ExternalLoads,
     IdSetup,
     IkSetup,
     ScaleSetup,
+    read_external_loads,
     read_id_setup,
     read_ik_setup,
     read_scale_setup,
 )
-from limbwork.formats._setup_xml import WHOLE_TRIAL
-from limbwork.formats._units import length_unit
+from limbwork.formats.recordings import length_unit
 from limbwork.model import Model
 from limbwork.study._file import StudyFile
-from limbwork.tracking._tool import task_options
+from limbwork.tracking import task_options
 
 
 @dataclass(frozen=True)

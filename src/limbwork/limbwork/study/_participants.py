@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbwork._checks import unknown_name
-from limbwork.errors import FileError
-from limbwork.formats._files import read_text
+from limbwork._core import read_text
+from limbwork.errors import FileError, unknown_name
 
 _MASS_COLUMN = re.compile(r"(body_?)?(mass|weight)(_?(in_)?kg)?")
 _KILOGRAMS = re.compile(r"\+?(\d+([.,]\d*)?(e[-+]?\d+)?)\s*(kg)?", re.IGNORECASE)

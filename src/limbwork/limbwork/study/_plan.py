@@ -5,10 +5,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbwork._checks import unknown_name
-from limbwork.errors import FileError, LimbworkError
-from limbwork.formats._config import load_config
-from limbwork.formats._files import PathLike
+from limbwork._core import PathLike
+from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork.formats.config import load_config
 from limbwork.study import _patterns
 from limbwork.study._file import StudyFile
 from limbwork.study._method import Method, located, read_method

@@ -13,8 +13,8 @@ from typing import Any
 import filelock
 
 import limbwork
+from limbwork._core import open_bytes, unsynced, write_text
 from limbwork.errors import FileError, LimbworkWarning
-from limbwork.formats._files import open_bytes, unsynced, write_text
 
 FORMAT_VERSION = 1
 Findings = dict[str, Any]  # what a step has to say, as JSON

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import limbwork
+from limbwork._core import atomic_output
 from limbwork.formats import read_motion
-from limbwork.formats._files import atomic_output
 from limbwork.study._charts import bar_chart, line_chart
 from limbwork.study._plan import Study
 from limbwork.study._records import Findings

@@ -7,8 +7,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from limbwork._core import PathLike
 from limbwork.errors import LimbworkError
-from limbwork.formats._files import PathLike
 from limbwork.study import _steps
 from limbwork.study._file import StudyFile
 from limbwork.study._plan import Study, Trial, load_study

@@ -14,13 +14,12 @@ from limbwork import kinetics, scaling, tracking
 from limbwork.errors import FileError
 from limbwork.filters import Filter, smooth
 from limbwork.formats import ExternalLoads, load_model, read_external_loads, write_motion
-from limbwork.kinetics._root import floating_root
+from limbwork.kinetics import floating_root
 from limbwork.model import Model
 from limbwork.study._method import Method
 from limbwork.study._plan import Participant, Trial
 from limbwork.study._records import Findings, discard, file_hash, resume
-from limbwork.tracking._result import root_mean_square
-from limbwork.tracking._tool import _errors_by_marker, marker_errors
+from limbwork.tracking import errors_by_marker, marker_errors, root_mean_square
 
 RESULTS = {
     "motion": "ik.mot",
@@ -122,7 +121,7 @@ def _fit(job: Job, model: Model) -> Findings:
     if fit.empty.all():
         raise FileError(trial.markers, "no frame shows a marker of the model; check the export")
     write_motion(trial.result(RESULTS["marker_errors"]), marker_errors(fit))
-    write_motion(trial.result(RESULTS["errors_by_marker"]), _errors_by_marker(fit))
+    write_motion(trial.result(RESULTS["errors_by_marker"]), errors_by_marker(fit))
     write_motion(trial.result(RESULTS["motion"]), fit.motion, degrees=True)
     errors, times = fit.errors.values, fit.motion.times
     units = dict(zip(fit.motion.names, fit.motion.units, strict=True))

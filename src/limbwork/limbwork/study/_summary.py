@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from limbwork.formats._csv import _guarded
-from limbwork.formats._files import atomic_output
+from limbwork._core import atomic_output
+from limbwork.formats.recordings import guarded_cell
 
 FIGURES = (
     "mass_kg",
@@ -78,4 +78,4 @@ def write_summary(path: Path, trials: tuple[TrialResult, ...]) -> None:
 
 
 def _text(cell: str) -> str:
-    return _guarded(cell) if cell else ""
+    return guarded_cell(cell) if cell else ""

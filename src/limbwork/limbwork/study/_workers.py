@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from limbwork._checks import import_extra, usable_cores
+from limbwork._core import import_extra, usable_cores
 from limbwork.errors import LimbworkError
 
 _CONNECT_SECONDS = 15

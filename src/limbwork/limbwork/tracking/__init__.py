@@ -2,12 +2,22 @@
 
 from limbwork.tracking._alignment import (
     Trial,
+    check_markers,
     detect_up_axis,
     read_trial,
+    size_doubt,
+    up_axis_doubt,
     up_rotation,
 )
-from limbwork.tracking._result import Jump, Tracking
-from limbwork.tracking._tool import run_ik, task_options
+from limbwork.tracking._result import Jump, Limits, Tracking, root_mean_square, shares_in_words
+from limbwork.tracking._tool import (
+    errors_by_marker,
+    marker_errors,
+    outputs_of,
+    overridden,
+    run_ik,
+    task_options,
+)
 from limbwork.tracking._track import track
 from limbwork.tracking._tracker import Pose, Tracker
 

@@ -4,14 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from limbwork._checks import Floats, unknown_name, warn
-from limbwork.errors import FileError, LimbworkError
+from limbwork._core import Floats, PathLike, warn
+from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats import read_markers
-from limbwork.formats._files import PathLike
-from limbwork.formats._units import in_si
+from limbwork.formats.recordings import in_si
 from limbwork.kinematics import marker_positions
-from limbwork.model import Model
-from limbwork.model._tree import BALL, FREE, TURN
+from limbwork.model import BALL, FREE, TURN, Model
 from limbwork.series import Series
 
 _DIRECTIONS = {
@@ -66,11 +64,11 @@ def read_trial(
     try:
         markers = _in_metres(model, markers) if automatic else markers
         if doubt := size_doubt(model, markers, refuse=units is None):
-            warn(f"{path}: {doubt}")
+            warn("size", f"{path}: {doubt}")
         if up_axis is None:
             found = detect_up_axis(model, markers)
             if doubt := up_axis_doubt(model, found):
-                warn(f"{path}: {doubt}; give --up-axis {found} to turn it")
+                warn("up-axis", f"{path}: {doubt}; give --up-axis {found} to turn it")
         if up_axis is not None and up_axis.strip().lower() == "auto":
             up_axis = _clear_up_axis(model, markers)
     except LimbworkError as error:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.errors import LimbworkError
-from limbwork.model import Body, Coordinate, Function, Model, Motion
-from limbwork.model._tree import Records, build_tree
+from limbwork.model import Body, Coordinate, Function, Model, Motion, Records, build_tree
 
 _SAMPLES, _BISECTIONS, _WIDEST_SEARCH = 2001, 60, 10.0
 

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._checks import Floats
-from limbwork._compile import kernel, routine
+from limbwork._core import Floats
+from limbwork._kernels import add, dot, kernel, routine, scale, subtract, vector
 from limbwork.kinematics._kernels import put_vector
-from limbwork.kinematics._vectors import add, dot, scale, subtract, vector
-from limbwork.model._drive import drive
+from limbwork.model import drive
 from limbwork.tracking._layout import (
     ANCHOR,
     BODY_TRY,

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.kinematics._kernels import PLACE
-from limbwork.model._tree import Records
+from limbwork.model import Records
 
 
 def _record(*fields: tuple) -> np.dtype:

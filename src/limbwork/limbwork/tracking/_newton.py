@@ -8,8 +8,8 @@ Each step is solved by an LᵀDL factorisation, which a tree never fills in (Fea
 import math
 from typing import Any
 
-from limbwork._checks import Floats
-from limbwork._compile import routine
+from limbwork._core import Floats
+from limbwork._kernels import routine
 from limbwork.tracking._layout import STEP_TRY, Problem, Work
 from limbwork.tracking._objective import differentiate, evaluate
 from limbwork.tracking._rotations import rotate

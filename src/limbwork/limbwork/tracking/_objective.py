@@ -8,11 +8,10 @@ composite rigid-body algorithm (Walker and Orin 1982). So no Jacobian is formed.
 
 from typing import Any
 
-from limbwork._checks import Floats
-from limbwork._compile import routine
+from limbwork._core import Floats
+from limbwork._kernels import Vector, add, cross, dot, routine, scale, subtract, vector
 from limbwork.kinematics._kernels import locate, place_joint, put_vector
-from limbwork.kinematics._vectors import Vector, add, cross, dot, scale, subtract, vector
-from limbwork.model._drive import drive
+from limbwork.model import drive
 from limbwork.tracking._layout import SUMS, Problem, Work
 
 # Columns of `Work.sums`: Σ w, Σ w p, Σ w (p - y), Σ w p × (p - y), Σ w p·p and Σ w p yᵀ.

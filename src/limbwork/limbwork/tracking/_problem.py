@@ -7,10 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.kinematics import marker_positions
-from limbwork.model import Model
-from limbwork.model._tree import BALL, SLIDE, TURN, Records
+from limbwork.model import BALL, SLIDE, TURN, Model, Records
 from limbwork.tracking._constraints import Constraints, pack_functions
 from limbwork.tracking._layout import AXIS, LIMB, MARKER, OUTPUT, ROTOR, TERM, VARIABLE, Problem
 

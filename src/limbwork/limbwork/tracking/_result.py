@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._checks import Floats, listed
-from limbwork._frames import runs
+from limbwork._core import Floats, runs
+from limbwork.errors import listed
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.tracking._tracker import Flags

@@ -3,9 +3,8 @@
 import math
 from typing import Any
 
-from limbwork._checks import Floats
-from limbwork._compile import routine
-from limbwork.kinematics._vectors import Vector, add, cross, dot, scale
+from limbwork._core import Floats
+from limbwork._kernels import Vector, add, cross, dot, routine, scale
 from limbwork.tracking._layout import Problem
 
 TURN = 2 * math.pi

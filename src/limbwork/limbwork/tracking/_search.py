@@ -7,8 +7,8 @@ the markers move. So each limb remembers its runner-up, and follows that too.
 import math
 from typing import Any
 
-from limbwork._checks import Floats
-from limbwork._compile import routine
+from limbwork._core import Floats
+from limbwork._kernels import routine
 from limbwork.tracking._layout import BODY_TRY, DEFAULT, GOOD, LIMB_TRY, Problem, Work
 from limbwork.tracking._newton import ROUGH, VERY_ROUGH, copy, descend
 from limbwork.tracking._objective import differentiate, evaluate

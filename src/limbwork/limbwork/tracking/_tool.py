@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import Floats, unknown_name, warn
-from limbwork._frames import check_overlap
-from limbwork.errors import FileError, LimbworkError
+from limbwork._core import Floats, PathLike, check_overlap, warn
+from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats import (
     IkSetup,
     TaskSet,
@@ -22,8 +21,7 @@ from limbwork.formats import (
     read_task_set,
     write_motion,
 )
-from limbwork.formats._files import PathLike
-from limbwork.formats._opensim_setup import missing_input
+from limbwork.formats.opensim import missing_input
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.tracking._alignment import read_trial
@@ -111,7 +109,7 @@ def run_ik(
         progress=progress,
     )
     for doubt in result.doubts():
-        warn(f"{settings.markers}: {doubt}")
+        warn("poor-fit", f"{settings.markers}: {doubt}")
     read = settings.model, settings.markers, settings.coordinates, reading.get("times")
     inputs = [*settings.sources, *(each for each in read if isinstance(each, str | Path))]
     for kind, path in outputs_of(settings).items():
@@ -194,7 +192,7 @@ def marker_errors(result: Tracking) -> Series:
     return Series(result.errors.times, names, np.nan_to_num(columns).T)
 
 
-def _errors_by_marker(result: Tracking) -> Series:
+def errors_by_marker(result: Tracking) -> Series:
     names = [f"{name}_error" for name in result.used]
     return Series(result.errors.times, names, result.errors.values, "m")
 
@@ -207,7 +205,7 @@ def _marker_locations(result: Tracking) -> Series:
 _TABLES = {
     "motion": lambda result: result.motion,
     "marker errors": marker_errors,
-    "errors by marker": _errors_by_marker,
+    "errors by marker": errors_by_marker,
     "marker locations": _marker_locations,
 }
 
@@ -233,7 +231,8 @@ def _recorded_targets(path: PathLike, names: list[str], model: Model, times: Flo
     inside = np.clip(times, motion.times[0], motion.times[-1])
     if len(motion) > 1 and np.abs(inside - times).max() > 1 / motion.rate:
         warn(
+            "targets-short",
             f"{path} runs from {motion.times[0]:g} to {motion.times[-1]:g} s only; before and "
-            "after, its first and last rows are the targets"
+            "after, its first and last rows are the targets",
         )
     return interpolate(motion.times, motion.values, inside, degree=5)

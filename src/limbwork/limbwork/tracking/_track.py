@@ -6,10 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._checks import listed
-from limbwork.errors import LimbworkError
-from limbwork.model import Model
-from limbwork.model._parts import UNIT_OF_KIND
+from limbwork.errors import LimbworkError, listed
+from limbwork.model import UNIT_OF_KIND, Model
 from limbwork.series import Series
 from limbwork.tracking._alignment import check_markers
 from limbwork.tracking._layout import CONVERGED, EMPTY, SPIKE

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from limbwork._checks import Floats, as_floats, unknown_name
-from limbwork.errors import LimbworkError
+from limbwork._core import Floats, as_floats
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model import Model
 from limbwork.tracking._constraints import Constraints, constrain, released
 from limbwork.tracking._frames import follow

@@ -5,10 +5,9 @@ import math
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from limbwork._checks import Floats
-from limbwork.ankle import Leg, clamp_pose, linkage
-from limbwork.ankle._table import unit
-from limbwork.model._tree import rigid_pose
+from limbwork._core import Floats
+from limbwork.ankle import Leg, clamp_pose, linkage, unit
+from limbwork.model import rigid_pose
 from limbwork.view._scene import (
     AMBER,
     BLUE,

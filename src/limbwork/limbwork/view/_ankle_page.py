@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from limbwork._core import PathLike
 from limbwork.ankle import clamp_pose, linkage, load_ankle, mirror_leg
-from limbwork.formats._files import PathLike
 from limbwork.view._ankle import AnkleFigure
 from limbwork.view._page import Page, Slider, Switch
 from limbwork.view._scene import Scene

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import Floats, import_extra
+from limbwork._core import Floats, import_extra
 from limbwork.errors import LimbworkError
 from limbwork.view._scene import (
     Dots,

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from limbwork import seqik
-from limbwork._checks import Floats
+from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
-from limbwork.formats._files import PathLike
-from limbwork.seqik import Chain, Joint, _walk
-from limbwork.seqik._body_frame import body_poses
+from limbwork.seqik import Chain, Joint, body_poses, build_tables, walk
 from limbwork.series import Series
 from limbwork.view._clips import (
     at_times,
@@ -83,8 +81,8 @@ def place_keypoints(chain: Chain, angles: Mapping[str, Any], points: Floats) -> 
     targets = points[:, :1].repeat(stages + 1, axis=1)  # unused, but they may not be missing
     positions, residuals = np.empty_like(targets), np.empty((frames, stages))
     flags = np.zeros(table.shape, np.uint8)
-    joints, segments = _walk.build_tables(chain)
-    _walk.walk(joints, segments, stages, targets, bases, table, positions, residuals, flags)
+    joints, segments = build_tables(chain)
+    walk(joints, segments, stages, targets, bases, table, positions, residuals, flags)
     return positions
 
 

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import Floats, warn
+from limbwork._core import Floats, PathLike, warn
 from limbwork.errors import FileError, LimbworkError
 from limbwork.formats import read_markers, read_motion
-from limbwork.formats._files import PathLike
 from limbwork.series import Series
 from limbwork.view._fit import fit_scene
 from limbwork.view._page import Page, Timeline
@@ -79,7 +78,10 @@ def shared_names(path: PathLike, kind: str, series: Series, wanted: Sequence[str
 
 def warn_of_resting(path: PathLike | None, names: Sequence[str]) -> None:
     if names:
-        warn(f"{path} has no values for {', '.join(names)}; they are drawn at their defaults")
+        warn(
+            "coordinates-missing",
+            f"{path} has no values for {', '.join(names)}; they are drawn at their defaults",
+        )
 
 
 def at_times(markers: Series, names: Sequence[str], times: Floats) -> Floats:

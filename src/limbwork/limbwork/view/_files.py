@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from limbwork._core import PathLike
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats._config import load_config
-from limbwork.formats._files import PathLike
-from limbwork.formats._models import MODEL_SUFFIXES
+from limbwork.formats.config import load_config
+from limbwork.formats.models import MODEL_SUFFIXES
 from limbwork.view._page import Page
 
 _CONFIGURATION = (".yaml", ".yml", ".json", "")  # a chain that comes with the library has none

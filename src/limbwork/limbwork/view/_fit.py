@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.view._scene import (
     BLUE,
     DARK,

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 from limbwork.kinematics import body_poses, marker_positions
 from limbwork.model import Body, Model
 from limbwork.view._fit import skeleton_scene

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import warn
+from limbwork._core import PathLike, warn
 from limbwork.formats import load_model
-from limbwork.formats._files import PathLike
 from limbwork.kinematics import marker_positions
 from limbwork.model import Coordinate
 from limbwork.view._clips import (
@@ -37,7 +36,10 @@ def model_page(
     model = load_model(path, floating_base=floating_base)
     figure = ModelFigure(model, load_shapes(path))
     if unreadable := figure.shapes.unreadable:
-        warn(f"{path}: a skeleton stands in for {len(unreadable)} shapes; first, {unreadable[0]}")
+        warn(
+            "shapes-missing",
+            f"{path}: a skeleton stands in for {len(unreadable)} shapes; first, {unreadable[0]}",
+        )
     if not (motion or markers):
         return _posing_page(figure)
 

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from limbwork._checks import Floats
-from limbwork.model._tree import rigid_pose
+from limbwork._core import Floats
+from limbwork.model import rigid_pose
 from limbwork.view._browser import Browser
 from limbwork.view._scene import Scene
 

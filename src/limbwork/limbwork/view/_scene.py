@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
-from limbwork._checks import Floats
+from limbwork._core import Floats
 
 INK = (0.13, 0.15, 0.19)
 DARK = (0.25, 0.27, 0.3)

@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._checks import Floats, import_extra
+from limbwork._core import Floats, PathLike, import_extra, read_text
 from limbwork.errors import LimbworkError
-from limbwork.formats._files import PathLike, read_text
-from limbwork.formats._models import _parse_if_xml, _uses_xacro
-from limbwork.formats._urdf import _numbers, _origin
-from limbwork.formats._xacro import _find_package, expand_xacro
-from limbwork.formats._xml import Element, parse_xml
+from limbwork.formats import Element, parse_xml
+from limbwork.formats.models import (
+    expand_xacro,
+    find_package,
+    parse_if_xml,
+    urdf_numbers,
+    urdf_origin,
+    uses_xacro,
+)
 from limbwork.view._scene import STEEL, Mesh, Solids
 
 
@@ -29,8 +33,8 @@ class Shapes:
 
 def load_shapes(path: PathLike) -> Shapes:
     """The shapes of a model file that `load_model` accepts; none unless it is URDF or xacro."""
-    root = _parse_if_xml(read_text(path), path)
-    if root is not None and (Path(path).suffix.lower() == ".xacro" or _uses_xacro(root)):
+    root = parse_if_xml(read_text(path), path)
+    if root is not None and (Path(path).suffix.lower() == ".xacro" or uses_xacro(root)):
         root = parse_xml(expand_xacro(path, {}), path)
     return Shapes() if root is None else read_shapes(root, path)
 
@@ -48,8 +52,8 @@ def read_shapes(robot: Element, path: PathLike | None) -> Shapes:
             color = visual.find("material/color")
             if color is None and (material := visual.find("material")) is not None:
                 color = palette.get(material.get("name"))
-            rgb = _numbers(color, "rgba", *STEEL, 1.0)[:3].clip(0, 1)
-            pose = _origin(visual)
+            rgb = urdf_numbers(color, "rgba", *STEEL, 1.0)[:3].clip(0, 1)
+            pose = urdf_origin(visual)
         except LimbworkError as error:
             unreadable.append(f"link '{link}': {error}")
         else:
@@ -68,17 +72,17 @@ def _geometry(
     element = visual.find("geometry/*")
     kind = None if element is None else element.tag
     if kind == "box":
-        return kind, _numbers(element, "size", 0, 0, 0)
+        return kind, urdf_numbers(element, "size", 0, 0, 0)
     if kind in ("cylinder", "sphere"):
-        across = 2 * _numbers(element, "radius")[0]
-        length = across if kind == "sphere" else _numbers(element, "length")[0]
+        across = 2 * urdf_numbers(element, "radius")[0]
+        length = across if kind == "sphere" else urdf_numbers(element, "length")[0]
         return kind, np.array([across, across, length])
     if kind != "mesh":
         raise LimbworkError("its shape is no box, cylinder, sphere or mesh")
     name = element.get("filename", "")
     if name not in meshes:
         meshes[name] = _read_mesh(name, path)
-    return meshes[name], _numbers(element, "scale", 1, 1, 1)
+    return meshes[name], urdf_numbers(element, "scale", 1, 1, 1)
 
 
 def _read_mesh(name: str, path: PathLike | None) -> Mesh:
@@ -86,7 +90,7 @@ def _read_mesh(name: str, path: PathLike | None) -> Mesh:
     if path is not None and name.startswith("package://"):
         package, _, rest = name.removeprefix("package://").partition("/")
         with contextlib.suppress(LookupError):
-            file = Path(_find_package(package, Path(path)), rest)
+            file = Path(find_package(package, Path(path)), rest)
     if file is None or not file.is_file():
         raise LimbworkError(f"the mesh {name} was not found")
     trimesh = import_extra("trimesh", "Drawing a mesh")

@@ -6,7 +6,7 @@ import pydantic
 import pytest
 
 from limbwork import LimbworkError
-from limbwork.formats._config import Section, check_version, load_config
+from limbwork.formats.config._schema import Section, check_version, load_config
 
 
 class Joint(Section):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from limbwork import LimbworkError, Series
+from limbwork._core import atomic_output
 from limbwork.formats import read_markers, read_motion, write_motion
-from limbwork.formats._files import atomic_output
 
 CAPPED = """
 import resource, sys

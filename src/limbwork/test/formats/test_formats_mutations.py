@@ -16,9 +16,9 @@ from test_formats_xml import DOCUMENT
 
 from limbwork import LimbworkError, Series
 from limbwork.formats import read_markers, read_motion, write_markers
-from limbwork.formats._config import load_config
-from limbwork.formats._describe import describe_data
 from limbwork.formats._xml import parse_xml, read_xml, xml_text
+from limbwork.formats.config._schema import load_config
+from limbwork.formats.recordings._describe import describe_data
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::limbwork.LimbworkWarning")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from limbwork import LimbworkError
-from limbwork.formats._files import write_text
+from limbwork._core import write_text
 from limbwork.formats._xml import parse_xml, read_xml, xml_text
 
 DOCUMENT = '<?xml version="1.0" encoding="UTF-8" ?>\n<a name="é">\n  <b>1 2</b>\n</a>\n'

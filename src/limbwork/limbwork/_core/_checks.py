@@ -1,0 +1,52 @@
+"""Checks of arguments, names and what the machine offers, worded the same everywhere."""
+
+import importlib
+import os
+import sys
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from limbwork.errors import LimbworkError, MissingExtraError
+
+Floats = NDArray[np.float64]
+
+
+def as_floats(name: str, value: ArrayLike, *trailing: int) -> Floats:
+    """Return ``value`` as a float64 array whose last axes have the sizes ``trailing``."""
+    try:
+        if np.iscomplexobj(value) or value is None:
+            raise TypeError(f"got {'None' if value is None else 'complex numbers'}")
+        array = np.asarray(value, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise LimbworkError(f"{name} must be an array of real numbers: {error}") from None
+    if trailing and array.shape[-len(trailing) :] != trailing:
+        expected = ", ".join(map(str, trailing))
+        raise LimbworkError(f"{name} must have shape (..., {expected}), not {array.shape}")
+    return array
+
+
+def as_finite(name: str, value: ArrayLike, *shape: int) -> Floats:
+    """Return ``value`` as a float64 array of exactly this shape, with no NaN or infinity."""
+    array = as_floats(name, value)
+    if array.shape != shape or not np.isfinite(array).all():
+        wanted = "three finite numbers" if shape == (3,) else f"finite and have shape {shape}"
+        raise LimbworkError(f"{name} must be {wanted}, not {array.tolist()}")
+    return array
+
+
+def import_extra(module: str, purpose: str, requirement: str | None = None) -> ModuleType:
+    """Import an optional dependency, or say how to install it into this very interpreter."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs {module}, which {sys.executable} can't import ({error}). "
+            f"Install it with: {sys.executable} -m pip install '{requirement or module}'"
+        ) from None
+
+
+def usable_cores() -> int:
+    """How many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

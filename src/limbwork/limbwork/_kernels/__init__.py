@@ -1,0 +1,21 @@
+"""What every compiled kernel shares: how it is compiled, and its small mathematics."""
+
+from limbwork._kernels._compile import borrowing, formula, inline, kernel, routine, subroutine
+from limbwork._kernels._vectors import (
+    Matrix,
+    Vector,
+    add,
+    apply,
+    compose,
+    cross,
+    dot,
+    matrix,
+    quaternion_matrix,
+    scale,
+    sine_cosine,
+    subtract,
+    transpose,
+    turn,
+    unturn,
+    vector,
+)

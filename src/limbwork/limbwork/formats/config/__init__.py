@@ -1,0 +1,3 @@
+"""YAML and JSON files, checked against a schema."""
+
+from limbwork.formats.config._schema import Section, check_version, load_config

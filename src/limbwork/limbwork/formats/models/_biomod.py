@@ -1,0 +1,261 @@
+"""biorbd's bioMod format, versions 1 to 4."""
+
+import itertools
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from transforms3d.axangles import axangle2mat
+
+from limbwork._core import Floats, PathLike, warn
+from limbwork.errors import unknown_name
+from limbwork.formats.models._biomod_words import Words
+from limbwork.model import (
+    Body,
+    Coordinate,
+    Marker,
+    Model,
+    Motion,
+    PassedOver,
+    check_coordinate_count,
+    rigid_pose,
+)
+
+_AXES = dict(zip("xyz", np.eye(3), strict=True))
+_DEFAULT_MASS = 1e-8
+_FRAME_BLOCKS = ("imu", "mimu", "customrt")
+_OTHER_CLOSERS = {
+    **dict.fromkeys(_FRAME_BLOCKS, tuple(f"end{key}" for key in _FRAME_BLOCKS)),
+    "loopconstraint": ("loopconstraint",),  # so biorbd's own example ends
+}
+_OTHER_BLOCKS = (
+    *("contact", "loopconstraint", "actuator", "musclegroup", "muscle", "viapoint"),
+    *("wrapping", "ligament", "passivetorque"),
+)
+# Keys that change nothing, with the number of words that follow each.
+_IDLE_KEYS = {
+    "meshrt": 7,
+    **dict.fromkeys(("mesh", "patch", "meshcolor", "meshscale"), 3),
+    **dict.fromkeys(("meshfile", "forceplate", "externalforceindex", "technical", "anatomical"), 1),
+    **dict.fromkeys(("mesh_folder_prefix", "root_actuated", "external_forces"), 1),
+}
+_TOP_KEYS = ("segment", "marker", "gravity", "variables", *_FRAME_BLOCKS, *_OTHER_BLOCKS)
+_SEGMENT_KEYS = (
+    *("parent", "RT", "RTinMatrix", "translations", "rotations", "mass", "com", "CenterOfMass"),
+    *("inertia", "InertiaMatrix", "inertia_xxyyzz", "jointdampings", "endsegment"),
+)
+_MARKER_KEYS = ("parent", "position", "axesToRemove", "endmarker")
+
+
+def read_biomod(text: str, source: PathLike) -> Model:
+    """The model in the text of a bioMod file."""
+    words = Words(text, source)
+    if not any(word.lower() == "version" for word in words):
+        raise words.error("found no 'version' line, as a bioMod has, and no XML, as URDF and osim")
+    if (version := words.word("the version")) not in ("1", "2", "3", "4"):
+        raise words.error(f"bioMod version '{version[:20]}' is not supported, only 1 to 4")
+
+    bodies: dict[str, Body] = {}
+    coordinates: list[Coordinate] = []
+    markers, passed_over, gravity = [], [], np.array([0.0, 0.0, -9.81])
+    for word in words:
+        key = word.lower()
+        if key == "segment":
+            segment = _Segment(words, bodies, rt_in_matrix=version in ("1", "2"))
+            bodies[segment.body.name] = segment.body
+            coordinates += segment.coordinates
+            check_coordinate_count(len(coordinates))
+            passed_over += [PassedOver("mesh", segment.body.name)] * segment.drawn
+        elif key == "marker":
+            markers.append(_read_marker(words, bodies))
+        elif key == "gravity":
+            gravity = words.numbers(word, 3)
+        elif key == "variables":
+            _read_variables(words)
+        elif key == "softcontact":
+            raise words.error(
+                f"softcontact '{words.word('a name')}' would add forces, and is not supported; "
+                "remove it, and pass its force as a load"
+            )
+        elif key in _FRAME_BLOCKS or key in _OTHER_BLOCKS:
+            passed_over.append(_pass_over(words, key))
+        else:
+            _skip(words, word, _TOP_KEYS)
+    if not bodies:
+        raise words.error("there is no segment; a model needs at least one")
+    words.warn_of_strays()
+    coordinates.sort(key=lambda each: each.dof is None)  # every quaternion's w goes to the end
+    return Model(
+        bodies=tuple(bodies.values()),
+        coordinates=tuple(coordinates),
+        markers=tuple(markers),
+        gravity=gravity,
+        name=Path(source).stem,
+        passed_over=tuple(passed_over),
+    )
+
+
+class _Segment:
+    """Reads one segment block into a body and its coordinates."""
+
+    def __init__(self, words: Words, earlier: dict[str, Body], *, rt_in_matrix: bool) -> None:
+        self._words, self._earlier, self._rt_in_matrix = words, earlier, rt_in_matrix
+        name = words.word("the segment's name")
+        if name in earlier:
+            raise words.error(f"two segments are named '{name}'; rename one")
+        self.body, self.drawn = Body(name, mass=_DEFAULT_MASS), False
+        self._slides = self._turns = ""
+        self._lists: dict[str, Floats] = {}
+        for word in words.block("endsegment"):
+            self._read(word)
+        self.coordinates: list[Coordinate] = []
+        self.body = replace(self.body, motions=self._make_joints())
+
+    def _read(self, word: str) -> None:
+        words, key = self._words, word.lower()
+        dofs = len(self._slides) + (3 if self._turns == "q" else len(self._turns))
+        if key == "parent":
+            self.body = replace(self.body, parent=_read_parent(words, self._earlier))
+        elif key == "translations":
+            self._slides = _read_letters(words, word, "[xyz]{1,3}")
+        elif key == "rotations":
+            self._turns = _read_letters(words, word, "[xyz]{1,3}|q")
+        elif key == "rtinmatrix":
+            self._rt_in_matrix = bool(words.numbers(word, 1)[0])
+        elif key == "rt":
+            pose = _read_matrix(words, self.body.name) if self._rt_in_matrix else _read_euler(words)
+            self.body = replace(self.body, mount=pose)
+        elif key == "mass":
+            self.body = replace(self.body, mass=float(words.numbers(word, 1)[0]))
+        elif key in ("com", "centerofmass"):
+            self.body = replace(self.body, center_of_mass=words.numbers(word, 3))
+        elif key in ("inertia", "inertiamatrix", "inertia_xxyyzz"):
+            if "inertia" in self._lists:
+                raise words.error(f"segment '{self.body.name}' has two inertias; remove one")
+            given = words.numbers(word, 3 if key == "inertia_xxyyzz" else 9)
+            self._lists["inertia"] = np.diag(given) if len(given) == 3 else given.reshape(3, 3)
+            lower = np.tril(self._lists["inertia"])  # of an asymmetric one, what biorbd uses
+            self.body = replace(self.body, inertia=lower + np.tril(lower, -1).T)
+        elif key in ("ranges", "rangesq"):
+            self._lists["ranges"] = words.numbers(word, 2 * (dofs + (self._turns == "q")))
+        elif key in ("rangesqdot", "rangesqddot"):
+            words.numbers(word, 2 * dofs)
+        elif key == "jointdampings":
+            self._lists[key] = words.numbers(word, dofs)
+        elif key in ("segment", "marker"):
+            raise words.error(f"segment '{self.body.name}' is not closed; add endsegment")
+        else:
+            self.drawn |= key in ("mesh", "meshfile")
+            _skip(words, word, _SEGMENT_KEYS)
+
+    def _make_joints(self) -> tuple[Motion, ...]:
+        segment, motions, made = self.body.name, [], self.coordinates
+        turns = "" if self._turns == "q" else self._turns
+        for slide, letter in [*((True, x) for x in self._slides), *((False, x) for x in turns)]:
+            stem = f"{segment}_{'Trans' if slide else 'Rot'}{letter.upper()}"
+            names = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
+            name = next(name for name in names if all(name != each.name for each in made))
+            made.append(Coordinate(name, "translational" if slide else "rotational"))
+            motions.append(Motion("slide" if slide else "turn", (name,), _AXES[letter]))
+        if self._turns == "q":
+            made += [Coordinate(f"{segment}_Quat{letter}", "quaternion") for letter in "XYZ"]
+            made.append(Coordinate(f"{segment}_QuatW", "quaternion", default=1.0, dof=None))
+            motions.append(Motion("ball", tuple(each.name for each in made[-4:])))
+
+        ranges = self._lists.get("ranges", np.empty(0)).reshape(-1, 2)
+        dampings = self._lists.get("jointdampings", np.empty(0))
+        if len(ranges) not in (0, len(made)) or len(dampings) not in (
+            0,
+            len(made) - (self._turns == "q"),
+        ):
+            problem = "ranges and jointdampings must come after translations and rotations"
+            raise self._words.error(f"in segment '{segment}', {problem}")
+        for i, damping in enumerate(dampings.tolist()):
+            made[i] = replace(made[i], damping=damping)
+        for i, (low, high) in enumerate(np.sort(ranges).tolist()):
+            if made[i].kind != "quaternion":
+                default = min(max(0.0, low), high)
+                made[i] = replace(made[i], default=default, lower=low, upper=high, clamped=True)
+        return tuple(motions)
+
+
+def _pass_over(words: Words, key: str) -> PassedOver:
+    inside = words.block(f"end{key}", *_OTHER_CLOSERS.get(key, ()))
+    name = "" if key == "loopconstraint" else next(inside, "")
+    if any(word.lower() in ("endsegment", "endmarker") for word in inside):
+        raise words.error(f"{key} '{name}' runs on into other blocks; close it with end{key}")
+    return PassedOver(key, name)
+
+
+def _skip(words: Words, word: str, keys: tuple[str, ...]) -> None:
+    if word.lower() not in _IDLE_KEYS:
+        words.stray(word, keys)
+    for _ in range(_IDLE_KEYS.get(word.lower(), 0)):
+        if words.word(f"a value of {word}").lower() in (*map(str.lower, keys), "endsegment"):
+            raise words.error(f"{word} takes {_IDLE_KEYS[word.lower()]} values; some are missing")
+
+
+def _read_parent(words: Words, earlier: dict[str, Body]) -> str | None:
+    name = words.word("a parent")
+    if name not in earlier and name.lower() != "root":
+        problem = unknown_name("parent", name, [*earlier, "root"])
+        raise words.error(f"a parent must be an earlier segment, or root for the world: {problem}")
+    return name if name in earlier else None
+
+
+def _read_letters(words: Words, key: str, pattern: str) -> str:
+    letters = words.word(f"the axes of {key}")
+    if not re.fullmatch(pattern, letters.lower()):
+        raise words.error(f"{key} takes up to three axes such as xyz, not '{letters[:20]}'")
+    return letters.lower()
+
+
+def _read_euler(words: Words) -> Floats:
+    key = "RT as three angles, three axes and a position (for a matrix, put RTinMatrix 1 first)"
+    angles, rotation = words.numbers(key, 3), np.eye(3)
+    for angle, letter in zip(angles, _read_letters(words, key, "[xyz]{3}"), strict=True):
+        rotation = rotation @ axangle2mat(_AXES[letter], angle)
+    return rigid_pose(rotation, words.numbers("the position of RT", 3))
+
+
+def _read_matrix(words: Words, segment: str) -> Floats:
+    key = "RT as a matrix (for angles, put RTinMatrix 0 first)"
+    pose = words.numbers(key, 16).reshape(4, 4)
+    rotation = pose[:3, :3]
+    if (pose[3] != (0, 0, 0, 1)).any() or not abs((rotation**2).sum() - 3) <= 1e-4:
+        raise words.error("RT must be a rotation and a position, row by row, and end in 0 0 0 1")
+    if np.abs(rotation @ rotation.T - np.eye(3)).max() > 1e-3 or np.linalg.det(rotation) < 0:
+        warn(
+            "skewed-frame",
+            str(words.error(f"the RT of '{segment}' skews or mirrors; it is used as written")),
+        )
+    return pose
+
+
+def _read_marker(words: Words, bodies: dict[str, Body]) -> Marker:
+    name, parents, position, removed = words.word("the marker's name"), [], np.zeros(3), ""
+    for word in words.block("endmarker"):
+        if word.lower() == "parent":
+            parents.append(_read_parent(words, bodies))
+        elif word.lower() == "position":
+            position = words.numbers(word, 3)
+        elif word.lower() == "axestoremove":
+            removed = _read_letters(words, word, "[xyz]{1,3}")
+        elif word.lower() in ("segment", "marker"):
+            raise words.error(f"marker '{name}' is not closed; add endmarker")
+        else:
+            _skip(words, word, _MARKER_KEYS)
+    if not parents:
+        raise words.error(f"marker '{name}' needs a parent")
+    return Marker(name, parents[-1], position * [letter not in removed for letter in "xyz"])
+
+
+def _read_variables(words: Words) -> None:
+    for name in words.block("endvariables"):
+        if not name.startswith("$"):
+            words.stray(name, ("endvariables", "segment"))
+        elif name in words.variables:
+            raise words.error(f"variable {name} is defined twice; remove one")
+        else:
+            words.variables[name] = float(words.numbers(name, 1)[0])

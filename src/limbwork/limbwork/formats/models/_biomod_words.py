@@ -1,0 +1,90 @@
+"""A bioMod file as a stream of words and numbers."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from limbwork._core import Floats, PathLike, warn
+from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork.formats._model_text import resembles
+from limbwork.formats.models._arithmetic import evaluate
+
+_COMMENT_OR_WORD = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)|(\S+?)(?=//|\s|\Z)", re.DOTALL)
+_MOST_STRAYS_NAMED = 5
+
+
+class Words:
+    """Hands out a file's words, and knows the line of the last one."""
+
+    def __init__(self, text: str, source: PathLike) -> None:
+        self.variables: dict[str, float] = {}
+        self._text, self._source = text, source
+        self._offset = 0
+        self._words = self._split()
+        self._strays: list[str] = []
+
+    def __iter__(self) -> Iterator[str]:
+        return self._words
+
+    def error(self, problem: str) -> FileError:
+        """An error at the last word."""
+        return FileError(self._source, problem, self._line())
+
+    def word(self, what: str) -> str:
+        """The next word, which the file must have."""
+        if (word := next(self._words, None)) is None:
+            raise self.error(f"the file ends where {what} should follow; is it cut short?")
+        return word
+
+    def numbers(self, key: str, count: int) -> Floats:
+        """The next ``count`` numbers, which belong to ``key``."""
+        values = np.empty(count)
+        for i in range(count):
+            word = self.word(f"a number for {key}")
+            try:
+                values[i] = evaluate(word, self.variables)
+            except LimbworkError as error:
+                raise self.error(
+                    f"{key} takes {count} number{'s' * (count > 1)}: {error}"
+                ) from None
+        return values
+
+    def block(self, *closers: str) -> Iterator[str]:
+        """The words before the next of ``closers``."""
+        while (word := self.word(closers[0])).lower() not in closers:
+            yield word
+
+    def stray(self, word: str, keys: tuple[str, ...]) -> None:
+        """Note a word that means nothing here, or refuse it if it looks like one of ``keys``."""
+        if resembles(word[:100], keys):
+            raise self.error(unknown_name("key", word, keys))
+        if len(self._strays) <= _MOST_STRAYS_NAMED:
+            self._strays.append(f"'{word[:40]}' (line {self._line()})")
+
+    def warn_of_strays(self) -> None:
+        """Name the words that were skipped."""
+        if self._strays:
+            more = " and more" * (len(self._strays) > _MOST_STRAYS_NAMED)
+            listed = ", ".join(self._strays[:_MOST_STRAYS_NAMED])
+            warn("unknown-words", f"{self._source}: skipped the unknown words {listed}{more}")
+
+    def _line(self) -> int:
+        return self._text.count("\n", 0, self._offset) + 1
+
+    def _split(self) -> Iterator[str]:
+        warned = False
+        for match in _COMMENT_OR_WORD.finditer(self._text):
+            self._offset = match.start()
+            if match[1]:
+                yield match[1]
+            elif match[0].startswith("/*"):
+                if not match[0][2:].endswith("*/"):
+                    raise self.error("this comment is never closed; end it with */")
+                if not warned and not re.search(r"\s", match[0]):
+                    warned = True
+                    warn(
+                        "open-comment",
+                        f"{self._source}, line {self._line()}: biorbd does not close a comment "
+                        "that has no space in it, and would skip what follows; here it is read",
+                    )

@@ -1,0 +1,78 @@
+"""What ``limbwork info`` prints for a model."""
+
+import collections
+import math
+from collections.abc import Iterator, Sequence
+
+from limbwork.errors import listed
+from limbwork.model import UNIT_OF_KIND, Body, Coordinate, Model, depth_first
+
+_MOST_NAMES = 6
+_DEEPEST_INDENT = 30
+
+
+def describe_model(model: Model) -> Iterator[str]:
+    """Lines on a model's tree, coordinates, masses and markers, and on what was passed over."""
+    free = len(model.reduced().dof_names)
+    yield f"model        {model.name}"
+    yield f"mass         {model.total_mass:.6g} kg in {len(model.bodies)} bodies"
+    yield f"gravity      {' '.join(f'{x:g}' for x in model.gravity)} m/s²"
+    yield (
+        f"coordinates  {len(model.coordinates)} "
+        f"({len(model.dof_names)} degrees of freedom, {free} of them independent)"
+    )
+    yield f"markers      {len(model.markers)}{': ' * bool(model.markers)}" + ", ".join(
+        model.marker_names
+    )
+
+    depths: dict[str | None, int] = {None: -1}
+    rows = []
+    for body in depth_first(model.bodies):
+        depths[body.name] = depths[body.parent] + 1
+        indent = " " * min(depths[body.name], _DEEPEST_INDENT)
+        rows.append((indent + body.name, f"{body.mass:.6g}", _moved_by(body)))
+    yield from _table(("body", "mass (kg)", "moved by"), rows)
+
+    leaders = {each.dependent: each.independent for each in model.couplers}
+    settings = [_settings(each, leaders.get(each.name)) for each in model.coordinates]
+    yield from _table(("coordinate", "unit", "default", "range", "notes"), settings)
+
+    names = collections.defaultdict(list)
+    for each in model.passed_over:
+        names[each.kind].append(each.name)
+    skipped = [(kind, str(len(named)), _some(named)) for kind, named in names.items()]
+    yield from _table(("passed over", "count", "names"), skipped)
+
+
+def _moved_by(body: Body) -> str:
+    names = dict.fromkeys(name for motion in body.motions for name in motion.coordinates)
+    return ", ".join(names) or f"welded to {body.parent or 'the world'}"
+
+
+def _settings(coordinate: Coordinate, leader: str | None) -> tuple[str, ...]:
+    notes = {
+        "clamped": coordinate.clamped,
+        "locked": coordinate.locked,
+        f"follows {leader}": leader is not None,
+        f"damping {coordinate.damping:g}": coordinate.damping != 0,
+    }
+    bounded = math.isfinite(coordinate.lower) or math.isfinite(coordinate.upper)
+    return (
+        coordinate.name,
+        UNIT_OF_KIND.get(coordinate.kind, coordinate.kind),
+        f"{coordinate.default:.4g}",
+        f"{coordinate.lower:.4g} to {coordinate.upper:.4g}" if bounded else "any",
+        ", ".join(note for note, holds in notes.items() if holds),
+    )
+
+
+def _some(names: list[str]) -> str:
+    return listed(filter(None, dict.fromkeys(names)), _MOST_NAMES)
+
+
+def _table(titles: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
+    if rows:
+        widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
+        yield ""
+        for row in (titles, *rows):
+            yield "  ".join(x.ljust(n) for x, n in zip(row, widths, strict=True)).rstrip()

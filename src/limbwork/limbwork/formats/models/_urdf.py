@@ -1,0 +1,231 @@
+"""URDF. Joints come in Pinocchio's order, and the origin of each link is a marker."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from limbwork._core import Floats, warn
+from limbwork.errors import unknown_name
+from limbwork.formats._model_text import ElementError, check_spelling, parse_numbers
+from limbwork.formats._xml import Element
+from limbwork.model import (
+    Body,
+    Coordinate,
+    Coupler,
+    Function,
+    Marker,
+    Model,
+    Motion,
+    PassedOver,
+    axis_frame,
+    check_coordinate_count,
+    depth_first,
+    free_joint,
+    rigid_pose,
+)
+
+# With the number of coordinates of each.
+_JOINT_TYPES = {
+    "revolute": 1,
+    "continuous": 1,
+    "prismatic": 1,
+    "fixed": 0,
+    "planar": 3,
+    "floating": 7,
+}
+# Closed loops, as Drake and the URDF+ extension write them.
+_LOOP_TAGS = ("loop_joint", "loop", "coupling", "constraint")
+# The tags and attributes that are read in each element, and so must be spelt right.
+_TAGS = {
+    "robot": ("link", "joint"),
+    "link": ("inertial",),
+    "inertial": ("origin", "mass", "inertia"),
+    "joint": ("parent", "child", "origin", "axis", "limit", "mimic"),
+}
+_ATTRIBUTES = {
+    "origin": ("xyz", "rpy"),
+    "inertia": ("ixx", "ixy", "ixz", "iyy", "iyz", "izz"),
+    "axis": ("xyz",),
+    "limit": ("lower", "upper"),
+    "mimic": ("joint", "multiplier", "offset"),
+}
+
+
+def read_urdf(robot: Element) -> Model:
+    """The model of a ``<robot>`` element."""
+    check_coordinate_count(sum(_JOINT_TYPES.get(x.get("type"), 0) for x in robot.iterfind("joint")))
+    _check_names(robot)
+    links, joints = _by_name(robot, "link"), _by_name(robot, "joint")
+    if not links:
+        raise ElementError(robot, "<robot> has no <link>; a model needs at least one")
+    for element in robot.iterchildren(*_LOOP_TAGS):
+        raise ElementError(element, f"<{element.tag}> closes a loop, which is not supported")
+
+    bodies = {name: _read_link(name, link) for name, link in links.items()}
+    jointed: dict[str, Body] = {}
+    coordinates: dict[str, tuple[Coordinate, ...]] = {}
+    for name, joint in sorted(joints.items()):
+        parent, child = (_link_name(joint, tag, links) for tag in ("parent", "child"))
+        if child in jointed:
+            raise ElementError(
+                joint,
+                f"link '{child}' is the child of both '{jointed[child].joint}' and '{name}', "
+                "which closes a loop; a model must be a tree",
+            )
+        motions, coordinates[child] = _read_motions(name, joint)
+        mount = urdf_origin(joint)
+        jointed[child] = replace(
+            bodies.pop(child), parent=parent, joint=name, mount=mount, motions=motions
+        )
+    if len(bodies) > 1:
+        first, second = list(bodies)[:2]
+        raise ElementError(
+            links[second], f"neither '{first}' nor '{second}' has a parent; add a joint for one"
+        )
+
+    ordered = depth_first([*bodies.values(), *jointed.values()])
+    return Model(
+        bodies=tuple(ordered),
+        coordinates=tuple(each for body in ordered for each in coordinates.get(body.name, ())),
+        markers=tuple(Marker(body.name, body.name) for body in ordered),
+        couplers=tuple(filter(None, (_read_mimic(joint, joints) for joint in joints.values()))),
+        name=robot.get("name", ""),
+        passed_over=_passed_over(robot),
+    )
+
+
+def _check_names(element: Element) -> None:
+    check_spelling(element, _ATTRIBUTES.get(element.tag, ()), ("iyx", "izx", "izy"), tags=False)
+    if element.tag in _TAGS:
+        check_spelling(element, _TAGS[element.tag])
+        for child in element.iterchildren(*_TAGS[element.tag]):
+            _check_names(child)
+
+
+def _by_name(robot: Element, tag: str) -> dict[str, Element]:
+    found: dict[str, Element] = {}
+    for element in robot.iterchildren(tag):
+        name = _attribute(element, "name")
+        if found.setdefault(name, element) is not element:
+            raise ElementError(element, f"two {tag}s are named '{name}'; rename one")
+    return found
+
+
+def _attribute(element: Element, name: str) -> str:
+    if not (value := element.get(name, "").strip()):
+        raise ElementError(element, f'<{element.tag}> needs {name}="..."')
+    return value
+
+
+def _child(element: Element, tag: str) -> Element:
+    if (child := element.find(tag)) is None:
+        raise ElementError(element, f"<{element.tag}> needs a <{tag}>")
+    return child
+
+
+def urdf_numbers(
+    element: Element | None, name: str, *default: float, finite: bool = True
+) -> Floats:
+    """An attribute's numbers. With no default it is one number, and required."""
+    if element is None or (default and element.get(name) is None):
+        return np.array(default, dtype=np.float64)
+    what, text = f"{name} of <{element.tag}>", _attribute(element, name)
+    return parse_numbers(element, what, text, len(default) or 1, finite=finite)
+
+
+def urdf_origin(element: Element) -> Floats:
+    origin = element.find("origin")
+    if origin is not None and "quat_xyzw" in origin.attrib:
+        raise ElementError(origin, "quat_xyzw is not supported; give the rotation as rpy")
+    return rigid_pose(
+        euler2mat(*urdf_numbers(origin, "rpy", 0, 0, 0)), urdf_numbers(origin, "xyz", 0, 0, 0)
+    )
+
+
+def _link_name(joint: Element, tag: str, links: dict[str, Element]) -> str:
+    element = _child(joint, tag)
+    if (name := _attribute(element, "link")) not in links:
+        raise ElementError(element, unknown_name(f"{tag} link", name, links))
+    return name
+
+
+def _read_link(name: str, link: Element) -> Body:
+    if (inertial := link.find("inertial")) is None:
+        return Body(name)
+    pose, mass = urdf_origin(inertial), float(urdf_numbers(_child(inertial, "mass"), "value")[0])
+    if (tensor := inertial.find("inertia")) is None:
+        if mass:
+            warn(
+                "point-mass",
+                f"link '{name}' has a mass but no <inertia>, and is taken for a point mass",
+            )
+        return Body(name, mass=mass, center_of_mass=pose[:3, 3])
+    xx, yy, zz = (urdf_numbers(tensor, key)[0] for key in ("ixx", "iyy", "izz"))
+    xy, xz, yz = (urdf_numbers(tensor, key, 0)[0] for key in ("ixy", "ixz", "iyz"))
+    inertia = pose[:3, :3] @ [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]] @ pose[:3, :3].T
+    return Body(name, mass=mass, center_of_mass=pose[:3, 3], inertia=inertia)
+
+
+def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[Coordinate, ...]]:
+    kind = _attribute(joint, "type")
+    if kind not in _JOINT_TYPES:
+        raise ElementError(joint, f"joint '{name}': {unknown_name('type', kind, _JOINT_TYPES)}")
+    if kind == "fixed":
+        return (), ()
+    if kind == "floating":
+        motion, coordinates = free_joint(name)
+        return (motion,), coordinates
+    axis = urdf_numbers(joint.find("axis"), "xyz", 1, 0, 0)
+    if not axis.any():
+        raise ElementError(joint, f"the axis of joint '{name}' is 0 0 0; give it a direction")
+    if kind == "planar":
+        first, second, _ = axis_frame(axis)[:3, :3].T
+        x, y = (Coordinate(f"{name}_{letter}", "translational") for letter in "xy")
+        angle = Coordinate(f"{name}_angle")
+        slides = Motion("slide", (x.name,), first), Motion("slide", (y.name,), second)
+        return (*slides, Motion("turn", (angle.name,), axis)), (x, y, angle)
+
+    lower, upper, limit = -math.inf, math.inf, joint.find("limit")
+    if kind != "continuous" and limit is not None:
+        low, high = (
+            float(urdf_numbers(limit, key, 0, finite=False)[0]) for key in ("lower", "upper")
+        )
+        if low < high:  # exporters write an empty range to mean none
+            lower, upper = low, high
+    coordinate = Coordinate(
+        name,
+        "translational" if kind == "prismatic" else "rotational",
+        default=min(max(0.0, lower), upper),
+        lower=lower,
+        upper=upper,
+        clamped=math.isfinite(lower) or math.isfinite(upper),
+        damping=float(urdf_numbers(joint.find("dynamics"), "damping", 0)[0]),
+    )
+    return (Motion("slide" if kind == "prismatic" else "turn", (name,), axis),), (coordinate,)
+
+
+def _read_mimic(joint: Element, joints: dict[str, Element]) -> Coupler | None:
+    mimic = joint.find("mimic")
+    if mimic is None or _attribute(joint, "type") == "fixed":
+        return None
+    if (leader := _attribute(mimic, "joint")) not in joints:
+        raise ElementError(mimic, unknown_name("joint to mimic", leader, joints))
+    function = Function.linear(
+        urdf_numbers(mimic, "multiplier", 1)[0], urdf_numbers(mimic, "offset", 0)[0]
+    )
+    return Coupler(_attribute(joint, "name"), leader, function)
+
+
+def _passed_over(robot: Element) -> tuple[PassedOver, ...]:
+    found = []
+    for element in robot.iterchildren("*"):
+        name = element.get("name") or element.get("reference", "")
+        if element.tag == "link":
+            found += [PassedOver(x.tag, name) for x in element.iterchildren("visual", "collision")]
+        elif element.tag != "joint":
+            found.append(PassedOver(element.tag.rpartition("}")[2], name))
+        elif urdf_numbers(element.find("dynamics"), "friction", 0).any():
+            found.append(PassedOver("friction", name))
+    return tuple(found)

@@ -1,0 +1,26 @@
+"""OpenSim's setup files."""
+
+from limbwork.formats.opensim._external_loads import (
+    ExternalForce,
+    ExternalLoads,
+    read_external_loads,
+)
+from limbwork.formats.opensim._sets import (
+    CoordinateTask,
+    MarkerTask,
+    Measurement,
+    TaskSet,
+    read_task_set,
+)
+from limbwork.formats.opensim._settings import WHOLE_TRIAL
+from limbwork.formats.opensim._setups import (
+    SCALING_STEPS,
+    IdSetup,
+    IkSetup,
+    PlacementSetup,
+    ScaleSetup,
+    missing_input,
+    read_id_setup,
+    read_ik_setup,
+    read_scale_setup,
+)

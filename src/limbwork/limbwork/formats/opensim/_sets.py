@@ -1,0 +1,129 @@
+"""The sets in OpenSim's setup files: IK tasks, measurements and manual scale factors."""
+
+import collections
+from dataclasses import dataclass
+
+from limbwork._core import PathLike
+from limbwork.formats.opensim._settings import Settings
+
+_VALUE_TYPES = ("default_value", "manual_value", "from_file")
+
+
+@dataclass(frozen=True)
+class MarkerTask:
+    """How much one marker counts in inverse kinematics."""
+
+    name: str
+    weight: float = 1.0
+    apply: bool = True
+
+
+@dataclass(frozen=True)
+class CoordinateTask:
+    """A pull of one coordinate towards a target.
+
+    Attributes:
+        value_type: The target is the model's "default_value", the "manual_value" in ``value``
+            (rad or m), or comes "from_file".
+    """
+
+    name: str
+    weight: float = 1.0
+    apply: bool = True
+    value_type: str = "default_value"
+    value: float = 0.0
+
+
+@dataclass(frozen=True)
+class TaskSet:
+    """The tasks of inverse kinematics, those that are not applied included."""
+
+    markers: tuple[MarkerTask, ...] = ()
+    coordinates: tuple[CoordinateTask, ...] = ()
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A scale factor: the mean, over marker pairs, of the measured over the model's distance.
+
+    Attributes:
+        bodies: Each body that it scales, with the axes along which: ``("femur_r", "xyz")``.
+    """
+
+    name: str
+    pairs: tuple[tuple[str, str], ...]
+    bodies: tuple[tuple[str, str], ...]
+
+
+ManualFactors = tuple[tuple[str, tuple[float, float, float]], ...]
+
+
+def read_task_set(path: PathLike) -> TaskSet:
+    """Read an IKTaskSet file, or the tasks of an IK setup."""
+    settings = Settings.read(path, "IKTaskSet", "InverseKinematicsTool", "IKTool")
+    whole = settings.element.tag == "IKTaskSet"
+    return parse_tasks(settings if whole else settings.child("IKTaskSet"))
+
+
+def parse_tasks(settings: Settings) -> TaskSet:
+    markers, coordinates = [], []
+    applied: collections.Counter[tuple[str, str]] = collections.Counter()
+    for task in settings.members("IKMarkerTask", "IKCoordinateTask"):
+        kind, apply, weight = task.element.tag, task.flag("apply", True), task.weight("weight", 0.0)
+        applied[kind, task.name] += apply
+        if not task.name:
+            raise task.error(f'this {kind} has no name; add name="..."')
+        if applied[kind, task.name] > 1:
+            raise task.error(f"'{task.name}' has two tasks that apply; keep one")
+        if kind == "IKMarkerTask":
+            task.expect("apply weight")
+            markers.append(MarkerTask(task.name, weight, apply))
+        else:
+            task.expect("apply weight value_type value from_file")
+            target = _value_type(task), task.number("value", 0.0)
+            coordinates.append(CoordinateTask(task.name, weight, apply, *target))
+    return TaskSet(tuple(markers), tuple(coordinates))
+
+
+def _value_type(task: Settings) -> str:
+    if stated := task.text("value_type"):
+        return task.choice("value_type", stated, _VALUE_TYPES)
+    if task.flag("from_file", False):  # the layout of OpenSim 1
+        return "from_file"
+    return "manual_value" if task.text("from_file") and task.text("value") else "default_value"
+
+
+def parse_measurements(settings: Settings) -> tuple[Measurement, ...]:
+    """Those that apply."""
+    measurements = []
+    for each in settings.members("Measurement"):
+        if each.expect("apply MarkerPairSet BodyScaleSet").flag("apply", True):
+            pairs = tuple(map(_pair, each.child("MarkerPairSet").members("MarkerPair")))
+            bodies = tuple(map(_body_axes, each.child("BodyScaleSet").members("BodyScale")))
+            measurements.append(Measurement(each.name, pairs, bodies))
+    return tuple(measurements)
+
+
+def _pair(pair: Settings) -> tuple[str, str]:
+    names = pair.expect("markers").text("markers").split()
+    if len(names) != 2:
+        problem = f"a marker pair needs two names with a space between, not {len(names)}"
+        raise pair.error(problem, "markers")
+    return names[0], names[1]
+
+
+def _body_axes(body: Settings) -> tuple[str, str]:
+    letters = "".join(body.expect("axes").text("axes").split())
+    return body.name, "".join(body.choice("axes", each, ("x", "y", "z")) for each in letters)
+
+
+def parse_factors(settings: Settings) -> ManualFactors:
+    """Each body's factors along x, y and z, of those that apply."""
+    factors = []
+    for each in settings.members("Scale"):
+        if each.expect("scales segment apply").flag("apply", True):
+            x, y, z = each.numbers("scales", (1.0, 1.0, 1.0))
+            if min(x, y, z) <= 0:
+                raise each.error("scale factors must be above 0", "scales")
+            factors.append((each.text("segment"), (x, y, z)))
+    return tuple(factors)

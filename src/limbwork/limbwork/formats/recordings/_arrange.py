@@ -1,0 +1,145 @@
+"""Which way round a bare array lies: settled by names and times, or refused."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from limbwork._core import Floats, warn
+from limbwork.errors import FileError
+from limbwork.formats.recordings._recording import MAX_MARKERS, Recording, check_marker_count
+from limbwork.formats.recordings._table import MAX_COLUMNS
+
+_CLEARLY = 4  # times longer, or smoother
+
+
+def arrange(
+    recording: Recording,
+    markers: bool,
+    expected: Sequence[str] | None,
+    frames: int | None,
+    timed: bool,
+) -> Recording:
+    """Put frames first, and give every channel a name and a unit.
+
+    Args:
+        markers: Whether markers are wanted, not a motion.
+        expected: The caller's names, which count where the file has none.
+        frames: How many times the caller gives, if any.
+        timed: Whether the caller gives times or a rate.
+    """
+    path, shape = recording.path, recording.values.shape
+    names = recording.names or (tuple(expected) if expected else None)
+    own = recording.times if recording.times is not None else recording.frames
+    frames = frames if own is None else len(own)
+    is_text = recording.format == "CSV"
+    if is_text and names is None and (markers or not timed):
+        raise FileError(path, "there is no header; add a first row that names the columns")
+    ways = _ways(recording.values, markers, names, bool(recording.names))
+    fitting = [
+        way
+        for way in ways
+        if (names is None or way.shape[1] == len(names)) and frames in (None, len(way))
+    ]
+    if not fitting and names and own is None:
+        clocked = _with_clock(recording, len(names) * (3 if markers else 1))
+        if clocked:
+            return arrange(clocked, markers, expected, frames, timed)
+    if not fitting:
+        rows, columns = (
+            frames or "frames",
+            len(names) if names else "markers" if markers else "columns",
+        )
+        wanted = f"({rows}, {columns}{', 3' * markers})"
+        raise FileError(
+            path, f"an array of shape {shape} can't be read as {wanted}, either way round"
+        )
+    # Text has a frame to a row, and an NPZ that names its channels has them second.
+    values = (
+        fitting[0] if is_text or recording.names else _likeliest(recording, fitting, bool(names))
+    )
+    count = values.shape[1]
+    if values.ndim == 3:
+        check_marker_count(path, count)
+    elif count > MAX_COLUMNS:
+        raise FileError(path, f"more than the limit of {MAX_COLUMNS:,} columns; split it")
+    units = (
+        recording.units * count if len(recording.units) == 1 else recording.units or ("",) * count
+    )
+    if len(units) != count or (
+        recording.frames is not None and len(recording.frames) != len(values)
+    ):
+        raise FileError(
+            path, f"its units or frame numbers don't fit {len(values)} × {count} values"
+        )
+    names = names or tuple(f"{'marker' if markers else 'column'}_{i + 1}" for i in range(count))
+    return dataclasses.replace(recording, names=names, values=values, units=units, arranged=True)
+
+
+def _ways(values: Floats, markers: bool, names: Sequence[str] | None, own: bool) -> list[Floats]:
+    """The array in every order in which people save it, each turned to frames first."""
+    if values.ndim == 3:
+        if values.shape[0] == 4 and _is_homogeneous(values[3]):  # as ezc3d and pyomeca hold them
+            values = values[:3]
+        turned = [values, values.transpose(1, 0, 2), values.transpose(2, 1, 0)]
+        return [way for way in turned if way.shape[2] == 3 and (markers or own)]
+    if values.ndim not in (1, 2):
+        return []
+    flat = [values.reshape(-1, 1)] if values.ndim == 1 else [values, values.T]
+    if not markers or (own and names and len(names) in values.shape and len(names) > 1):
+        return flat
+    return [way.reshape(len(way), -1, 3) for way in flat if names and way.shape[1] % 3 == 0]
+
+
+def _is_homogeneous(row: Floats) -> bool:
+    return bool((row == 1).any() and ((row == 1) | np.isnan(row)).all())
+
+
+def _with_clock(recording: Recording, columns: int) -> Recording | None:
+    """Set apart one column more, the first, if it counts up evenly: frame numbers or seconds."""
+    values = recording.values
+    for way in (values, values.T) if values.ndim == 2 and min(values.shape) > 1 else ():
+        steps = np.diff(way[:, 0])
+        if way.shape[1] == columns + 1 and steps.min() > 0 and steps.max() < 1.5 * np.median(steps):
+            clock = way[:, 0].copy()
+            frames, times = (None, clock) if (clock % 1).any() else (clock, None)
+            held = "frame numbers" if times is None else "seconds"
+            warn(
+                "array-layout",
+                f"{recording.path}: the first column, which has no name, is taken for {held}",
+            )
+            return dataclasses.replace(recording, values=way[:, 1:], times=times, frames=frames)
+    return None
+
+
+def _likeliest(recording: Recording, ways: list[Floats], named: bool) -> Floats:
+    """The only way that fits, or the one in which frames far outnumber channels."""
+    most = MAX_MARKERS if ways[0].ndim == 3 else MAX_COLUMNS
+    ways = sorted([way for way in ways if way.shape[1] <= most] or ways[:1], key=len, reverse=True)
+    if len(ways) == 1 or ways[0].size <= 3:
+        return ways[0]
+    longest, other = ways[:2]
+    along, across = _roughness(longest), _roughness(other)
+    if len(longest) == len(other) or not (
+        _CLEARLY * along < across or (len(longest) >= _CLEARLY * len(other) and along < 2 * across)
+    ):
+        remedy = "" if named else "give --times or --names, or "
+        raise FileError(
+            recording.path,
+            f"an array of shape {recording.values.shape} can be read either way round; {remedy}"
+            "save it as NPZ with 'names' and with 'values' that have the frames first",
+        )
+    warn(
+        "array-layout",
+        f"{recording.path}: the array of shape {recording.values.shape} is taken to have "
+        f"{len(longest)} frames; --times or --names would make that certain",
+    )
+    return longest
+
+
+def _roughness(values: Floats) -> float:
+    """The mean step from one frame to the next."""
+    with np.errstate(all="ignore"):
+        steps = np.abs(np.diff(values[:1000, :1000], axis=0))
+        known = steps[np.isfinite(steps)]
+        return float(known.mean()) if known.size else np.inf

@@ -1,0 +1,165 @@
+"""C3D markers, read and written."""
+
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from limbwork._core import PathLike, atomic_output, warn
+from limbwork.errors import FileError
+from limbwork.formats.recordings._c3d_layout import (
+    BLOCK,
+    FLOAT,
+    INTEGER,
+    INTEL,
+    KEY,
+    MOST_IN_WORD,
+    TEXT,
+    Layout,
+    damaged,
+)
+from limbwork.formats.recordings._recording import Recording, check_marker_count
+from limbwork.formats.recordings._units import known_unit
+from limbwork.series import Series
+
+_NOT_MARKERS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
+_LONGEST_NAME = 120  # bytes: 255 of them must fit in one parameter
+_MOST_ITEMS = 255
+
+
+def read_c3d_markers(layout: Layout, stream: BinaryIO) -> Recording:
+    """Read the points that are markers. A negative residual means missing."""
+    parameters, count = layout.parameters, layout.points
+    labels = parameters.texts("POINT:LABELS")[:count]
+    computed = {label for kind in _NOT_MARKERS for label in parameters.texts(f"POINT:{kind}")}
+    kept = [i for i, label in enumerate(labels) if label and label not in computed]
+    if not kept:
+        raise FileError(layout.path, "this holds no labelled markers; check the export")
+    check_marker_count(layout.path, len(kept))
+    values = np.empty((layout.frames, len(kept), 3))
+    for frames, words in layout.blocks(stream):
+        points = words[:, : 4 * count].reshape(-1, count, 4).take(kept, axis=1)
+        with np.errstate(invalid="ignore"):
+            values[frames] = points[..., :3]
+            values[frames][points[..., 3] < 0] = np.nan
+    if layout.scale > 0:
+        values *= layout.scale
+    if np.isinf(values).any():
+        raise damaged(layout.path, "some positions are infinite")
+    unit = next(iter(parameters.texts("POINT:UNITS")), "")
+    prefixes = parameters.texts("SUBJECTS:LABEL_PREFIXES")
+    prefixes = prefixes if parameters.number("SUBJECTS:USES_PREFIXES", 0) else []
+    return Recording(
+        layout.path,
+        "C3D",
+        tuple(_with_colon(labels[i], prefixes) for i in kept),
+        values,
+        (known_unit(unit) or unit,) * len(kept),
+        times=(layout.first + np.arange(layout.frames)) / layout.rate,
+        rate=layout.rate,
+    )
+
+
+def _with_colon(label: str, prefixes: list[str]) -> str:
+    """Spell a subject's prefix, such as ``P1_``, as the usual ``P1:``."""
+    prefix = max((each for each in prefixes if label.startswith(each)), key=len, default="")
+    return (
+        f"{prefix.rstrip('_.-')}:{label[len(prefix) :]}" if prefix and ":" not in label else label
+    )
+
+
+def write_c3d(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+    """Write evenly spaced frames as 32-bit floats, the most that the format holds."""
+    rate, first = _clock(path, series)
+    frames, count = series.values.shape[:2]
+    if max(len(name.encode()) for name in series.names) > _LONGEST_NAME:
+        raise FileError(path, f"a C3D label holds at most {_LONGEST_NAME} bytes; shorten the names")
+    if (np.abs(series.values) > np.finfo(np.float32).max).any():
+        raise FileError(path, "some positions are too large for C3D; write TRC or NPZ")
+    blocks = -(-len(_parameters(series, rate, first, 0)) // BLOCK)
+    if blocks > _MOST_ITEMS:
+        raise FileError(path, "the names take too much room for C3D; shorten them")
+    span = (first, min(first + frames - 1, MOST_IN_WORD)) if first < MOST_IN_WORD else (1, 0xFFFF)
+    header = struct.pack("<BB5HfHHf", 2, KEY, count, 0, *span, 0, -1.0, blocks + 2, 0, rate)
+    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
+        stream.write(header.ljust(BLOCK, b"\0"))
+        stream.write(_parameters(series, rate, first, blocks).ljust(blocks * BLOCK, b"\0"))
+        for start in range(0, frames, 1000):
+            positions = series.values[start : start + 1000]
+            points = np.zeros((*positions.shape[:2], 4), "<f4")
+            points[..., :3] = positions
+            points[np.isnan(positions).any(axis=2)] = (0, 0, 0, -1)
+            stream.write(points.tobytes())
+        stream.write(bytes(-stream.tell() % BLOCK))
+
+
+def _clock(path: PathLike, series: Series) -> tuple[float, int]:
+    """The rate and the first frame's number, which are all that C3D keeps of time."""
+    times, steps = series.times, np.arange(len(series))
+    rate = series.rate if len(series) > 1 else 1.0
+    if not 0.01 < rate < 1e6 or np.abs((times - times[0]) * rate - steps).max() > 0.25:
+        raise FileError(path, "C3D needs evenly spaced frames; give --rate, or write TRC")
+    off = abs((times[-1] - times[0]) * round(rate) - steps[-1])
+    if rate > 1 and 0 < off < 0.1 and (np.round(times, 6) == times).all():  # rounded stamps
+        rate = round(rate)
+    first = round(times[0] * rate) if 0 <= times[0] * rate < 2**30 else 0
+    if abs(first - times[0] * rate) > 0.25:
+        warn(
+            "not-stored",
+            f"{path}: C3D counts whole frames, so it starts at {first / rate:g}, not {times[0]:g} s",
+        )
+    return rate, first + 1
+
+
+def _parameters(series: Series, rate: float, first: int, blocks: int) -> bytes:
+    frames, names = len(series), series.names
+    labels = {
+        f"LABELS{index + 1 if index else ''}": names[start : start + _MOST_ITEMS]
+        for index, start in enumerate(range(0, len(names), _MOST_ITEMS))
+    }
+    groups: dict[str, dict[str, Any]] = {
+        "POINT": {
+            "USED": len(names),
+            "FRAMES": min(frames, MOST_IN_WORD),
+            "LONG_FRAMES": float(frames),
+            "DATA_START": blocks + 2,
+            "SCALE": -1.0,
+            "RATE": float(rate),
+            "UNITS": series.units[0],
+            **labels,
+        },
+        "ANALOG": {"USED": 0, "RATE": 0.0, "GEN_SCALE": 1.0},
+        "FORCE_PLATFORM": {"USED": 0},
+        "TRIAL": {
+            "ACTUAL_START_FIELD": divmod(first, 2**16)[::-1],
+            "ACTUAL_END_FIELD": divmod(first + frames - 1, 2**16)[::-1],
+        },
+    }
+    section = bytes([1, KEY, blocks, INTEL])
+    for number, (group, entries) in enumerate(groups.items(), 1):
+        section += _entry(-number, group, b"")
+        section += b"".join(
+            _entry(number, name, _encoded(value)) for name, value in entries.items()
+        )
+    return section + bytes(2)
+
+
+def _entry(group: int, name: str, value: bytes) -> bytes:
+    """A group or a parameter, with a link to the next and an empty description."""
+    link = struct.pack("<H", len(value) + 3)
+    return struct.pack("bb", len(name), group) + name.encode() + link + value + b"\0"
+
+
+def _encoded(value: float | str | Sequence[Any]) -> bytes:
+    if isinstance(value, int):
+        return struct.pack("<bBH", INTEGER, 0, value)
+    if isinstance(value, float):
+        return struct.pack("<bBf", FLOAT, 0, value)
+    if isinstance(value, str):
+        return struct.pack("bBB", TEXT, 1, len(value)) + value.encode()
+    if isinstance(value[0], int):
+        return struct.pack(f"<bBB{len(value)}H", INTEGER, 1, len(value), *value)
+    texts = [text.encode() for text in value]
+    width = max(map(len, texts))
+    return struct.pack("bBBB", TEXT, 2, width, len(texts)) + b"".join(t.ljust(width) for t in texts)

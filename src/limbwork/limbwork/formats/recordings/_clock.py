@@ -1,0 +1,127 @@
+"""The time of each frame, from a file's stamps, frame numbers or rate, or from the user."""
+
+import numpy as np
+
+from limbwork._core import Floats, as_floats, warn
+from limbwork.errors import FileError, LimbworkError
+from limbwork.formats.recordings._recording import Recording
+
+_SHORTEST_STEP, _LATEST = 1e-13, 1e20  # seconds; beyond them, rates overflow
+
+
+def frame_times(
+    recording: Recording, rate: float | None, times: Floats | None, require_times: bool
+) -> Floats:
+    """Increasing times in seconds. ``times`` or ``rate``, if given, overrule the file."""
+    with np.errstate(all="ignore"):
+        seconds = _seconds(recording, rate, times, require_times)
+        absurd = ~(np.abs(seconds) < _LATEST) | (np.diff(seconds, prepend=-np.inf) < _SHORTEST_STEP)
+    if absurd.any():
+        frame = int(absurd.argmax())
+        problem = f"the time {seconds[frame]:.10g} s is not a usable step after the one before"
+        raise recording.error(f"{problem}; correct the times, or give --rate", frame)
+    return seconds
+
+
+def _seconds(
+    recording: Recording, rate: float | None, times: Floats | None, require_times: bool
+) -> Floats:
+    count = len(recording.values)
+    if times is not None:
+        if rate is not None:
+            raise LimbworkError("both times and a rate are given; give only one")
+        if len(times) != count:
+            raise FileError(recording.path, f"{len(times)} times are given for its {count} frames")
+        return times
+    if rate is not None:
+        given = as_floats("rate", rate)
+        if given.ndim or not 1e-9 <= given <= 1e12:
+            raise LimbworkError(f"rate must be a positive number of frames per second, not {rate}")
+        return _at_rate(recording, float(given))
+    if recording.times is not None:
+        return _stamps(recording, recording.times)
+    if recording.rate:
+        return _elapsed_frames(recording) / recording.rate
+    if not require_times:
+        return _elapsed_frames(recording) + (0 if recording.frames is None else recording.frames[0])
+    raise FileError(
+        recording.path,
+        "this has no time column and states no rate; give --rate (frames per second) or --times",
+    )
+
+
+def _increasing(values: Floats) -> bool:
+    return bool(np.isfinite(values).all() and (values[1:] > values[:-1]).all())
+
+
+def _first_fault(values: Floats) -> int:
+    return int(np.argmin(np.isfinite(values) & np.append(True, values[1:] > values[:-1])))
+
+
+def _elapsed_frames(recording: Recording) -> Floats:
+    """Frames since the first. Frames that the file skips keep their place."""
+    frames = recording.frames
+    if frames is not None and _increasing(frames):
+        return frames - frames[0]
+    if frames is None or recording.times is not None:
+        return np.arange(len(recording.values), dtype=np.float64)
+    raise recording.error(
+        "the frame number is blank or not above the one before; "
+        "sort the rows and keep one for each frame",
+        _first_fault(frames),
+    )
+
+
+def _at_rate(recording: Recording, rate: float) -> Floats:
+    stamps, stated = recording.times, recording.rate
+    start = 0.0 if stamps is None else float(np.nan_to_num(stamps[0]))
+    if stamps is not None and _increasing(stamps):
+        steps = np.round((stamps - start) * rate)
+        single = len(steps) < 2 or np.median(np.diff(steps)) == 1
+        if single and _increasing(steps) and np.abs((stamps - start) * rate - steps).max() < 0.4:
+            return start + steps / rate
+        stated = _elapsed_frames(recording)[-1] / (stamps[-1] - start)
+        start *= stated / rate
+    if stated and abs(stated / rate - 1) > 1e-3:
+        warn(
+            "rate-given",
+            f"{recording.path}: the given rate of {rate:g} Hz replaces the file's {stated:g} Hz",
+        )
+    return start + _elapsed_frames(recording) / rate
+
+
+def _stamps(recording: Recording, stamps: Floats) -> Floats:
+    """The file's own stamps, unless they were rounded until they repeat, or never filled in."""
+    rate, elapsed = recording.rate, _elapsed_frames(recording)
+    span = stamps[-1] - stamps[0]
+    if _increasing(stamps):
+        if rate and abs(span * rate - elapsed[-1]) > max(1.0, 0.01 * elapsed[-1]):
+            warn(
+                "header-rate",
+                f"{recording.path}: the header says {rate:g} Hz, but the times, which are used, "
+                f"give {elapsed[-1] / span:g} Hz; give --rate if they are wrong",
+            )
+        return stamps
+    if rate and not np.nan_to_num(stamps).any():
+        warn(
+            "header-rate",
+            f"{recording.path}: the time column is empty, so the header's {rate:g} Hz is used",
+        )
+        return elapsed / rate
+    if rate and (recording.frames is None or _increasing(recording.frames)):
+        even = stamps[0] + elapsed / rate
+        if np.abs(even - stamps).max() <= _resolution(stamps):
+            return even
+    fault = _first_fault(stamps)
+    if not np.isfinite(stamps[fault]):
+        raise recording.error("the time is missing; fill it in, or delete the row", fault)
+    raise recording.error(
+        f"the time {stamps[fault]:.10g} is not after {stamps[fault - 1]:.10g}, the one before; "
+        "sort the rows and delete repeats, or give --rate if the times are only rounded",
+        fault,
+    )
+
+
+def _resolution(stamps: Floats) -> float:
+    """The last decimal place that the stamps were printed with."""
+    return next((10.0**-i for i in range(1, 9) if (np.round(stamps, i) == stamps).all()), 0.0)

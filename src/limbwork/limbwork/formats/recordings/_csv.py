@@ -1,0 +1,150 @@
+"""CSV and TSV: one header row, or the stacked rows of DeepLabCut and Vicon Nexus, or none."""
+
+import csv
+import dataclasses
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from limbwork._core import PathLike, warn
+from limbwork.errors import FileError
+from limbwork.formats.recordings._columns import is_counter, read_columns, time_unit
+from limbwork.formats.recordings._numbers import is_missing, is_number
+from limbwork.formats.recordings._recording import Recording
+from limbwork.formats.recordings._table import Table, write_table
+from limbwork.formats.recordings._units import known_unit, split_unit
+from limbwork.series import Series
+
+_MOST_TITLE_ROWS = 200
+_CELLS_JUDGED = 100
+_AXES = ("x", "y", "z")
+
+
+def read_csv(table: Table) -> Recording:
+    """Read named columns, or a bare array if there is no header."""
+    if not "".join(table.head).strip():
+        raise table.error("the file is empty; check the export")
+    if not table.sample:
+        raise table.error("there are no rows of numbers; check that it is the right file")
+    at = find_header(table)
+    if at is None:
+        rows = table.read_rows(0, [""] * table.width)
+        return Recording(table.path, "CSV", None, rows.values, arranged=False)
+    headings = _headings(table, at)
+    names, units = (list(each) for each in zip(*map(split_unit, headings), strict=True))
+    first = next((i for i in range(at + 1, len(table.head)) if table.cells(i)), at + 1)
+    if first < len(table.head) and _is_units_row(cells := table.cells(first)):
+        for column, cell in enumerate(cells[: len(units)]):
+            units[column] = units[column] or known_unit(cell)
+        first += 1
+    else:
+        first = at + 1
+    recording, _ = read_columns(table, "CSV", first, names, units)
+    titles = [cells for index in range(at) if (cells := table.cells(index))]
+    if len(titles) > 1 and titles[0] == ["Trajectories"] and titles[1][0].isdecimal():
+        recording = dataclasses.replace(recording, rate=float(titles[1][0][:9]) or None)  # Nexus
+    if recording.times is not None and len(recording.times) > 1:
+        step = np.median(np.diff(recording.times))
+        clocks = zip(map(time_unit, names), units, strict=True)
+        if step > 1 and not any(clock or unit for clock, unit in clocks if clock is not None):
+            warn(
+                "time-unit",
+                f"{table.path}: frames are taken to be {step:g} s apart; if the times are not in "
+                "seconds, head their column 'time (ms)' or give --rate",
+            )
+    return recording
+
+
+def _is_units_row(cells: list[str]) -> bool:
+    filled = [cell for cell in cells[1:] if not is_missing(cell)]
+    units = sum(bool(known_unit(cell)) for cell in filled)
+    return 2 * units > len(filled) and not any(map(is_number, cells))
+
+
+def find_header(table: Table, start: int = 0) -> int | None:
+    """The last of the rows with the most words, from line index ``start`` to the first numbers."""
+    best, most, width = None, 0.0, min(table.width, _CELLS_JUDGED)
+    for index in range(start, min(len(table.head), start + _MOST_TITLE_ROWS)):
+        cells = _names_in(table, index)
+        if cells and cells[0].lower() == "coords":
+            return index
+        numbers = sum(map(is_number, cells[:_CELLS_JUDGED]))
+        words = sum(not is_missing(cell) for cell in cells[:_CELLS_JUDGED]) - numbers
+        headed = 2 * most > width and (numbers > words or (numbers and len(cells) >= table.width))
+        if headed or (2 * numbers > width and not words):
+            break
+        if numbers > words and not (is_counter(cells[0]) or time_unit(cells[0]) is not None):
+            continue
+        # A row that can't head these columns counts only if there is no other, for the complaint.
+        spaced = table.delimiter in "\t " and "\t" not in table.head[index].strip()
+        misfit = len(cells) > table.width or (spaced and len(cells) < table.width)
+        score = min(words, 0.5) if misfit else words
+        if score >= max(most, 0.5) and not (best is not None and _is_units_row(cells)):
+            best, most = index, score
+    return best
+
+
+def _names_in(table: Table, index: int) -> list[str]:
+    cells = table.cells(index)
+    if cells and cells[0].startswith("#") and not is_missing(cells[0]):  # numpy.savetxt's header
+        cells[0] = cells[0].lstrip("# ")
+        if not cells[0] and table.delimiter == " ":
+            del cells[0]
+    return cells
+
+
+def _headings(table: Table, at: int) -> list[str]:
+    """One heading for each column. A row of bare axes takes its markers from the rows above."""
+    cells = [_unguarded(cell) for cell in _names_in(table, at)]
+    above = [row for index in range(at) if (row := table.cells(index))]
+    if not above or sum(cell.lower() in _AXES for cell in cells) < 2:
+        return cells
+    labelled = {row[0].lower(): row for row in above}
+    stacked = [labelled[key] for key in ("individuals", "bodyparts") if key in labelled]
+    if not stacked and len(above[-1]) < 2:
+        return cells
+    headings, marker = [], ""
+    for column, cell in enumerate(cells):
+        parts = [row[column] for row in stacked or above[-1:] if column < len(row) and row[column]]
+        if cell.lower() == "coords":
+            headings.append("frame")
+        elif is_counter(cell) or time_unit(split_unit(cell)[0]) is not None:
+            headings.append(cell)
+        else:
+            marker = ":".join(parts) or (marker if cell.lower() != "x" else f"*{column}")
+            headings.append(f"{marker}_{cell}")
+    return headings
+
+
+def guarded_cell(name: str) -> str:
+    """Mark a name as text, where a spreadsheet would take it for a formula, a date or a number."""
+    risky = re.match(r"[-=+@'#]|[\d\s./:-]+$|(true|false)$", name, re.IGNORECASE)
+    return f"'{name}" if risky or is_number(name) or is_missing(name) else name
+
+
+def _unguarded(cell: str) -> str:
+    if cell.startswith("'") and guarded_cell(cell[1:]) == cell:
+        return cell[1:]
+    return cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == "'" else cell
+
+
+def write_csv(path: PathLike, series: Series, inputs: Iterable[PathLike], as_frames: bool) -> None:
+    """Write one header row. Markers and angles in degrees carry their unit, as in ``hip_x (m)``."""
+    headings = ["frame" if as_frames else "time"]
+    for name, unit in zip(series.names, series.units, strict=True):
+        if series.values.ndim == 3:
+            headings += [f"{name}_{axis} ({unit})".removesuffix(" ()") for axis in _AXES]
+        elif is_counter(name) or time_unit(name) is not None or split_unit(name)[1]:
+            raise FileError(path, f"the column name '{name}' would not read back; rename it")
+        else:
+            headings.append(f"{name} ({unit})" if unit.startswith("deg") else name)
+    delimiter = "\t" if Path(path).suffix.lower() == ".tsv" else ","
+    header = io.StringIO()
+    csv.writer(header, delimiter=delimiter, lineterminator="").writerow(map(guarded_cell, headings))
+    # Without a BOM, Excel takes UTF-8 for the local code page.
+    mark = "" if header.getvalue().isascii() else "\ufeff"
+    columns = [series.times, series.values.reshape(len(series), -1)]
+    write_table(path, [mark + header.getvalue()], columns, delimiter, inputs, counted=as_frames)

@@ -1,0 +1,84 @@
+"""Channel names: subjects' prefixes, strays, and spellings that differ only in looks."""
+
+import collections
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from limbwork._core import PathLike, warn
+from limbwork.errors import FileError, unknown_name
+
+_CHOOSE = "choose one with --subject"
+_STRAY = re.compile(r"|\*\d+")
+_STATE_PATH = re.compile(r"/.*/([^/]+)/value")
+_NOT_AN_ANGLE = re.compile(
+    r"(^|[_/])(t[xyz]|trans[xyz]?\d?|translation\w*|beta|force|moment|torque|activation"
+    r"|excitation|fiber_length|[vpf][xyz]|cop_?[xyz]?|error\w*)($|[_/])",
+    re.IGNORECASE,
+)
+
+
+def choose_markers(
+    path: PathLike, names: Sequence[str], subject: str | None, expected: Sequence[str]
+) -> dict[int, str]:
+    """The markers to keep, by index, and their names without the subject's prefix.
+
+    Of several subjects, the only one who wears any ``expected`` marker needs no choosing.
+    """
+    wanted = set(expected)
+    if not subject and any(":" in name and name in wanted for name in names):
+        return dict(enumerate(names))
+    split = {i: name.rpartition(":")[::2] for i, name in enumerate(names)}
+    split = {i: (who.strip(), name.strip()) for i, (who, name) in split.items()}
+    split = {i: each for i, each in split.items() if not _STRAY.fullmatch(each[1])}
+    subjects = list(dict.fromkeys(who for who, _ in split.values() if who))
+    listed = ", ".join(subjects[:12])
+    if not subject and len(subjects) > 1 and wanted:
+        looks = set(map(_looks, wanted))
+        wearers = {who for who, name in split.values() if _looks(name) in looks}
+        if len(wearers) > 1:
+            raise FileError(path, f"this holds several subjects ({listed}); {_CHOOSE}")
+        subject = next(iter(wearers), None)
+    if subject and subjects:
+        chosen = respell([subject.rstrip(":")], subjects)[0]
+        if chosen not in subjects:
+            raise FileError(path, unknown_name("subject", subject, subjects))
+        return {i: name for i, (who, name) in split.items() if who == chosen}
+    if len(subjects) > 1:
+        warn("several-subjects", f"{path} holds several subjects ({listed}); {_CHOOSE}")
+        return {i: names[i] for i in split}
+    return {i: name for i, (_, name) in split.items()}
+
+
+def respell(names: Sequence[str], expected: Iterable[str]) -> list[str]:
+    """Give ``names`` the ``expected`` spelling, where only case, accents or spacing differ.
+
+    OpenSim's state paths (``/jointset/knee/knee_angle/value``) count as their coordinate.
+    Nothing is renamed where two names could be meant.
+    """
+    wanted = set(expected)
+    absent = wanted.difference(names)
+    if not absent:
+        return list(names)
+    spellings = collections.defaultdict(list)
+    for name in absent:
+        spellings[_looks(name)].append(name)
+    keys = [None if name in wanted else _looks(name) for name in names]
+    uses = collections.Counter(keys)
+    return [
+        spellings[key][0] if key and uses[key] == 1 == len(spellings[key]) else name
+        for name, key in zip(names, keys, strict=True)
+    ]
+
+
+def _looks(name: str) -> str:
+    if found := _STATE_PATH.fullmatch(name):
+        name = found[1]
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    plain = "".join(each for each in letters if not unicodedata.combining(each))
+    return "_".join(plain.replace("_", " ").split())
+
+
+def looks_angular(name: str) -> bool:
+    """Whether a column is an angle, going by how OpenSim and biorbd name those that are not."""
+    return not _NOT_AN_ANGLE.search(name)

@@ -1,0 +1,159 @@
+"""Numbers as text: single cells in any spelling, and plain blocks at speed.
+
+Blocks go through pydantic's JSON codec. It rounds correctly, writes the shortest digits that read
+back exactly, and is several times faster than NumPy's and Python's own conversions.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pydantic_core
+
+from limbwork._core import Floats
+
+_MISSING = re.compile(
+    r"|[-+]?[qs]?nan(\(\w*\))?|[-+]?1[.,]#(ind|qnan|snan)0*|#?n[/.]?a\.?|<na>|null|none|nil|missing"
+    r"|[-–—.?]|--+|\\n|#(nv|n/d|n/b|num!|value!|div/0!)",
+    re.IGNORECASE,
+)
+_PLAIN = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d+)?", re.ASCII),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d+)?", re.ASCII),
+}
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_NOT_ORDINARY = {".": re.compile("[,_]"), ",": re.compile("[._]")}
+_TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009’Dd", "--   'ee")
+_JSON_NUMBER_CHARACTERS = b"0123456789+-.eENa ,\n"
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a stripped cell is blank or one of the spellings of NaN."""
+    return _MISSING.fullmatch(cell) is not None
+
+
+def is_number(cell: str) -> bool:
+    """Whether a stripped cell is a number, with either decimal mark."""
+    return not cell.endswith(",") and _to_float(_tidy(cell), ".,") is not None
+
+
+def _tidy(cell: str) -> str:
+    return cell.strip("'=\"").translate(_TYPOGRAPHY)
+
+
+def _to_float(text: str, decimal_marks: str) -> float | None:
+    for mark in decimal_marks:
+        if _PLAIN.fullmatch(plain := text.replace(mark, ".")):
+            return float(plain)
+    for mark in decimal_marks:
+        if _GROUPED[mark].fullmatch(text):
+            return float(re.sub(rf"[^-\d{mark}]", "", text).replace(mark, "."))
+    return None
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes its numbers.
+
+    Attributes:
+        decimal: The decimal mark.
+        grouped: Whether the other mark has been seen to group thousands.
+    """
+
+    decimal: str = "."
+    grouped: bool = False
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Notation":
+        """Judge by the cells that can be read in one way only."""
+        votes, grouped = {".": 0, ",": 0}, False
+        for cell in cells:
+            text = _tidy(cell.strip())
+            marks = [mark for mark in votes if text.count(mark) == 1]
+            if marks and not _EITHER_WAY.fullmatch(text) and is_number(text):
+                votes[max(marks, key=text.index)] += 1
+                grouped |= "." in text and "," in text
+        return cls("," if votes[","] > votes["."] else ".", grouped)
+
+    def parse_ordinary(self, cells: list[str]) -> list[float]:
+        """Quickly, the values of cells that are all plain numbers or blank; else none."""
+        text = "\n".join(cells)
+        if not text.isascii() or _NOT_ORDINARY[self.decimal].search(text):
+            return []
+        try:
+            row = [float(cell or "nan") for cell in text.replace(",", ".").split("\n")]
+        except ValueError:
+            return []
+        return [] if math.inf in row or -math.inf in row else row
+
+    def parse(self, cell: str) -> float:
+        """The cell's value, or NaN if it is missing.
+
+        Raises:
+            ValueError: With the cause and the remedy.
+        """
+        cell = cell.strip()
+        text = cell if _PLAIN.fullmatch(cell) else _tidy(cell)
+        other = "," if self.decimal == "." else "."
+        if other in text and _EITHER_WAY.fullmatch(text):
+            if self.grouped:
+                return float(text.replace(other, ""))
+            raise ValueError(
+                f"'{cell}' may mean {text.replace(other, '.')} or {text.replace(other, '')}; "
+                "save the file with one decimal mark and no thousands separators"
+            )
+        # Several marks of one kind are what a spreadsheet in another locale makes of decimals.
+        mangled = text.count(other) > 1 and not self.grouped
+        value = None if mangled else _to_float(text, self.decimal)
+        if value is None and text.count(other) == 1 and self.decimal not in text:
+            value = _to_float(text, other)
+        if value is not None and math.isfinite(value):
+            return value
+        if is_missing(cell):
+            return math.nan
+        shown = repr(cell if len(cell) <= 40 else f"{cell[:40]}…")
+        raise ValueError(f"{shown} is not a finite number; correct it, or leave the cell blank")
+
+
+def parse_plain_block(text: str, delimiter: str, decimal: str) -> Floats | None:
+    """One row for each line of ``text``, or None unless all are plain numbers or blanks, alike.
+
+    A ``delimiter`` of " " stands for any run of spaces.
+    """
+    if not text.isascii() or (delimiter != "," and ("," if decimal == "." else ".") in text):
+        return None
+    if delimiter == " ":
+        text = "\n".join([",".join(line.replace(",", ".").split()) for line in text.split("\n")])
+    data = text.encode()
+    if delimiter not in ", ":
+        data = data.translate(bytes.maketrans(f",{delimiter}".encode(), b".,"))
+    if b"n" in data:
+        data = data.replace(b"nan", b"NaN")
+    if data.translate(None, _JSON_NUMBER_CHARACTERS):
+        return None
+    rows = []
+    try:
+        for line in data.split(b"\n"):
+            try:
+                rows.append(pydantic_core.from_json(b"[%b]" % line))
+            except ValueError:
+                filled = (b",%b," % line).replace(b",,", b",NaN,").replace(b",,", b",NaN,")
+                rows.append(pydantic_core.from_json(b"[%b]" % filled[1:-1]))
+        values = np.array(rows, dtype=np.float64)
+    except (ValueError, OverflowError):
+        return None
+    return None if np.isinf(values).any() else values
+
+
+def format_block(values: Floats, delimiter: str, *, counted: bool = False) -> bytes:
+    """Lines that read back as exactly ``values``; ``counted`` rows start with an integer."""
+    rows = values.tolist()
+    for row in rows if counted else ():
+        row[0] = int(row[0])
+    text = pydantic_core.to_json(rows)[2:-2].replace(b"],[", b"\n")
+    if b"null" in text:  # how older releases write NaN
+        text = text.replace(b"null", b"NaN")
+    return text.replace(b",", delimiter.encode()) + b"\n"

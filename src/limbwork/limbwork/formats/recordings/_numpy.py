@@ -1,0 +1,183 @@
+"""NumPy's NPY and NPZ files, without pickles."""
+
+import math
+import os
+import tokenize
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterable
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limbwork._core import MAX_DATA_BYTES, Floats, PathLike, atomic_output, warn
+from limbwork.errors import FileError, listed
+from limbwork.formats.recordings._columns import is_counter, time_unit
+from limbwork.formats.recordings._recording import Recording
+from limbwork.formats.recordings._table import MAX_COLUMNS, tidy_name
+from limbwork.formats.recordings._units import known_unit
+from limbwork.series import Series
+
+_VERSION = 1
+_KEYS = {
+    "values": ("values", "markers", "points", "keypoints", "positions", "q", "angles", "data"),
+    "names": ("names", "marker_names", "coordinate_names", "labels", "columns"),
+    "times": ("times", "time", "t", "timestamps"),
+    "rate": ("rate", "fps", "frame_rate"),
+    "units": ("units", "unit"),
+    "version": ("version",),
+}
+# NumPy reads a header with Python's own parser, and lets these through if it is damaged.
+_DAMAGE = (
+    ValueError, TypeError, LookupError, EOFError, OverflowError, SyntaxError, RuntimeError,
+    tokenize.TokenError, zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
+
+
+def read_npy(path: PathLike, stream: IO[bytes]) -> Recording:
+    """A bare array, or one with named fields."""
+    try:
+        array = _read_array(path, stream, os.fstat(stream.fileno()).st_size)
+    except _DAMAGE:
+        raise _damaged(path) from None
+    if array.dtype.names:
+        return _from_arrays(path, "NPY", {name: array[name] for name in array.dtype.names})
+    return Recording(path, "NPY", None, _numbers(path, "the array", array), arranged=False)
+
+
+def read_npz(path: PathLike, stream: IO[bytes]) -> Recording:
+    """One array of values with its names, times and units, or one array for each channel."""
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            members = archive.infolist()
+            if not members or not all(each.filename.endswith(".npy") for each in members):
+                raise FileError(path, "this is a workbook or an archive; save it as CSV or NPZ")
+            if len(members) > MAX_COLUMNS or sum(m.file_size for m in members) > MAX_DATA_BYTES:
+                limits = f"{MAX_DATA_BYTES >> 30} GiB in {MAX_COLUMNS:,} arrays"
+                raise FileError(path, f"unpacked, it passes the limit of {limits}; split it")
+            if any(
+                m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members
+            ):
+                raise _damaged(path)
+            arrays = {}
+            for member in members:
+                with archive.open(member) as inner:
+                    arrays[member.filename[:-4]] = _read_array(path, inner, member.file_size)
+    except _DAMAGE:
+        raise _damaged(path) from None
+    return _from_arrays(path, "NPZ", arrays)
+
+
+def _damaged(path: PathLike) -> FileError:
+    return FileError(path, "this NumPy file is cut short or damaged; copy or save it again")
+
+
+def _read_array(path: PathLike, stream: IO[bytes], size: int) -> NDArray[Any]:
+    """Check the header against the ``size`` of the data before anything is allocated."""
+    npy = np.lib.format
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about headers from Python 2
+        old = npy.read_magic(stream) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
+        if dtype.hasobject:
+            raise FileError(
+                path,
+                "this holds pickled objects, which are never opened because they can run code; "
+                "save plain numbers, and names as np.array(names, dtype=str)",
+            )
+        if not dtype.itemsize or math.prod(shape) * dtype.itemsize != size - stream.tell():
+            raise _damaged(path)
+        stream.seek(0)
+        return npy.read_array(stream, allow_pickle=False)
+
+
+def _numbers(path: PathLike, what: str, array: NDArray[Any]) -> Floats:
+    if array.dtype.kind not in "fiu":
+        raise FileError(path, f"{what} holds {array.dtype}; save it as real numbers")
+    if array.size * 8 > 2 * MAX_DATA_BYTES:
+        raise FileError(path, f"{what} has more numbers than a data file may hold; split it")
+    with np.errstate(all="ignore"):
+        values = array.astype(np.float64, copy=False)
+    if np.isinf(values).any():
+        index = tuple(np.argwhere(np.isinf(values))[0].tolist())
+        raise FileError(path, f"{what} is infinite at {index}; use NaN for what is missing")
+    return values
+
+
+def _texts(path: PathLike, what: str, array: NDArray[Any]) -> tuple[str, ...]:
+    try:
+        if array.dtype.kind in "US" and array.size <= MAX_COLUMNS:
+            return tuple(tidy_name(_decoded(array.dtype, each)) for each in array.reshape(-1, 1))
+    except UnicodeError:
+        pass
+    raise FileError(path, f"'{what}' must be a list of texts, one for each channel")
+
+
+def _decoded(dtype: np.dtype[Any], item: NDArray[Any]) -> str:
+    encoding = {"<U": "utf-32-le", ">U": "utf-32-be"}.get(dtype.str[:2], "utf-8")
+    return item.tobytes().decode(encoding).rstrip("\0")
+
+
+def _from_arrays(path: PathLike, format: str, arrays: dict[str, NDArray[Any]]) -> Recording:
+    by_key = {name.strip().lower(): name for name in arrays}
+    found = {}
+    for role, keys in _KEYS.items():
+        if key := next((by_key[key] for key in keys if key in by_key), None):
+            found[role] = arrays.pop(key)
+    version = _numbers(path, "'version'", found.get("version", np.array(_VERSION)))
+    if (version != _VERSION).any():
+        raise FileError(path, f"its format version is not {_VERSION}; upgrade Limbwork")
+    names = _texts(path, "names", found["names"]) if "names" in found else None
+    frames = next((arrays.pop(name) for name in list(arrays) if is_counter(name)), None)
+    if found.keys() == {"times"} and not arrays:
+        values = np.empty((found["times"].size, 0))
+    elif "values" in found:
+        values = _numbers(path, "its main array", found["values"])
+    else:
+        values, names = _only_values(path, arrays, names)
+    rate = _numbers(path, "'rate'", found["rate"]).ravel() if "rate" in found else None
+    if rate is not None and not (len(rate) == 1 and 1e-9 < rate[0] < 1e12):
+        raise FileError(path, "'rate' must be one positive number of frames per second")
+    units = _texts(path, "units", found["units"]) if "units" in found else ()
+    return Recording(
+        path,
+        format,
+        names,
+        values,
+        tuple(known_unit(unit) or unit for unit in units),
+        times=_numbers(path, "'times'", found["times"]).ravel() if "times" in found else None,
+        frames=None if frames is None else _numbers(path, "'frame'", frames).ravel(),
+        rate=None if rate is None else float(rate[0]),
+        arranged=False,
+    )
+
+
+def _only_values(
+    path: PathLike, arrays: dict[str, NDArray[Any]], names: tuple[str, ...] | None
+) -> tuple[Floats, tuple[str, ...] | None]:
+    """The values, where no key says which they are: a lone array, or one for each channel."""
+    arrays = {key: each for key, each in arrays.items() if each.ndim and time_unit(key) is None}
+    shapes = {each.shape for each in arrays.values()}
+    per_channel = len(shapes) == 1 and next(iter(shapes))[1:] in ((), (3,))
+    if len(arrays) == 1 and (names or not per_channel or "arr_0" in arrays):
+        return _numbers(path, "the array", *arrays.values()), names
+    if per_channel and names is None and "arr_0" not in arrays:
+        columns = [_numbers(path, f"'{key}'", each) for key, each in arrays.items()]
+        return np.stack(columns, axis=1), tuple(map(tidy_name, arrays))
+    keys = listed(arrays) or "none"
+    raise FileError(path, f"it is unclear which array holds the data ({keys}); name it 'values'")
+
+
+def write_npy(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+    """Write the values alone, frames first."""
+    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
+        np.save(stream, series.values)
+    warn("not-stored", f"{path}: NPY keeps no times, names or units; NPZ keeps them all")
+
+
+def write_npz(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+    """Write ``times``, ``names``, ``units`` and ``values``, which `numpy.load` opens."""
+    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
+        np.savez(stream, **vars(series), version=_VERSION)

@@ -1,0 +1,238 @@
+"""Markers and motions from any data file, in SI units."""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwork._core import Floats, PathLike, warn, within_memory
+from limbwork.errors import FileError
+from limbwork.formats.recordings import _gaps
+from limbwork.formats.recordings._arrange import arrange
+from limbwork.formats.recordings._clock import frame_times
+from limbwork.formats.recordings._columns import as_markers
+from limbwork.formats.recordings._load import load_recording, load_times
+from limbwork.formats.recordings._names import choose_markers, looks_angular, respell
+from limbwork.formats.recordings._recording import Recording
+from limbwork.formats.recordings._units import in_si, length_unit
+from limbwork.series import Series
+
+
+@within_memory
+def read_markers(
+    path: PathLike,
+    *,
+    rate: float | None = None,
+    times: ArrayLike | PathLike | None = None,
+    units: str | None = None,
+    subject: str | None = None,
+    names: Sequence[str] | None = None,
+    fill_gaps: float = 0.0,
+    keep_zeros: bool = False,
+    keep_units: bool = False,
+    require_times: bool = True,
+) -> Series:
+    """Read markers from TRC, C3D, CSV, TSV, NPY or NPZ.
+
+    Args:
+        path: The file.
+        rate: Frames per second. It overrules the file's own times.
+        times: Each frame's time in seconds, or a file of them; instead of ``rate``.
+        units: The file's length unit, such as "mm". It overrules what the file says.
+        subject: Whose markers to take, where names have prefixes such as ``Left:RHip``.
+        names: The names that you expect. They label a bare array's markers, in order. In other
+            files, names that differ from them only in case, accents or spacing are respelt.
+        fill_gaps: Fill gaps of up to so many seconds, and report them in a warning.
+        keep_zeros: Take exactly (0, 0, 0) for a position, not for a hidden marker.
+        keep_units: Leave lengths in the file's unit, which then need not be known.
+        require_times: If false, frame numbers stand in for times that nothing gives.
+
+    Returns:
+        Values of shape (frames, markers, 3), in metres, NaN where a marker is missing.
+    """
+    stamps = load_times(times)
+    recording = _load(path, True, names, rate, stamps)
+    if recording.values.ndim == 2:
+        recording = as_markers(recording)
+    chosen = choose_markers(path, recording.names or (), subject, names or ())
+    if not chosen:
+        raise FileError(path, "none of its markers has a name; label them and export it again")
+    values = recording.values
+    values = values.take(list(chosen), axis=1) if len(chosen) < values.shape[1] else values
+    labels = respell(list(chosen.values()), names or ())
+    stated = _length_units(path, [recording.units[i] for i in chosen], units, keep_units)
+    values, in_units = _converted(values, stated, keep_units and len(set(stated)) == 1)
+    _mark_missing(recording, labels, values, keep_zeros)
+    seconds = frame_times(recording, rate, stamps, require_times)
+    return _filled(path, Series(seconds, labels, values, in_units), fill_gaps)
+
+
+@within_memory
+def read_motion(
+    path: PathLike,
+    *,
+    rate: float | None = None,
+    times: ArrayLike | PathLike | None = None,
+    angular: Collection[str] | None = None,
+    degrees: bool | None = None,
+    names: Sequence[str] | None = None,
+    fill_gaps: float = 0.0,
+    keep_units: bool = False,
+    require_times: bool = True,
+) -> Series:
+    """Read coordinates or loads from MOT, STO, CSV, TSV, NPY or NPZ, or a C3D's force plates.
+
+    Args:
+        path: The file.
+        rate: Frames per second. It overrules the file's own times.
+        times: Each frame's time in seconds, or a file of them; instead of ``rate``.
+        angular: The columns that are angles, to which ``inDegrees`` applies; ``()`` for loads.
+            By default they are told by name: all but ``pelvis_tx``, ``..._force`` and the like.
+        degrees: Whether the angles are in degrees. It overrules what the file says.
+        names: The names that you expect. They label a bare array's columns, in order. In other
+            files, names that differ from them only in case, accents or spacing are respelt.
+        fill_gaps: Fill gaps of up to so many seconds, and report them in a warning.
+        keep_units: Leave values as the file has them; angles may then have the unit "deg".
+        require_times: If false, frame numbers stand in for times that nothing gives.
+
+    Returns:
+        Values of shape (frames, columns), in radians and SI units. Angles have the unit "rad".
+    """
+    stamps = load_times(times)
+    recording = _load(path, False, names, rate, stamps)
+    if recording.values.ndim == 3:
+        raise FileError(path, "this holds markers, but coordinates or loads are needed here")
+    labels = respell(recording.names or (), [*(names or ()), *(angular or ())])
+    stated = _motion_units(recording, labels, angular, degrees)
+    values, in_units = _converted(recording.values, stated, keep_units)
+    seconds = frame_times(recording, rate, stamps, require_times)
+    return _filled(path, Series(seconds, labels, values, in_units), fill_gaps)
+
+
+def _load(
+    path: PathLike,
+    markers: bool,
+    names: Sequence[str] | None,
+    rate: float | None,
+    stamps: Floats | None,
+) -> Recording:
+    recording = load_recording(path, plates=not markers)
+    if not recording.values.size:
+        raise FileError(path, "there are times, but no columns of data; check the export")
+    if not recording.arranged:
+        frames = None if stamps is None else len(stamps)
+        recording = arrange(recording, markers, names, frames, timed=bool(frames or rate))
+    return _without_repeats(recording)
+
+
+def _without_repeats(recording: Recording) -> Recording:
+    """Drop a row that only repeats the one before, time and all, as integrators write them."""
+    times, values, frames = recording.times, recording.values, recording.frames
+    if times is None or recording.lines is None:
+        return recording
+    stalled = (times[1:] == times[:-1]) & (True if frames is None else frames[1:] == frames[:-1])
+    at = np.flatnonzero(stalled) + 1
+    if not len(at) or not np.array_equal(values[at], values[at - 1], equal_nan=True):
+        return recording
+    if 10 * len(at) > len(times) + 10:  # more likely a still pose with rounded times
+        return recording
+    warn(
+        "repeated-rows",
+        f"{recording.path}, line {recording.lines[at[0]]}: repeated rows are left out ({len(at)})",
+    )
+    return dataclasses.replace(
+        recording,
+        times=np.delete(times, at),
+        values=np.delete(values, at, axis=0),
+        frames=None if frames is None else np.delete(frames, at),
+        lines=np.delete(recording.lines, at),
+    )
+
+
+def _length_units(path: PathLike, stated: list[str], given: str | None, keep: bool) -> list[str]:
+    if given:
+        unit = length_unit(given)
+        if others := set(stated) - {"", unit}:
+            warn(
+                "units-given",
+                f"{path}: the given unit {unit} replaces the file's {', '.join(sorted(others))}",
+            )
+        return [unit] * len(stated)
+    if keep and not any(stated):
+        return stated
+    for unit in stated:
+        if in_si(unit)[0] != "m":
+            fault = f"'{unit}' is not a known length unit" if unit else "no length unit is stated"
+            raise FileError(path, f"{fault}; give --units m, cm or mm")
+    return stated
+
+
+def _motion_units(
+    recording: Recording, labels: list[str], angular: Collection[str] | None, degrees: bool | None
+) -> list[str]:
+    in_degrees = recording.in_degrees if degrees is None else degrees
+    angle = "deg" if in_degrees else "rad"
+    angles = set(filter(looks_angular, labels) if angular is None else angular)
+    units, unstated = [], []
+    for column, (name, unit) in enumerate(zip(labels, recording.units, strict=True)):
+        if name in angles and not unit:
+            known = angular is not None or in_degrees is not None
+            unit = (f"{angle}/s" if name.endswith("/speed") else angle) if known else ""
+            unstated.append(column)
+        elif degrees is not None and unit in ("deg", "rad"):
+            unit = angle
+        units.append(unit)
+    if angular and unstated and not in_degrees and degrees is None:
+        # Wheels and spinning bases pass a full turn too, but most of a limb's angles never do.
+        beyond = (np.abs(recording.values[:, unstated]) > 2 * np.pi).any(axis=0)
+        if 2 * beyond.sum() > len(unstated) or (beyond.sum() > 2 and in_degrees is None):
+            warn(
+                "angle-unit",
+                f"{recording.path}: angles are read as radians, but {beyond.sum()} of "
+                f"{len(unstated)} pass a full turn; if they are degrees, give --in-degrees",
+            )
+    return units
+
+
+def _converted(values: Floats, units: list[str], keep: bool) -> tuple[Floats, list[str]]:
+    """Contiguous values of our own, in SI unless they are to ``keep`` their units."""
+    converted = [(unit, 1.0) if keep else in_si(unit) for unit in units]
+    divisors = np.array([divisor for _, divisor in converted], dtype=np.float64)
+    divisors = np.repeat(divisors, 3).reshape(-1, 3) if values.ndim == 3 else divisors
+    return np.divide(values, divisors, order="C"), [unit for unit, _ in converted]
+
+
+def _mark_missing(recording: Recording, names: list[str], values: Floats, keep_zeros: bool) -> None:
+    """Make all of a marker NaN where part of it is, or where it is hidden as (0, 0, 0)."""
+    x, y, z = values[..., 0], values[..., 1], values[..., 2]
+    missing = np.isnan(x) | np.isnan(y) | np.isnan(z)
+    if missing.any() and (partial := missing & ~(np.isnan(x) & np.isnan(y) & np.isnan(z))).any():
+        frame, marker = np.argwhere(partial)[0]
+        problem = f"'{names[marker]}' has only some of x, y and z, and counts as missing"
+        warn("partial-markers", f"{recording.error(problem, frame)} ({partial.sum()} such in all)")
+    if not keep_zeros and (zero := (x == 0) & (y == 0) & (z == 0)).any():
+        always = (zero | missing).all(axis=0) & zero.any(axis=0)
+        if always.sum() == 1 and recording.format not in (
+            "TRC",
+            "C3D",
+        ):  # the origin of a body's own frame
+            zero[:, always] = False
+        if hidden := [names[i] for i in np.flatnonzero(zero.any(axis=0))]:
+            warn(
+                "zero-markers",
+                f"{recording.path}: (0, 0, 0) is taken for a hidden marker, {zero.sum()} times in "
+                f"{', '.join(hidden[:12])}{', …' * (len(hidden) > 12)}; --keep-zeros keeps it",
+            )
+        missing |= zero
+    values[missing] = np.nan
+
+
+def _filled(path: PathLike, series: Series, longest: float) -> Series:
+    if not longest:
+        return series
+    series, gaps = _gaps.fill_gaps(series, longest)
+    if gaps:
+        filled = "; ".join(_gaps.describe_gaps(series, gaps))
+        warn("gaps-filled", f"{path}: filled gaps of up to {longest:g} s. {filled}")
+    return series

@@ -1,0 +1,249 @@
+"""The layer under every text format: some header lines, then rows of numbers."""
+
+import collections
+import csv
+import functools
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limbwork._core import Floats, PathLike, atomic_output
+from limbwork.errors import FileError
+from limbwork.formats.recordings._numbers import (
+    Notation,
+    format_block,
+    is_missing,
+    is_number,
+    parse_plain_block,
+)
+
+MAX_COLUMNS = 20_000
+MAX_HEADER_LINES = 1000
+MAX_LINE_LENGTH = 2**20
+
+_HEAD_SIZE = 2**21
+_BLOCK_SIZE = 2**17
+_SAMPLE_CELLS = 2000
+_DELIMITERS = "\t;|, "
+_COMMENT = re.compile(r'\s*"?(#(?!#+"?[\t,;]|[A-Z/0]+[!?])|//|%)')  # not a spreadsheet's #REF!
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+_SPACED_CELL = re.compile(r'"[^"]*"|[^\s(\[]\S*(?:\s+[(\[][^\s()\[\]]{1,20}[)\]](?!\S))?|\S+')
+
+
+class Rows(NamedTuple):
+    """The numbers of a table.
+
+    Attributes:
+        values: (rows, columns), NaN where a cell is blank.
+        lines: (rows,) the line of the file that each came from, counted from 1.
+        ends_cleanly: Whether the last row has its line end.
+    """
+
+    values: Floats
+    lines: NDArray[np.int64]
+    ends_cleanly: bool
+
+
+class Table:
+    """An open text file. A format finds its header in `head`, then calls `read_rows` once.
+
+    Attributes:
+        path: The file.
+        head: Its first lines.
+    """
+
+    def __init__(self, path: PathLike, stream: TextIO, *, start_only: bool = False) -> None:
+        self.path, self._stream, self._start_only = path, stream, start_only
+        self._start = self._read(_HEAD_SIZE, 1).lstrip("\ufeff")
+        self.head = self._start.split("\n", MAX_HEADER_LINES)[:MAX_HEADER_LINES]
+        for number, line in enumerate(self.head, 1):
+            self._check_length(line, number)
+
+    @functools.cached_property
+    def sample(self) -> list[str]:
+        """A few lines from the end of `head` that hold digits: data, unless the file has none."""
+        lines = (line for line in reversed(self.head) if re.search(r"\d", line))
+        return [line for line, _ in zip(lines, range(5), strict=False)]
+
+    @functools.cached_property
+    def delimiter(self) -> str:
+        """What separates the numbers; " " stands for any run of white space."""
+
+        def numbers(delimiter: str) -> int:
+            rows = (_split(line[:150], delimiter) for line in self.sample)
+            return sum(is_number(cell.strip()) for row in rows for cell in row)
+
+        present = [each for each in _DELIMITERS if any(each in line for line in self.sample)]
+        return max(present, key=numbers, default=",")
+
+    @functools.cached_property
+    def width(self) -> int:
+        """The usual number of cells in a row of data."""
+        widths = collections.Counter(len(_split(line, self.delimiter)) for line in self.sample)
+        return max(widths, key=lambda width: (widths[width], width), default=0)
+
+    def cells(self, index: int) -> list[str]:
+        """The tidied cells of a line of `head`, less the blank ones at its end."""
+        line, delimiter = self.head[index], self.delimiter
+        if delimiter in "\t ":
+            delimiter = "\t" if "\t" in line.strip() else " "
+        cells = _SPACED_CELL.findall(line) if delimiter == " " else _split(line, delimiter)
+        if len(cells) > MAX_COLUMNS + 1:
+            raise self.error(f"more than the limit of {MAX_COLUMNS:,} columns; split it", index)
+        cells = [tidy_name(cell) for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
+
+    def error(self, problem: str, index: int | None = None) -> FileError:
+        """An error about the line ``index`` of `head`."""
+        return FileError(self.path, problem, None if index is None else index + 1)
+
+    def read_rows(
+        self, first: int, headings: Sequence[str], wanted: Sequence[int] | None = None
+    ) -> Rows:
+        """Read from line index ``first`` to the end. Columns not ``wanted`` may hold any text."""
+        while first < len(self.head) and not self.head[first].strip():
+            first += 1
+        columns = list(range(len(headings)) if wanted is None else wanted)
+        notation = self._notation(first)
+        blocks, lines, text = [np.empty((0, len(columns)))], [np.empty(0, np.int64)], "\n"
+        for number, text in self._blocks(first):
+            if not (body := text.rstrip("\n")):
+                continue
+            values = parse_plain_block(body, self.delimiter, notation.decimal)
+            if values is not None and _fits(values, len(headings)):
+                blocks.append(values[:, : len(headings)] if wanted is None else values[:, columns])
+                lines.append(np.arange(number, number + len(values)))
+            elif rows := dict(self._parse_cells(body, number, headings, columns, notation)):
+                blocks.append(np.array(list(rows.values())))
+                lines.append(np.array(list(rows)))
+        return Rows(np.concatenate(blocks), np.concatenate(lines), text.endswith("\n"))
+
+    def _notation(self, first: int) -> Notation:
+        data = self.head[first:]
+        if not any('"' in line if self.delimiter == "," else "," in line for line in data):
+            return Notation()
+        step = max(1, len(data) * self.width // _SAMPLE_CELLS)
+        return Notation.of(cell for line in data[::step] for cell in _split(line, self.delimiter))
+
+    def _parse_cells(
+        self, text: str, first: int, headings: Sequence[str], wanted: list[int], notation: Notation
+    ) -> Iterator[tuple[int, list[float]]]:
+        for number, line in enumerate(text.split("\n"), first):
+            if not line.strip(" \x1a"):
+                continue
+            self._check_length(line, number)
+            cells = _split(line, self.delimiter)
+            if _COMMENT.match(line) and not is_missing(cells[0].strip()):
+                continue
+            if len(cells) < len(headings) and not "".join(cells).strip():
+                continue
+            cells = self._fit(line, cells, len(headings), number)
+            row = notation.parse_ordinary([cells[column] for column in wanted])
+            for column in wanted[len(row) :]:
+                try:
+                    row.append(notation.parse(cells[column]))
+                except ValueError as error:
+                    place = f"line {number}, column {column + 1} ({headings[column][:60]})"
+                    raise FileError(self.path, str(error), place.removesuffix(" ()")) from None
+            yield number, row
+
+    def _fit(self, line: str, cells: list[str], width: int, number: int) -> list[str]:
+        """The cells of a row, if it has one for each of ``width`` columns."""
+        # Where rows end in a delimiter, one that has lost a cell seems only to end in a blank.
+        if (
+            1 < len(cells) == width == self.width - 1
+            and cells[-2].strip()
+            and not cells[-1].strip()
+        ):
+            cells.pop()
+        while len(cells) > width:
+            last = cells[-1].strip()
+            if last and (len(cells) > self.width or not is_missing(last)):
+                break
+            cells.pop()
+        if len(cells) == width:
+            return cells
+        for delimiter in " \t" if self.delimiter in " \t" else "":  # tabs and spaces mixed
+            if delimiter != self.delimiter and len(other := _split(line, delimiter)) == width:
+                return other
+        if len(cells) < width:
+            remedy = "complete or delete it (a missing value needs a blank cell or NaN)"
+        elif self.delimiter == ",":
+            remedy = "name every column, and write decimals with a point or separate with ';'"
+        else:
+            remedy = "name every column, or delete the extra cells"
+        problem = f"{width} cells are expected, but this row has {len(cells)}; {remedy}"
+        raise FileError(self.path, problem, number)
+
+    def _blocks(self, first: int) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, small enough to stay in the cache, with their first's number."""
+        text, number = self._start, first + 1
+        position = sum(map(len, self.head[:first])) + first
+        while text:
+            while position < len(text):
+                end = text.find("\n", position + _BLOCK_SIZE) + 1 or len(text)
+                yield number, text[position:end]
+                number, position = number + text.count("\n", position, end), end
+            text, position = "" if self._start_only else self._read(_BLOCK_SIZE, number), 0
+
+    def _read(self, size: int, number: int) -> str:
+        text = self._stream.read(size)
+        rest = self._stream.readline(MAX_LINE_LENGTH + 1)
+        if len(rest) > MAX_LINE_LENGTH:
+            self._check_length(rest, number + text.count("\n"))
+        return text + rest
+
+    def _check_length(self, line: str, number: int) -> None:
+        if len(line) > MAX_LINE_LENGTH:
+            problem = f"this line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
+            raise FileError(self.path, f"{problem}; write one frame to a line", number)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        return line.split()
+    if '"' in line:
+        try:
+            return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            pass
+    return line.split(delimiter)
+
+
+def _fits(values: Floats, width: int) -> bool:
+    return values.shape[1] >= width and bool(np.isnan(values[:, width:]).all())
+
+
+@functools.lru_cache(maxsize=4096)
+def tidy_name(cell: str) -> str:
+    """A name without the quotes, odd spaces and invisible marks that editors leave."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
+    cell = " ".join(cell.split())
+    if len(cell) > 1 and cell[0] + cell[-1] in ('""', "“”"):
+        return cell[1:-1].strip()
+    return cell
+
+
+def write_table(
+    path: PathLike,
+    header: Iterable[str],
+    columns: Sequence[Floats],
+    delimiter: str,
+    inputs: Iterable[PathLike],
+    *,
+    counted: bool = False,
+) -> None:
+    """Write header lines, then ``columns`` side by side; ``counted`` if the first is integers."""
+    step = max(1, _BLOCK_SIZE // 16 // sum(each[0].size for each in columns))
+    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
+        stream.write("".join(f"{line}\n" for line in header).encode())
+        for start in range(0, len(columns[0]), step):
+            block = np.column_stack([each[start : start + step] for each in columns])
+            stream.write(format_block(block, delimiter, counted=counted))

@@ -1,0 +1,138 @@
+"""TRC marker files, from Motion Analysis systems, OpenSim and Pose2Sim."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from limbwork._core import PathLike
+from limbwork.formats.recordings._numbers import is_number
+from limbwork.formats.recordings._recording import (
+    Recording,
+    check_marker_count,
+    check_row_count,
+    check_stated_count,
+    without_blank_rows,
+)
+from limbwork.formats.recordings._table import Table, write_table
+from limbwork.formats.recordings._units import known_unit, split_unit
+from limbwork.series import Series
+
+_SIGNATURE = re.compile(r'[\s"]*(pathfiletype|datarate\W+[a-z]{5})', re.IGNORECASE)
+_NAMES_ROW = re.compile(r'[\s"]*frame\W+time', re.IGNORECASE)
+_AXIS_LABEL = re.compile(r"[xyz]\d*", re.IGNORECASE)
+_KEYS = (
+    "DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units",
+    "OrigDataRate", "OrigDataStartFrame", "OrigNumFrames",
+)  # fmt: skip
+
+
+def is_trc(table: Table) -> bool:
+    """Whether the text has a TRC header, whatever the file is called."""
+    return any(_SIGNATURE.match(line) for line in table.head[:50])
+
+
+def read_trc(table: Table) -> Recording:
+    """Read markers. The header's counts and axis labels are checked, but never relied on."""
+    at = next((i for i, line in enumerate(table.head) if _NAMES_ROW.match(line)), None)
+    if at is None:
+        raise table.error("the row 'Frame# Time <marker names>' is missing; export it again")
+    settings = _settings(table, at)
+    first, labelled = _skip_axis_labels(table, at + 1)
+    names = _marker_names(table, at, first, labelled)
+    check_marker_count(table.path, len(names))
+    headings = ["Frame#", "Time", *(f"{name} {axis}" for name in names for axis in "XYZ")]
+    rows = without_blank_rows(table.read_rows(first, headings))
+    check_stated_count(table.path, "NumMarkers", _number(settings, "nummarkers"), len(names))
+    check_row_count(table.path, "NumFrames", _number(settings, "numframes"), rows)
+    unit = settings.get("units", "")
+    times = rows.values[:, 1].copy()
+    if split_unit(table.cells(at)[1])[1] == "ms":
+        times /= 1000
+    return Recording(
+        table.path,
+        "TRC",
+        tuple(names),
+        rows.values[:, 2:].reshape(len(times), len(names), 3),
+        (known_unit(unit) or unit,) * len(names),
+        times=times,
+        frames=rows.values[:, 0].copy(),
+        rate=_number(settings, "datarate") or None,
+        lines=rows.lines,
+    )
+
+
+def _settings(table: Table, end: int) -> dict[str, str]:
+    """The header's values by their lower-case keys."""
+    rows = [cells for index in range(end) if (cells := table.cells(index))]
+    for keys, values in itertools.pairwise(rows):
+        keys = [key.lower() for key in " ".join(keys).split()]
+        if "datarate" not in keys and "units" not in keys:
+            continue
+        filled = " ".join(values).split()  # some writers pad with extra tabs
+        settings = dict(zip(keys, filled if len(filled) >= len(keys) else values, strict=False))
+        settings["units"] = next((each for each in filled if not is_number(each)), "")
+        return settings
+    return {}
+
+
+def _number(settings: dict[str, str], key: str) -> float | None:
+    try:
+        value = float(settings.get(key, "").replace(",", "."))
+    except ValueError:
+        return None
+    return value if 0 <= value < np.inf else None
+
+
+def _skip_axis_labels(table: Table, start: int) -> tuple[int, int]:
+    """The index of the line after ``X1 Y1 Z1 ...``, and the number of markers that it labels."""
+    for index in range(start, len(table.head)):
+        if labels := " ".join(table.cells(index)).split():
+            if all(_AXIS_LABEL.fullmatch(label) for label in labels):
+                return index + 1, len(labels) // 3
+            break
+    return start, 0
+
+
+def _marker_names(table: Table, at: int, first: int, labelled: int) -> list[str]:
+    """One name for each three columns of data; "" for a marker that has none."""
+    cells = table.cells(at)
+    if len(cells) > 2 and cells[1] == "#":  # 'Frame #' in a file separated by spaces
+        del cells[1]
+    cells = cells[2:]
+    names = [cell for cell in cells if cell]
+    if not names:
+        raise table.error("this row names no markers; put their names after 'Time'", at)
+    widths = [len(table.cells(i)) for i in range(first, min(first + 3, len(table.head)))]
+    filled = (max(widths, default=0) - 2) // 3
+    if not any(cells[1::3]) and not any(cells[2::3]) and (len(cells) > 1 or filled > 1):
+        spaced = cells[::3]
+        count = max(len(spaced), min(labelled, (table.width - 2) // 3))
+        return spaced + [""] * (count - len(spaced))
+    if len(names) > max(labelled, (table.width - 2) // 3) > 0 and table.delimiter == " ":
+        raise table.error(
+            f"{len(names)} names are too many for the data; if names hold spaces, "
+            "separate them with tabs",
+            at,
+        )
+    return names
+
+
+def write_trc(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+    """Write markers in the strict layout that OpenSim reads."""
+    frames, markers = len(series), len(series.names)
+    rate = f"{series.rate if frames > 1 else 1:.10g}"
+    values = (rate, rate, frames, markers, series.units[0], rate, 1, frames)
+    title = " ".join(Path(path).name.encode(errors="replace").decode().split())
+    header = [
+        f"PathFileType\t4\t(X/Y/Z)\t{title.lstrip('=+-@')}",
+        "\t".join(_KEYS),
+        "\t".join(map(str, values)),
+        "Frame#\tTime" + "".join(f"\t{name}\t\t" for name in series.names),
+        "\t" + "".join(f"\tX{i}\tY{i}\tZ{i}" for i in range(1, markers + 1)),
+        "",
+    ]
+    columns = [np.arange(1.0, frames + 1), series.times, series.values.reshape(frames, -1)]
+    write_table(path, header, columns, "\t", inputs, counted=True)
