@@ -1,6 +1,6 @@
 """Small inlined helpers on 3-vectors and 3×3 matrices (by rows), held as tuples.
 
-They only add, subtract, multiply and divide, so they serve for floats and for packs of floats.
+All but `norm` only add, subtract, multiply and divide, so they serve for floats and for lanes.
 """
 
 import math
@@ -19,8 +19,8 @@ _COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in range(10, -1, -1))
 
 
 @borrowing
-def vector(array: Any) -> Vector:
-    return array[0], array[1], array[2]
+def vector(array: Any, at: int = 0) -> Vector:
+    return array[at], array[at + 1], array[at + 2]
 
 
 @borrowing
@@ -30,6 +30,18 @@ def matrix(array: Any) -> Matrix:
         (array[1, 0], array[1, 1], array[1, 2]),
         (array[2, 0], array[2, 1], array[2, 2]),
     )
+
+
+@borrowing
+def put_vector(array: Any, a: Vector) -> None:
+    array[0], array[1], array[2] = a
+
+
+@borrowing
+def put_matrix(array: Any, m: Matrix) -> None:
+    array[0, 0], array[0, 1], array[0, 2] = m[0]
+    array[1, 0], array[1, 1], array[1, 2] = m[1]
+    array[2, 0], array[2, 1], array[2, 2] = m[2]
 
 
 @inline
@@ -50,6 +62,11 @@ def scale(factor: Any, a: Vector) -> Vector:
 @inline
 def dot(a: Vector, b: Vector) -> Any:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def norm(a: Vector) -> float:
+    return math.sqrt(dot(a, a))
 
 
 @inline
@@ -85,6 +102,24 @@ def turn(sine: Any, cosine: Any, a: Vector) -> Vector:
 def unturn(sine: Any, cosine: Any, a: Vector) -> Vector:
     """``a`` as a frame sees it that has turned about z."""
     return cosine * a[0] + sine * a[1], cosine * a[1] - sine * a[0], a[2]
+
+
+@inline
+def axis_matrix(axis: Vector, angle: Any) -> Matrix:
+    """Rodrigues' rotation about a unit axis."""
+    sin, cos = sine_cosine(angle)
+    (x, y, z), (a, b, c), (p, q, r) = axis, scale(1.0 - cos, axis), scale(sin, axis)
+    return (
+        (a * x + cos, a * y - r, a * z + q),
+        (a * y + r, b * y + cos, b * z - p),
+        (a * z - q, b * z + p, c * z + cos),
+    )
+
+
+@inline
+def turn_about(axis: Vector, angle: Any, a: Vector) -> Vector:
+    """``a`` turned about a unit axis."""
+    return apply(axis_matrix(axis, angle), a)
 
 
 @inline

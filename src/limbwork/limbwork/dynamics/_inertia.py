@@ -11,12 +11,14 @@ from limbwork._kernels import (
     dot,
     kernel,
     matrix,
+    put_matrix,
+    put_vector,
     scale,
     subtract,
     transpose,
     vector,
 )
-from limbwork.kinematics._kernels import PLACE, dof_axis, place_joints, put_matrix, put_vector
+from limbwork.kinematics import PLACE, dof_axis, place_joints
 from limbwork.model import Records
 
 # All that a joint carries, about the joint's origin but in the world's axes.

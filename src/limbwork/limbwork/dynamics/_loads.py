@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from limbwork._core import Floats
 from limbwork._kernels import add, apply, compose, cross, dot, kernel, matrix, subtract, vector
 from limbwork.errors import LimbworkError
-from limbwork.kinematics import frame_index, run
-from limbwork.kinematics._kernels import PLACE, dof_axis, locate, place_joints
+from limbwork.kinematics import PLACE, dof_axis, frame_index, locate, place_joints, run
 from limbwork.model import Model, Records
 
 

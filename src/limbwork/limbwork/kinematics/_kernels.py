@@ -6,7 +6,6 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork._kernels import (
-    Matrix,
     Vector,
     add,
     apply,
@@ -15,6 +14,8 @@ from limbwork._kernels import (
     cross,
     kernel,
     matrix,
+    put_matrix,
+    put_vector,
     quaternion_matrix,
     scale,
     sine_cosine,
@@ -26,18 +27,6 @@ from limbwork.model import FREE, SLIDE, TURN, Records, drive
 
 # Where a joint's frame is in the world, and how fast the joint moves with its coordinate.
 PLACE = np.dtype([("rotation", "f8", (3, 3)), ("position", "f8", 3), ("slope", "f8")], align=True)
-
-
-@borrowing
-def put_vector(array: Floats, a: Vector) -> None:
-    array[0], array[1], array[2] = a
-
-
-@borrowing
-def put_matrix(array: Floats, m: Matrix) -> None:
-    array[0, 0], array[0, 1], array[0, 2] = m[0]
-    array[1, 0], array[1, 1], array[1, 2] = m[1]
-    array[2, 0], array[2, 1], array[2, 2] = m[2]
 
 
 @borrowing

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import add, cross, kernel, scale, subtract
+from limbwork._kernels import add, cross, kernel, norm, put_vector, scale, subtract, vector
 from limbwork.seqik._chain import Chain
-from limbwork.seqik._vectors import norm, read, write
 
 _IN_LINE = 1e-6  # the sine below which three markers span no plane
 
@@ -31,14 +30,14 @@ def _fill_poses(
     points: Floats, left: int, right: int, third: int, sign: float, is_upright: bool, poses: Floats
 ) -> None:
     for frame in range(len(points)):
-        a, b = read(points[frame, left], 0), read(points[frame, right], 0)
+        a, b = vector(points[frame, left]), vector(points[frame, right])
         origin, y = scale(0.5, add(a, b)), scale(1.0 / norm(subtract(a, b)), subtract(a, b))
-        toward = scale(sign, subtract(read(points[frame, third], 0), origin))
+        toward = scale(sign, subtract(vector(points[frame, third]), origin))
         normal = cross(toward, y)
         size = norm(normal)
         normal = scale(1.0 / size if size > _IN_LINE * norm(toward) else math.nan, normal)
         x = scale(-1.0, normal) if is_upright else cross(y, normal)
-        write(poses[frame, 0], x)
-        write(poses[frame, 1], y)
-        write(poses[frame, 2], cross(x, y))
-        write(poses[frame, 3], origin)
+        put_vector(poses[frame, 0], x)
+        put_vector(poses[frame, 1], y)
+        put_vector(poses[frame, 2], cross(x, y))
+        put_vector(poses[frame, 3], origin)

@@ -9,8 +9,18 @@ import math
 
 import numpy as np
 
-from limbwork._kernels import Vector, add, cross, dot, inline, scale, subroutine, subtract
-from limbwork.seqik._vectors import norm, turn
+from limbwork._kernels import (
+    Vector,
+    add,
+    cross,
+    dot,
+    inline,
+    norm,
+    scale,
+    subroutine,
+    subtract,
+    turn_about,
+)
 
 Span = tuple[float, float, float]
 Pair = tuple[float, float, bool, bool]  # two angles, and whether each was held
@@ -71,10 +81,10 @@ def solve_two(
 ) -> Pair:
     """The best turns about ``u`` and then about the moved ``v``."""
     if is_along(v, tip, hold):
-        a, held = solve_one(u, first, turn(v, second[2], tip), target, hold)
+        a, held = solve_one(u, first, turn_about(v, second[2], tip), target, hold)
         return a, second[2], held, True
     if is_along(u, target, hold):
-        b, held = solve_one(v, second, tip, turn(u, -first[2], target), ROUNDING)
+        b, held = solve_one(v, second, tip, turn_about(u, -first[2], target), ROUNDING)
         return first[2], b, True, held
     if is_along(u, v, ROUNDING):
         return _solve_coaxial(u, dot(u, v), first, second, tip, target)
@@ -113,7 +123,7 @@ def _solve_inside(
     for _ in range(2):  # the likelier branch first, which mostly rules the other out
         if (b - second[2]) ** 2 < least_move:
             if off_plane == 0.0:
-                via = turn(v, b, tip)
+                via = turn_about(v, b, tip)
             a = nearest_equivalent(_angle_about(u, via, target), first)
             move = (a - first[2]) ** 2 + (b - second[2]) ** 2
             if move < least_move:
@@ -134,14 +144,14 @@ def _solve_on_limits(
         if math.isinf(limit):
             continue
         if edge < 2:
-            moved = turn(v, limit, tip)
+            moved = turn_about(v, limit, tip)
             a, held = solve_one(u, first, moved, target, hold)
-            miss = norm(subtract(turn(u, a, moved), target))
+            miss = norm(subtract(turn_about(u, a, moved), target))
             pair = a, limit, held, False
         else:
-            seen = turn(u, -limit, target)
+            seen = turn_about(u, -limit, target)
             b, held = solve_one(v, second, tip, seen, ROUNDING)
-            miss = norm(subtract(turn(v, b, tip), seen))
+            miss = norm(subtract(turn_about(v, b, tip), seen))
             pair = limit, b, False, held
         move = (pair[0] - first[2]) ** 2 + (pair[1] - second[2]) ** 2
         if is_better(miss, move, least_miss, least_move):

@@ -12,7 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limbwork._core import Floats
-from limbwork._kernels import Vector, add, cross, dot, inline, kernel, subroutine, subtract
+from limbwork._kernels import (
+    Vector,
+    add,
+    cross,
+    dot,
+    inline,
+    kernel,
+    norm,
+    subroutine,
+    subtract,
+    turn_about,
+    vector,
+)
 from limbwork.seqik._closed_form import (
     ROUNDING,
     Pair,
@@ -22,7 +34,6 @@ from limbwork.seqik._closed_form import (
     nearest_equivalent,
     solve_one,
 )
-from limbwork.seqik._vectors import norm, read, turn
 from limbwork.seqik._walk import AXIS, DIRECTION, HOLD, PIVOT, UNDETERMINED, span_of
 
 # The two axes; the second pivot from the first; the tip from the second; the target from the first.
@@ -40,12 +51,12 @@ def solve_offset_pair(
     joints: Floats, stage: Floats, targets: Floats, angles: Floats, flags: NDArray[np.uint8]
 ) -> None:
     """Solve one stage for each of ``targets`` in turn; ``joints`` holds that stage's two rows."""
-    u, v, pivot = read(joints[0], AXIS), read(joints[1], AXIS), read(joints[0], PIVOT)
-    link = subtract(read(joints[1], PIVOT), pivot)
-    tip = subtract(read(stage, DIRECTION), read(joints[1], PIVOT))
+    u, v, pivot = vector(joints[0], AXIS), vector(joints[1], AXIS), vector(joints[0], PIVOT)
+    link = subtract(vector(joints[1], PIVOT), pivot)
+    tip = subtract(vector(stage, DIRECTION), vector(joints[1], PIVOT))
     first, second = span_of(joints[0]), span_of(joints[1])
     for frame in range(len(targets)):
-        geometry = u, v, link, tip, subtract(read(targets[frame], 0), pivot)
+        geometry = u, v, link, tip, subtract(vector(targets[frame]), pivot)
         a, b, held_a, held_b = _solve(geometry, first, second, stage[HOLD])
         angles[frame, 0], flags[frame, 0] = a, UNDETERMINED * held_a
         angles[frame, 1], flags[frame, 1] = b, UNDETERMINED * held_b
@@ -56,10 +67,12 @@ def solve_offset_pair(
 def _solve(geometry: Geometry, first: Span, second: Span, hold: float) -> Pair:
     u, v, link, tip, target = geometry
     if is_along(v, tip, hold):
-        a, held = solve_one(u, first, add(link, turn(v, second[2], tip)), target, hold)
+        a, held = solve_one(u, first, add(link, turn_about(v, second[2], tip)), target, hold)
         return a, second[2], held, True
     if is_along(u, target, hold) or norm(target) <= ROUNDING:
-        b, held = solve_one(v, second, tip, subtract(turn(u, -first[2], target), link), ROUNDING)
+        b, held = solve_one(
+            v, second, tip, subtract(turn_about(u, -first[2], target), link), ROUNDING
+        )
         return first[2], b, True, held
 
     best = first[2], second[2], False, False
@@ -68,14 +81,14 @@ def _solve(geometry: Geometry, first: Span, second: Span, hold: float) -> Pair:
     for index in range(4 + len(minima)):
         if index < 2:
             a, held_a = first[index], False
-            seen = subtract(turn(u, -a, target), link)
+            seen = subtract(turn_about(u, -a, target), link)
             b, held_b = solve_one(v, second, tip, seen, ROUNDING)
         else:
             b = second[index - 2] if index < 4 else nearest_equivalent(minima[index - 4], second)
-            a, held_a = solve_one(u, first, add(link, turn(v, b, tip)), target, hold)
+            a, held_a = solve_one(u, first, add(link, turn_about(v, b, tip)), target, hold)
             held_b = False
         # An absent limit or an illegal minimum makes the miss NaN, which is never better.
-        miss = norm(subtract(turn(u, a, add(link, turn(v, b, tip))), target))
+        miss = norm(subtract(turn_about(u, a, add(link, turn_about(v, b, tip))), target))
         move = (a - first[2]) ** 2 + (b - second[2]) ** 2
         if is_better(miss, move, least_miss, least_move):
             best, least_miss, least_move = (a, b, held_a, held_b), miss, move
@@ -86,7 +99,7 @@ def _solve(geometry: Geometry, first: Span, second: Span, hold: float) -> Pair:
 def _slope(geometry: Geometry, b: float) -> tuple[float, float]:
     """A positive multiple of the miss's slope at ``b``, and the polynomial that has its roots."""
     u, v, link, tip, target = geometry
-    moved = turn(v, b, tip)
+    moved = turn_about(v, b, tip)
     end, velocity = add(link, moved), cross(v, moved)
     radius, goal = norm(cross(u, end)), norm(cross(u, target))
     outward = dot(cross(u, end), cross(u, velocity))
@@ -104,7 +117,7 @@ def _local_minima(geometry: Geometry) -> Floats:
     # Next to the first axis, minima come in pairs too close for a wider search's polynomial.
     for width in (CLOSE_UP, CLOSE_UP**2):
         for index in range(count):
-            if norm(cross(u, add(link, turn(v, minima[index], tip)))) < width:
+            if norm(cross(u, add(link, turn_about(v, minima[index], tip)))) < width:
                 count += _search(geometry, minima[index], width, minima[count:])
     return minima[:count]
 

@@ -12,18 +12,21 @@ from limbwork._kernels import (
     Vector,
     add,
     apply,
+    axis_matrix,
     borrowing,
     compose,
     dot,
     kernel,
     matrix,
+    norm,
+    put_vector,
     scale,
     subtract,
     transpose,
+    vector,
 )
 from limbwork.seqik._chain import Chain
 from limbwork.seqik._closed_form import ROUNDING, Span, solve_one, solve_two
-from limbwork.seqik._vectors import norm, read, rotation, write
 
 # Columns of the joint table and of the stage table. Points are in lengths of their segment.
 AXIS, PIVOT, LOWER, UPPER, LAST = 0, 3, 6, 7, 8
@@ -73,7 +76,7 @@ def _scale_vote(stages: Floats, points: Floats) -> int:
     """1 if every visible segment is of the wrong scale, -1 if one is not, 0 if none is visible."""
     seen = long = short = 0
     for k in range(len(stages)):
-        segment = subtract(read(points[k + 1], 0), read(points[k], 0))
+        segment = subtract(vector(points[k + 1]), vector(points[k]))
         squared_ratio = dot(segment, segment) / stages[k, LENGTH] ** 2
         seen += math.isfinite(squared_ratio)
         long += WRONG_SCALE**2 < squared_ratio < math.inf
@@ -105,17 +108,17 @@ def walk(
         axes = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
         if len(bases):
             axes = matrix(bases[frame])
-        start = read(points[frame, 0], 0)
+        start = vector(points[frame, 0])
         if not math.isfinite(dot(start, start)):
             start = math.nan, math.nan, math.nan
-        write(positions[frame, 0], start)
+        put_vector(positions[frame, 0], start)
         for k in range(len(stages)):
             stage, begin, end = stages[k], int(stages[k, BEGIN]), int(stages[k, END])
-            measured = read(points[frame, k + 1], 0)
+            measured = vector(points[frame, k + 1])
             target = apply(axes, scale(1.0 / stage[LENGTH], subtract(measured, start)))
             if math.isfinite(dot(target, target)):
                 if k >= given and not stage[IS_CLOSED]:
-                    write(positions[frame, k + 1], target)
+                    put_vector(positions[frame, k + 1], target)
                     break
                 if k >= given and begin < end:
                     _solve_stage(joints, stage, begin, end, target, angles[frame], flags[frame])
@@ -127,7 +130,7 @@ def walk(
                 start = math.nan, math.nan, math.nan
                 for j in range(begin, end):
                     angles[frame, j], flags[frame, j] = math.nan, 0
-            write(positions[frame, k + 1], start)
+            put_vector(positions[frame, k + 1], start)
             residuals[frame, k] = norm(subtract(measured, start))
     return votes > 0
 
@@ -149,11 +152,11 @@ def _advance(
         angle = joint[LAST] = angles[j]
         if min(angle - joint[LOWER], joint[UPPER] - angle) <= ROUNDING:
             flags[j] |= AT_LIMIT
-        if read(joint, PIVOT) != pivot:
-            segment = add(segment, apply(transpose(axes), subtract(read(joint, PIVOT), pivot)))
-            pivot = read(joint, PIVOT)
-        axes = compose(rotation(read(joint, AXIS), -angle), axes)
-    segment = add(segment, apply(transpose(axes), subtract(read(stage, DIRECTION), pivot)))
+        if vector(joint, PIVOT) != pivot:
+            segment = add(segment, apply(transpose(axes), subtract(vector(joint, PIVOT), pivot)))
+            pivot = vector(joint, PIVOT)
+        axes = compose(axis_matrix(vector(joint, AXIS), -angle), axes)
+    segment = add(segment, apply(transpose(axes), subtract(vector(stage, DIRECTION), pivot)))
     return axes, scale(stage[LENGTH], segment)
 
 
@@ -167,15 +170,15 @@ def _solve_stage(
     angles: Floats,
     flags: NDArray[np.uint8],
 ) -> None:
-    centre = read(stage, CENTRE)
-    tip, target = subtract(read(stage, DIRECTION), centre), subtract(target, centre)
+    centre = vector(stage, CENTRE)
+    tip, target = subtract(vector(stage, DIRECTION), centre), subtract(target, centre)
     if dot(target, target) <= ROUNDING**2:
         target = 0.0, 0.0, 0.0
-    u, first = read(joints[begin], AXIS), span_of(joints[begin])
+    u, first = vector(joints[begin], AXIS), span_of(joints[begin])
     if end - begin == 1:
         a, held_a = solve_one(u, first, tip, target, stage[HOLD])
     else:
-        v, second = read(joints[begin + 1], AXIS), span_of(joints[begin + 1])
+        v, second = vector(joints[begin + 1], AXIS), span_of(joints[begin + 1])
         a, b, held_a, held_b = solve_two(u, v, first, second, tip, target, stage[HOLD])
         angles[begin + 1], flags[begin + 1] = b, UNDETERMINED * held_b
     angles[begin], flags[begin] = a, UNDETERMINED * held_a
