@@ -16,8 +16,8 @@ _MEMORY_BYTES = 2**30
 
 
 def expand_xacro(path: str | os.PathLike[str], arguments: Mapping[str, object]) -> str:
-    """The URDF that a xacro file stands for."""
-    from limbwork._core import import_extra
+    """The URDF that a xacro file stands for. The files that it drew on are noted as inputs."""
+    from limbwork._core import import_extra, note_inputs
     from limbwork.errors import FileError
 
     import_extra("xacro", "Reading a xacro file")
@@ -36,7 +36,9 @@ def expand_xacro(path: str | os.PathLike[str], arguments: Mapping[str, object]) 
         raise FileError(path, problem) from None
     if done.returncode:
         raise FileError(path, f"xacro can't expand it: {done.stderr.strip()[-600:]}")
-    return done.stdout
+    urdf, included = json.loads(done.stdout)
+    note_inputs(*included)
+    return str(urdf)
 
 
 def find_package(name: str, start: Path) -> str:
@@ -64,7 +66,7 @@ def _main() -> None:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             document = xacro.process_file(path, mappings=arguments)
-        sys.stdout.write(document.toxml())
+        json.dump([document.toxml(), xacro.all_includes], sys.stdout)
     except Exception as error:  # noqa: BLE001 (an expression may raise anything)
         endless = isinstance(error, RecursionError) or "recursion depth" in str(error)
         sys.exit("its includes or macros form a loop" if endless else str(error) or repr(error))
