@@ -43,6 +43,7 @@ CODES = {
     "unknown-words": Kind("unknown words were skipped"),
     # Scaling
     "factors-unused": Kind("scale factors are not used"),
+    "marker-names": Kind("OpenSim refuses some markers' names"),
     "markers-deleted": Kind("markers that the static trial lacks were deleted"),
     "markers-not-placed": Kind("hidden markers were not placed"),
     "measurement-skipped": Kind("a measurement lacks markers"),

@@ -1,5 +1,6 @@
 """An .osim file as text, which is what scaling takes and gives, and the sets that go with it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from limbwork.model import Model
 from limbwork.scaling._edit import add_child, child_of, spelled
 
 _LAYOUT_4 = 40000
+# What OpenSim's ComponentPath forbids, and what XML can't hold.
+_NOT_IN_NAMES = re.compile(r"[ +*/\\\0-\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +48,11 @@ def read_osim(path: PathLike, *, marker_set: PathLike | None = None) -> Osim:
         return osim
     _merge_markers(root, marker_set)
     return to_osim(root, str(path))
+
+
+def component_name(name: str) -> str:
+    """The name as OpenSim accepts it: with ``_`` for each space, slash, ``+`` and ``*``."""
+    return _NOT_IN_NAMES.sub("_", name)
 
 
 def to_osim(root: Element, source: str) -> Osim:

@@ -8,7 +8,7 @@ from limbwork.errors import LimbworkError, listed
 from limbwork.formats import ScaleSetup, blaming, xml_text
 from limbwork.formats.models import osim_model
 from limbwork.model import Model
-from limbwork.scaling._document import Osim, open_tree, to_osim
+from limbwork.scaling._document import Osim, component_name, open_tree, to_osim
 from limbwork.scaling._geometry import Stretcher
 from limbwork.scaling._inertia import scale_masses
 from limbwork.scaling._measure import find_factors
@@ -71,6 +71,10 @@ def scale_model(
                 raise LimbworkError(f"the static trial must be in metres, not {markers.units[0]}")
     factors, taken = find_factors(generic.model, static, setup) if setup.apply else ({}, {})
     scaled = _stretched(generic, factors, setup)
+    # A marker keeps its name, which ties it to trials and tasks.
+    if odd := [name for name in scaled.model.marker_names if component_name(name) != name]:
+        problem = "OpenSim takes no name with a space or any of + * / \\; to use the model there"
+        warn("marker-names", f"{problem}, rename the markers {listed(odd)}", markers=odd)
     if not setup.placement.apply:
         return Scaling(scaled, scaled, factors, taken, None, {})
     if placement_markers is None:
@@ -81,8 +85,8 @@ def scale_model(
 
 def _stretched(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup) -> Osim:
     root, element = open_tree(generic)
-    if setup.name:
-        element.set("name", setup.name)
+    if name := setup.name or generic.model.name:
+        element.set("name", component_name(name))
     if not factors:
         return to_osim(root, generic.source)
     if setup.mass is not None and not 0 < setup.mass < float("inf"):

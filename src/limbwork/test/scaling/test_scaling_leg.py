@@ -12,7 +12,7 @@ import pytest
 from limbwork import LimbworkError, LimbworkWarning, Series, load_model
 from limbwork.formats import Measurement, PlacementSetup, ScaleSetup, write_markers
 from limbwork.kinematics import marker_positions
-from limbwork.scaling import read_osim, run_scale, scale_model
+from limbwork.scaling import component_name, read_osim, run_scale, scale_model
 
 pytestmark = pytest.mark.filterwarnings("error::limbwork.LimbworkWarning")
 
@@ -146,6 +146,28 @@ def test_opensim_scales_alike(
     scale_model(generic, setup=setup).osim.save(tmp_path / "ours.osim")
     theirs = scale_in_opensim(generic.source, tmp_path / "theirs.osim", UNEVEN, 15, preserve)
     assert_alike(tmp_path / "ours.osim", theirs, lengths=1e-4)
+
+
+def test_a_name_changes_only_where_opensim_would_refuse_it(tmp_path, generic, opensim):
+    for character in [*map(chr, range(32, 127)), *"\t\n\r\xa0é李"]:
+        name, model = f"Anna{character}B", opensim.Model()
+        model.setName(name)
+        try:
+            model.finalizeFromProperties()
+        except RuntimeError:
+            name = "Anna_B"
+        assert component_name(f"Anna{character}B") == name
+    scale_model(generic, setup=ScaleSetup(name="Zoë B+*/\\\t\0")).osim.save(tmp_path / "a.osim")
+    assert opensim.Model(str(tmp_path / "a.osim")).getName() == "Zoë_B______"
+
+
+def test_a_marker_that_opensim_would_refuse_keeps_its_name_and_is_reported(tmp_path):
+    generic = opened(tmp_path, leg().replace('"shin"', '"left shin"'))
+    with pytest.warns(LimbworkWarning) as caught:
+        assert "left shin" in scale_model(generic).model.marker_names
+    assert [(x.message.code, x.message.values) for x in caught] == [
+        ("marker-names", {"markers": ["left shin"]})
+    ]
 
 
 def test_twice_the_size_is_twice_every_length(generic):
