@@ -55,6 +55,10 @@ class FileError(LimbworkError):
         return f"{self.path}, {place}: {self.problem}" if place else f"{self.path}: {self.problem}"
 
 
+class WriteError(FileError):
+    """The disk would not take an output. Nothing is wrong with the inputs."""
+
+
 class MissingExtraError(LimbworkError, ImportError):
     """An optional dependency is not installed."""
 

@@ -1,5 +1,13 @@
-"""What every part shares: checks, warnings, files and ranges of time."""
+"""What every part shares: checks, warnings, files, axes and ranges of time."""
 
+from limbwork._core._axes import (
+    AXES,
+    axis_name,
+    nearest_axis,
+    rotation_between,
+    turn_up,
+    up_direction,
+)
 from limbwork._core._checks import Floats, as_finite, as_floats, import_extra, usable_cores
 from limbwork._core._codes import CODES
 from limbwork._core._files import (
@@ -13,7 +21,19 @@ from limbwork._core._files import (
     watching_inputs,
     within_memory,
 )
-from limbwork._core._outputs import atomic_output, unsynced, write_text
+from limbwork._core._outputs import (
+    SCRATCH_PREFIX,
+    atomic_output,
+    unsynced,
+    write_text,
+    writing_together,
+)
 from limbwork._core._text import open_text, read_text
-from limbwork._core._times import check_overlap, runs
+from limbwork._core._times import (
+    describe_runs,
+    earlier_frames,
+    enclosing_frames,
+    nearest_frames,
+    runs,
+)
 from limbwork._core._warnings import accepting, doubt, known_code, warn

@@ -76,6 +76,7 @@ CODES = {
     "loads-up-axis": Kind("the loads' up axis seems wrong", "loads_up_axis"),
     "loads-up-axis-detected": Kind("the loads' up axis was detected", "loads_up_axis"),
     "motion-gaps": Kind("the motion has gaps", "fill_gaps"),
+    "motion-jumps": Kind("the motion's angles jump", "in_degrees"),
     "no-loads": Kind("no ground reactions are given", "loads", expected=True),
     "rounded-times": Kind("rounded times add noise to the forces", "rate"),
     "unknown-exclusion": Kind("a force to exclude is unknown", "exclude"),

@@ -38,26 +38,19 @@ def template(output: Path) -> None:
 @click.option("--seed", default=0, help="The same seed gives the same controller.")
 def train(output: Path, plot: Path | None, arm: Path | None, delay: float, **settings: int) -> None:
     """Train a recurrent controller to reach for targets, from delayed feedback and with noise."""
-    from limbwork._core import atomic_output
-    from limbwork.errors import FileError
+    from limbwork._core import writing_together
     from limbwork.muscle import save_controller, train_controller
     from limbwork.plots import picture_format, plot_training
 
     import torch  # isort: skip (after the muscle arm, which says how to install it)
 
-    plot, inputs = plot or output.with_suffix(".png"), [arm] if arm else []
+    plot = plot or output.with_suffix(".png")
     picture_format(plot)
-    if plot.resolve() == output.resolve():
-        raise FileError(output, "the weights and the plot need a file each; end this one in .npz")
     torch.set_num_threads(1)  # the network is too small to gain from more
-    # An output that can't be written is found out now, not after the training.
-    with atomic_output(plot, inputs) as picture:
-        picture.touch()
-        with atomic_output(output, inputs) as weights:
-            weights.touch()
-            training = train_controller(arm, delay=delay, progress=True, **settings)
-            save_controller(weights, training.controller)
-        plot_training(picture, training)
+    with writing_together([output, plot]):
+        training = train_controller(arm, delay=delay, progress=True, **settings)
+        save_controller(output, training.controller)
+        plot_training(plot, training)
     errors = training.errors * 1e3
     click.echo(
         f"{len(errors)} unseen targets, noise on: mean miss {errors.mean():.1f} mm, "

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from limbwork._core import Floats, warn
+from limbwork._core import Floats, earlier_frames, turn_up, warn
 from limbwork.dynamics import Load, Trajectory, differentiate_motion, inverse_dynamics
-from limbwork.errors import LimbworkError, listed, unknown_name
+from limbwork.errors import LimbworkError, listed, option, unknown_name
 from limbwork.filters import Filter
 from limbwork.formats import ExternalForce
 from limbwork.kinetics._loads import check_points, sample_loads, supporting_axis, turned
-from limbwork.kinetics._motion import check_motion, check_stamps, coordinates_of, rows_in
+from limbwork.kinetics._motion import check_motion, check_stamps, coordinates_of
 from limbwork.kinetics._root import (
+    clear_axis,
     floating_root,
-    nearest_axis,
     standing_direction,
     tree_order,
     up_axis_of,
@@ -83,7 +83,7 @@ def joint_forces(
     _check_exclusions(model, loads, excluded)
     model = model.reduced() if fold_couplers else model
     recorded = coordinates_of(model, motion)
-    rows = rows_in(motion.times, time_range)
+    rows = earlier_frames(motion.times, time_range)
     times = motion.times[rows]
     q, qd, qdd = (x[rows] for x in differentiate_motion(model, motion.times, recorded, filter))
     check_motion(model, times, recorded[rows])
@@ -114,6 +114,7 @@ def joint_forces(
             "no ground reactions are given, so the body's weight shows as a residual at "
             f"'{root.body}', and the moments of any leg that bears weight mean little. Those of "
             "the trunk and of free limbs hold",
+            body=root.body,
         )
     force, moment = (np.linalg.norm(tau[:, dofs], axis=1) for dofs in (root.slides, root.turns))
     return JointForces(forces, trajectory, force, moment)
@@ -128,10 +129,8 @@ def _check_exclusions(model: Model, loads: Sequence[ExternalForce], excluded: li
         valid |= dict.fromkeys(name for each in forces for name in (*each.groups, each.name))
         for name in named:
             if name not in valid and all(each.name != name for each in model.passed_over):
-                warn(
-                    "unknown-exclusion",
-                    unknown_name("force or group to exclude", name, filter(None, valid)),
-                )
+                message = unknown_name("force or group to exclude", name, filter(None, valid))
+                warn("unknown-exclusion", message, name=name)
     forces = [each for each in forces if each.role not in roles]
     if forces and not any(each.kind.endswith("Controller") for each in model.passed_over):
         roles.add("actuator")  # with nothing to control it, it stays at rest
@@ -144,39 +143,38 @@ def _check_exclusions(model: Model, loads: Sequence[ExternalForce], excluded: li
         warn(
             "forces-not-modelled",
             f"these forces would act in OpenSim, but are not modelled: {listed(acting, 30)}. The "
-            "result is that without them; --exclude (forces_to_exclude) says that you mean it",
+            f"result is that without them; {option('exclude')} (forces_to_exclude) says that you "
+            "mean it",
+            forces=acting,
         )
 
 
 def _with_gravity(model: Model, q: Floats, up_axis: str | None, support: str | None) -> Model:
-    own, standing = up_axis_of(model), nearest_axis(standing_direction(model, q))
+    own, standing = up_axis_of(model), clear_axis(standing_direction(model, q))
+    stands = f"the model stands along {standing} in this motion"
     if up_axis == "auto":
         up_axis = standing if standing != own and support != own else None
         if up_axis:
-            warn(
-                "up-axis-detected",
-                f"the model stands along {up_axis} in this motion, so that is taken for up",
-            )
+            warn("up-axis-detected", f"{stands}, so that is taken for up", found=standing)
         elif standing is None and support != own and floating_root(model):
-            warn(
-                "up-axis", f"the motion doesn't show which way is up, so the model's {own} is kept"
-            )
+            message = f"the motion doesn't show which way is up, so the model's {own} is kept"
+            warn("up-axis", message, found=None)
     elif up_axis is None and standing not in (None, own) and support != own:
-        warn(
-            "up-axis",
-            f"the model stands along {standing} in this motion, but its gravity has {own} for up, "
-            f"so the forces are those of someone lying down. Give --up-axis {standing} if the "
-            f"recording is {standing}-up, or --up-axis {own} if they did lie",
+        message = (
+            f"{stands}, but its gravity has {own} for up, so the forces are those of someone lying "
+            f"down. Give {option('up_axis', standing)} if the recording is {standing}-up, or "
+            f"{option('up_axis', own)} if they did lie"
         )
+        warn("up-axis", message, found=standing)
     if up_axis is None:
         return model
-    upright = replace(model, gravity=_up_rotation(model, up_axis).T @ model.gravity)
+    upright = replace(model, gravity=turn_up(up_axis, model.gravity).T @ model.gravity)
     if standing == own != up_axis_of(upright):
-        warn(
-            "up-axis",
-            f"{up_axis} is taken for up, but the model stands along {own} in this motion. If its "
-            "markers were turned when they were fitted, leave --up-axis out here",
+        message = (
+            f"{up_axis} is taken for up, but {stands}. If its markers were turned when they were "
+            f"fitted, leave {option('up_axis')} out here"
         )
+        warn("up-axis", message, found=standing)
     return upright
 
 
@@ -187,21 +185,13 @@ def _in_motion_axes(
     if up_axis == "auto":
         up_axis = support if sideways else None
         if up_axis:
-            warn(
-                "loads-up-axis-detected",
-                f"the loads push along {up_axis}, so that is taken for their up axis",
-            )
+            message = f"the loads push along {up_axis}, so that is taken for their up axis"
+            warn("loads-up-axis-detected", message, found=support)
     elif up_axis is None and sideways:
-        warn(
-            "loads-up-axis",
+        message = (
             f"the loads push along {support}, but up is {up_axis_of(model)}. If they were "
-            f"recorded {support}-up, give --loads-up-axis {support}; if they are the forces on "
-            "the plates, and not on the body, negate them",
+            f"recorded {support}-up, give {option('loads_up_axis', support)}; if they are the "
+            "forces on the plates, and not on the body, negate them"
         )
-    return [turned(load, _up_rotation(model, up_axis)) for load in loads] if up_axis else loads
-
-
-def _up_rotation(model: Model, up_axis: str) -> Floats:
-    from limbwork.tracking import up_rotation  # slow to import, and seldom needed
-
-    return up_rotation(model, up_axis)
+        warn("loads-up-axis", message, found=support)
+    return [turned(load, turn_up(up_axis, model.gravity)) for load in loads] if up_axis else loads

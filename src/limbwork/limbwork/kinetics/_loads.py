@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from limbwork._core import Floats, runs, warn
+from limbwork._core import Floats, describe_runs, warn
 from limbwork.dynamics import Load
 from limbwork.errors import LimbworkError, listed, unknown_name
 from limbwork.filters import interpolate, knots_near
 from limbwork.formats import ExternalForce
 from limbwork.kinematics import body_poses
-from limbwork.kinetics._root import nearest_axis
+from limbwork.kinetics._root import clear_axis
 from limbwork.model import Model
 from limbwork.series import Series
 
 _WORLD = ("ground", "world")
+_NAN = "the joints that bear them are NaN"
 _UNLOADED = 0.02  # of the model's weight; a plate's noise stays below it
 _BEARING = 0.2  # of the model's weight
 _FARTHEST_POINT = 1.0  # metres from the body's origin, while it bears weight
@@ -40,7 +41,7 @@ def sample_loads(
     if not inside.any():
         raise LimbworkError(f"{spans}; give the loads of this trial, on the same clock")
     if not inside.all():
-        warn("loads-missing", f"{spans}; outside, the joints that bear them are NaN")
+        warn("loads-missing", f"{spans}; outside, {_NAN}", covered=data.times[[0, -1]].tolist())
     at = np.where(inside, np.clip(times, data.times[0], data.times[-1]), times)
 
     near = knots_near(data.times, at)
@@ -109,22 +110,10 @@ def _clear_unloaded(values: Floats, threshold: float) -> None:
 
 def _report_gaps(missing: NDArray[np.bool_], names: dict[int, str], times: Floats) -> None:
     if missing.any():
-        columns = ", ".join(name for i, name in names.items() if missing[:, i].any())
-        warn(
-            "loads-missing",
-            f"the loads have no value for {columns} {describe_frames(missing.any(axis=1), times)}; "
-            "there, the joints that bear them are NaN",
-        )
-
-
-def describe_frames(chosen: ArrayLike, times: Floats) -> str:
-    """Say when ``chosen`` holds: "at 0.1 s, from 0.5 to 0.6 s"."""
-    edges = runs(chosen)
-    stretches = [
-        f"at {times[a]:g} s" if b == a + 1 else f"from {times[a]:g} to {times[b - 1]:g} s"
-        for a, b in edges[:4]
-    ]
-    return ", ".join(stretches) + (f" and {len(edges) - 4} times more" if len(edges) > 4 else "")
+        columns = [name for i, name in names.items() if missing[:, i].any()]
+        when = describe_runs(missing.any(axis=1), times)
+        message = f"the loads have no value for {', '.join(columns)} {when}; there, {_NAN}"
+        warn("loads-missing", message, columns=columns)
 
 
 def supporting_axis(loads: Sequence[Load], weight: float) -> str | None:
@@ -134,7 +123,7 @@ def supporting_axis(loads: Sequence[Load], weight: float) -> str | None:
         return None
     total = np.nansum(np.array(pushes), axis=0).mean(axis=0)
     size = np.linalg.norm(total)
-    return nearest_axis(total / size) if size > _BEARING * weight > 0 else None
+    return clear_axis(total / size) if size > _BEARING * weight > 0 else None
 
 
 def turned(load: Load, rotation: Floats) -> Load:
@@ -162,4 +151,6 @@ def check_points(model: Model, q: Floats, loads: Sequence[Load], weight: float) 
                     "load-off-body",
                     f"the load on '{load.body}' acts {distance:.3g} m away from it; check that "
                     "its point is in metres, in the motion's axes, and that this is its body",
+                    body=load.body,
+                    distance=float(distance),
                 )

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from limbwork._core import Floats, check_overlap, warn
-from limbwork.errors import LimbworkError, listed
+from limbwork._core import Floats, describe_runs, warn
+from limbwork.errors import LimbworkError, listed, option
 from limbwork.filters import even_times
-from limbwork.kinetics._loads import describe_frames
 from limbwork.model import Model
 from limbwork.series import Series
 
@@ -42,48 +41,41 @@ def coordinates_of(model: Model, motion: Series) -> Floats:
             "coordinates-missing",
             f"the motion has no column for {listed(absent)}, held at the model's default"
             + (f". Its columns {listed(unused)} are not used" if unused else ""),
+            coordinates=absent,
         )
     return np.where(given, q, model.expand(q[:, np.isin(model.coordinate_names, free)]))
-
-
-def rows_in(times: Floats, time_range: tuple[float, float]) -> slice:
-    """From the last frame at or before the start to the last at or before the end."""
-    check_overlap(time_range, times, "motion", 1e-6)
-    start, end = time_range
-    first, stop = np.searchsorted(times, [start + 1e-9, end + 1e-6], side="right")
-    return slice(max(int(first) - 1, 0), max(int(stop), 1))
 
 
 def check_motion(model: Model, times: Floats, q: Floats) -> None:
     """Report gaps and jumps, around which the forces are missing or wrong."""
     names = np.array(model.coordinate_names)
-    if not (known := np.isfinite(q)).all():
-        warn(
-            "motion-gaps",
-            f"the motion has no value for {listed(names[~known.all(axis=0)].tolist())} "
-            f"{describe_frames(~known.all(axis=1), times)}; there, the forces are NaN. "
-            "--fill-gaps bridges short gaps",
+    if (missing := ~np.isfinite(q)).any():
+        which, when = names[missing.any(axis=0)].tolist(), describe_runs(missing.any(axis=1), times)
+        message = (
+            f"the motion has no value for {listed(which)} {when}; there, the forces are NaN. "
+            f"{option('fill_gaps')} bridges short gaps"
         )
+        warn("motion-gaps", message, coordinates=which)
     steps = np.abs(np.diff(q, axis=0))
     if (steps > _JUMP).any():
         angles = np.array([each.kind == "rotational" for each in model.coordinates])
         jumps = angles & (np.abs((steps + np.pi) % (2 * np.pi) - np.pi) > _JUMP)
-        if jumps.any():
-            warn(
-                "jumps",
-                f"{listed(names[jumps.any(axis=0)].tolist())} turn by more than "
-                f"{np.degrees(_JUMP):.0f}° in one frame "
-                f"{describe_frames(jumps.any(axis=1), times[1:])}, so the forces there mean "
-                "little; check the fit, and that angles in degrees are marked as such",
+        if which := names[jumps.any(axis=0)].tolist():
+            message = (
+                f"{listed(which)} turn by more than {np.degrees(_JUMP):.0f}° in one frame "
+                f"{describe_runs(jumps.any(axis=1), times[1:])}, so the forces there mean "
+                "little; check the fit, and that angles in degrees are marked as such"
             )
+            warn("motion-jumps", message, coordinates=which)
 
 
 def check_stamps(times: Floats) -> None:
     """Report rounding in the times, which an interpolating spline takes for acceleration."""
     even = even_times(times) if len(times) > 2 else None
     if even is not None and np.ptp(times - times[0] - even) > 2 * _HARMFUL_ROUNDING * even[1]:
-        warn(
-            "rounded-times",
+        rate = float(f"{1 / even[1]:.4g}")
+        message = (
             "the motion's times are rounded, which a spline with no filter turns into noise in "
-            f"the forces; give --rate {1 / even[1]:.4g} or a --cutoff",
+            f"the forces; give {option('rate', f'{rate:g}')} or a {option('cutoff')}"
         )
+        warn("rounded-times", message, rate=rate)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._core import Floats
+from limbwork._core import Floats, nearest_axis, up_direction
 from limbwork.kinematics import body_poses
 from limbwork.model import Model
 
@@ -51,19 +51,17 @@ def standing_direction(model: Model, q: Floats) -> Floats:
     if root is None or not len(poses) or not model.gravity.any():
         return np.zeros(3)
     turns = body_poses(model, np.vstack([model.default_q, poses]), root.body)[:, :3, :3]
-    return turns[1:].mean(axis=0) @ turns[0].T @ (-model.gravity / np.linalg.norm(model.gravity))
+    return turns[1:].mean(axis=0) @ turns[0].T @ up_direction(model.gravity)
 
 
-def nearest_axis(direction: Floats) -> str | None:
+def clear_axis(direction: Floats) -> str | None:
     """The axis, such as "z" or "-y", along which a vector of up to unit length clearly points."""
-    axis = int(np.abs(direction).argmax())
-    clear = abs(direction[axis]) > _NEAR_AN_AXIS
-    return "-" * bool(direction[axis] < 0) + "xyz"[axis] if clear else None
+    return nearest_axis(direction, _NEAR_AN_AXIS)
 
 
 def up_axis_of(model: Model) -> str | None:
     """The axis that is against the model's gravity."""
-    return nearest_axis(-model.gravity / (np.linalg.norm(model.gravity) or 1.0))
+    return clear_axis(up_direction(model.gravity))
 
 
 @functools.lru_cache(maxsize=4)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from limbwork._core import Floats, warn
+from limbwork._core import Floats, enclosing_frames, warn
 from limbwork.errors import LimbworkError, listed, unknown_name
 from limbwork.formats import Measurement, ScaleSetup
 from limbwork.formats.opensim import SCALING_STEPS
@@ -25,21 +25,6 @@ _PAIRS_PER_BODY, _LONG_ENOUGH = 4, 0.6  # of the body's longest pair
 def rest_pose(model: Model) -> Floats:
     """The default pose, with dependent coordinates where their couplers put them."""
     return model.expand(model.reduced().default_q)
-
-
-def frames_in(static: Series, time_range: tuple[float, float]) -> slice:
-    """From the last frame at or before the start to the first at or after the end."""
-    (start, end), times = time_range, static.times
-    if not start <= end:
-        raise LimbworkError(f"the time range of {start:g} to {end:g} s is empty; swap its ends")
-    if start > times[-1] or end < times[0]:
-        warn(
-            "static-time-range",
-            f"the time range of {start:g} to {end:g} s misses the static trial, which runs from "
-            f"{times[0]:g} to {times[-1]:g} s, so only its nearest frame is used",
-        )
-    first = max(int(np.searchsorted(times, start, side="right")) - 1, 0)
-    return slice(first, max(first, int(np.searchsorted(times, end - 1e-14))) + 1)
 
 
 def find_factors(
@@ -94,7 +79,7 @@ def _measured(
     )
     if not wanted:
         return
-    rows = frames_in(static, setup.time_range)
+    rows = enclosing_frames(static.times, setup.time_range)
     own = dict(zip(model.marker_names, marker_positions(model, rest_pose(model)), strict=True))
     any_taken = False
     for measurement in wanted:

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._core import Floats, warn
+from limbwork._core import Floats, enclosing_frames, warn
 from limbwork.errors import LimbworkError, listed
 from limbwork.formats import PlacementSetup
 from limbwork.formats.models import Frames, components, flag_of, name_of, numbers_of
 from limbwork.kinematics import body_poses
 from limbwork.scaling._document import Osim, open_tree, to_osim
 from limbwork.scaling._edit import set_numbers
-from limbwork.scaling._measure import frames_in
 from limbwork.series import Series
 from limbwork.tracking import Tracking, task_options, track
 
@@ -79,7 +78,7 @@ def _mean_frame(static: Series, setup: PlacementSetup, wanted: tuple[str, ...]) 
             "rename them, or give --marker-set"
         )
     static = static.select(shared)
-    rows = frames_in(static, setup.time_range)
+    rows = enclosing_frames(static.times, setup.time_range)
     values: Floats = static.values[rows]
     with np.errstate(invalid="ignore"):
         mean = np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)

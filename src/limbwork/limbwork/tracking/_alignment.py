@@ -4,19 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from limbwork._core import Floats, PathLike, warn
-from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork._core import (
+    AXES,
+    Floats,
+    PathLike,
+    axis_name,
+    nearest_axis,
+    turn_up,
+    up_direction,
+    warn,
+)
+from limbwork.errors import FileError, LimbworkError, option
 from limbwork.formats import read_markers
 from limbwork.formats.recordings import in_si
 from limbwork.kinematics import marker_positions
 from limbwork.model import BALL, FREE, TURN, Model
 from limbwork.series import Series
 
-_DIRECTIONS = {
-    sign + name: (-1.0 if sign else 1.0) * axis
-    for sign in ("", "-")
-    for name, axis in zip("xyz", np.eye(3), strict=True)
-}
 _USUAL_UNITS = ("m", "cm", "mm", "dm", "um")
 _SAMPLED_FRAMES, _SAMPLED_MARKERS = 60, 60
 _CLEARLY_ALONG = 0.85  # the mean cosine between the body's up and an axis
@@ -64,11 +68,12 @@ def read_trial(
     try:
         markers = _in_metres(model, markers) if automatic else markers
         if doubt := size_doubt(model, markers, refuse=units is None):
-            warn("size", f"{path}: {doubt}")
+            warn("size", f"{path}: {doubt}", path=str(path), ratio=_size_ratio(model, markers))
         if up_axis is None:
             found = detect_up_axis(model, markers)
             if doubt := up_axis_doubt(model, found):
-                warn("up-axis", f"{path}: {doubt}; give --up-axis {found} to turn it")
+                remedy = f"give {option('up_axis', found)} to turn it"
+                warn("up-axis", f"{path}: {doubt}; {remedy}", path=str(path), found=found)
         if up_axis is not None and up_axis.strip().lower() == "auto":
             up_axis = _clear_up_axis(model, markers)
     except LimbworkError as error:
@@ -77,7 +82,7 @@ def read_trial(
         return Trial(markers, None, np.eye(3))
     rotation = up_rotation(model, up_axis)
     turned = Series(markers.times, markers.names, markers.values @ rotation.T, "m")
-    return Trial(turned, _axis_name(up_axis), rotation)
+    return Trial(turned, axis_name(up_axis), rotation)
 
 
 def up_rotation(model: Model, up_axis: str) -> Floats:
@@ -85,14 +90,7 @@ def up_rotation(model: Model, up_axis: str) -> Floats:
 
     From z up to y up, (x, y, z) becomes (x, z, -y).
     """
-    source, up = _DIRECTIONS[_axis_name(up_axis)], _up(model)
-    if up is None:
-        raise LimbworkError("the model has no gravity, and so no up axis; leave the up axis out")
-    if source @ up < 1e-9 - 1:
-        about = np.eye(3)[np.abs(source).argmin()]
-        return 2 * np.outer(about, about) - np.eye(3)
-    skew = np.outer(up, source) - np.outer(source, up)
-    return np.eye(3) + skew + skew @ skew / (1 + source @ up)
+    return turn_up(up_axis, model.gravity)
 
 
 def detect_up_axis(model: Model, markers: Series) -> str | None:
@@ -102,16 +100,15 @@ def detect_up_axis(model: Model, markers: Series) -> str | None:
     once as its trunk alone, which also stays upright in sitting. The answer is None where that
     tells nothing: the model can't turn as a whole, or leans between two axes.
     """
-    up, (rows, reference, frames) = _up(model), _samples(model, markers)
-    if up is None or not _turns_freely(model.reduced()):
+    up, (rows, reference, frames) = up_direction(model.gravity), _samples(model, markers)
+    if not up.any() or not _turns_freely(model.reduced()):
         return None
     trunk = np.isin(model.tree.markers["joint"][rows], _trunk_joints(model))
     whole = _mean_up(reference, frames, up)
     if whole is None:
         return None
     alone = _mean_up(reference[trunk], frames[:, trunk], up)
-    mean = whole if alone is None else (whole + alone) / 2
-    return next((k for k, axis in _DIRECTIONS.items() if axis @ mean > _CLEARLY_ALONG), None)
+    return nearest_axis(whole if alone is None else (whole + alone) / 2, _CLEARLY_ALONG)
 
 
 def detect_units(model: Model, markers: Series) -> str | None:
@@ -123,10 +120,10 @@ def detect_units(model: Model, markers: Series) -> str | None:
 
 def up_axis_doubt(model: Model, found: str | None) -> str | None:
     """A complaint, if what `detect_up_axis` found is not the model's up."""
-    up = _up(model)
-    if found is None or up is None or _DIRECTIONS[found] @ up > _CLEARLY_ALONG:
+    up = up_direction(model.gravity)
+    if found is None or not up.any() or AXES[found] @ up > _CLEARLY_ALONG:
         return None
-    own = max(_DIRECTIONS, key=lambda name: _DIRECTIONS[name] @ up)
+    own = nearest_axis(up, 0.0)
     return (
         f"the body stands along {found}, but the model's up axis is {own}. Unless the subject was "
         "lying down, the root's angles and every moment will be wrong"
@@ -141,8 +138,8 @@ def size_doubt(model: Model, markers: Series, *, refuse: bool = False) -> str | 
     doubt = f"the markers are {ratio:.3g} times as far apart as the model's"
     if refuse and _mismatch(ratio) > _WRONG_SIZE:
         raise LimbworkError(
-            f"{doubt}, so the stated length unit seems wrong; give the true one with --units m, "
-            "cm or mm, or --units auto"
+            f"{doubt}, so the stated length unit seems wrong; give the true one with "
+            f"{option('units', 'm')}, cm or mm, or {option('units', 'auto')}"
         )
     return f"{doubt}; check the length unit"
 
@@ -153,19 +150,12 @@ def check_markers(markers: Series) -> None:
         raise LimbworkError("markers must be a Series whose values are (frames, markers, 3)")
 
 
-def _axis_name(up_axis: str) -> str:
-    name = str(up_axis).strip().lower().removeprefix("+")
-    if name not in _DIRECTIONS:
-        raise LimbworkError(unknown_name("up axis", up_axis, [*_DIRECTIONS, "auto"]))
-    return name
-
-
 def _clear_up_axis(model: Model, markers: Series) -> str:
     if found := detect_up_axis(model, markers):
         return found
     raise LimbworkError(
         "the up axis is not clear: the subject is not upright, too few markers match, or the "
-        "model is fixed to the ground; state it with --up-axis x, y or z"
+        f"model is fixed to the ground; state it with {option('up_axis', 'x')}, y or z"
     )
 
 
@@ -173,12 +163,8 @@ def _in_metres(model: Model, markers: Series) -> Series:
     if unit := detect_units(model, markers):
         return Series(markers.times, markers.names, markers.values / in_si(unit)[1], "m")
     raise LimbworkError(
-        "no length unit gives these markers the model's size; state it with --units"
+        f"no length unit gives these markers the model's size; state it with {option('units')}"
     )
-
-
-def _up(model: Model) -> Floats | None:
-    return -model.gravity / np.linalg.norm(model.gravity) if model.gravity.any() else None
 
 
 def _mean_up(reference: Floats, frames: Floats, up: Floats) -> Floats | None:

@@ -2,13 +2,14 @@
 
 import collections
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._core import Floats, runs
-from limbwork.errors import listed
+from limbwork._core import Floats, describe_runs, doubt
+from limbwork.errors import LimbworkWarning, listed, option
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.tracking._tracker import Flags
@@ -109,64 +110,73 @@ class Tracking:
     @property
     def limit_shares(self) -> dict[str, float]:
         """The share of the frames that each coordinate spends on a clamp, if it spends any."""
-        shares = (Limits.of(self.model).reached(self.motion.values) & ~self.held).mean(axis=0)
-        return {self.motion.names[i]: float(shares[i]) for i in np.flatnonzero(shares)}
+        return _shares(self, Limits.of(self.model).reached(self.motion.values) & ~self.held)
 
     def doubts(self) -> list[str]:
         """What needs a look before the motion is trusted, as sentences with their remedies."""
-        found = []
-        if self.missing:
-            found.append(
-                f"{len(self.missing)} markers are not in both the model and the recording, and "
-                f"were left out: {listed(self.missing)}"
-            )
-        for frames, what in (
-            (self.empty, "show no marker, and repeat a neighbouring pose"),
-            (~self.converged & ~self.empty, "did not converge"),
-            (self.spikes, "fit far worse than those before; look for swapped or stray markers"),
-        ):
-            if frames.any():
-                found.append(
-                    f"{frames.sum()} of {len(frames)} frames ({self._spans(frames)}) {what}"
-                )
-        if self.empty.all():
-            return found
-        held = self.held[~self.empty].mean(axis=0)
-        if held.any():
-            shares = {self.motion.names[i]: float(held[i]) for i in np.flatnonzero(held)}
-            found.append(
-                f"held for want of a visible marker, in these frames: {shares_in_words(shares)}"
-            )
-        typical, size = np.nanmedian(self.rms), math.sqrt(self.fitted.values[0].var(axis=0).sum())
-        if typical > _POOR_FIT * size > 0:
-            worst = sorted(self.marker_rms.items(), key=lambda item: -item[1])[:3]
-            found.append(
-                f"the fit is poor, with a marker RMS of {1e3 * typical:.3g} mm (worst: "
-                f"{listed(f'{name} {1e3 * error:.3g} mm' for name, error in worst)}); check the "
-                "labels, and that the model is scaled to this subject and free to reach them"
-            )
-        if jumps := self.jumps:
-            counts = collections.Counter(jump.coordinate for jump in jumps)
-            first = {jump.coordinate: jump for jump in reversed(jumps)}
-            each = (
-                f"{name} by {math.degrees(first[name].change):.0f}° at {first[name].time:.6g} s"
-                + f" and {count - 1} more" * (count > 1)
-                for name, count in counts.items()
-            )
-            found.append(
-                f"angles jump between frames: {listed(each)}. Gimbal lock, noise on a straight "
-                "limb (see --steadiness) or a clamp (see --unclamp) can do that"
-            )
-        if often := {k: v for k, v in self.limit_shares.items() if v >= _OFTEN_ON_LIMIT}:
-            found.append(
-                f"on a limit, in these frames: {shares_in_words(often)}; if the subject did go "
-                "further, widen the range or give --unclamp"
-            )
-        return found
+        return [str(each) for each in find_doubts(self)]
 
-    def _spans(self, frames: Flags) -> str:
-        spans = self.motion.times[runs(frames) - (0, 1)]
-        return listed(f"{a:.6g} s" if a == b else f"{a:.6g} to {b:.6g} s" for a, b in spans)
+
+def find_doubts(fit: Tracking) -> Iterator[LimbworkWarning]:
+    """What needs a look before the motion is trusted."""
+    times = fit.motion.times
+    if missing := list(fit.missing):
+        message = (
+            f"{len(missing)} markers are not in both the model and the recording, and were left "
+            f"out: {listed(missing)}"
+        )
+        yield doubt("markers-missing", message, markers=missing)
+    for code, frames, what in (
+        ("empty-frames", fit.empty, "show no marker, and repeat a neighbouring pose"),
+        ("not-converged", ~fit.converged & ~fit.empty, "did not converge"),
+        (
+            "spikes",
+            fit.spikes,
+            "fit far worse than those before; look for swapped or stray markers",
+        ),
+    ):
+        if count := int(frames.sum()):
+            message = f"{count} of {len(frames)} frames ({describe_runs(frames, times)}) {what}"
+            yield doubt(code, message, frames=count)
+    if fit.empty.all():
+        return
+    if held := _shares(fit, fit.held[~fit.empty]):
+        message = f"held for want of a visible marker, in these frames: {shares_in_words(held)}"
+        yield doubt("coordinates-held", message, shares=held)
+    typical, size = np.nanmedian(fit.rms), math.sqrt(fit.fitted.values[0].var(axis=0).sum())
+    if typical > _POOR_FIT * size > 0:
+        worst = dict(sorted(fit.marker_rms.items(), key=lambda item: -item[1])[:3])
+        message = (
+            f"the fit is poor, with a marker RMS of {1e3 * typical:.3g} mm (worst: "
+            f"{listed(f'{name} {1e3 * error:.3g} mm' for name, error in worst.items())}); check "
+            "the labels, and that the model is scaled to this subject and free to reach them"
+        )
+        yield doubt("poor-fit", message, rms=float(typical), worst=worst)
+    if jumps := fit.jumps:
+        counts = collections.Counter(jump.coordinate for jump in jumps)
+        first = {jump.coordinate: jump for jump in reversed(jumps)}
+        each = (
+            f"{name} by {math.degrees(first[name].change):.0f}° at {first[name].time:.6g} s"
+            + f" and {count - 1} more" * (count > 1)
+            for name, count in counts.items()
+        )
+        message = (
+            f"angles jump between frames: {listed(each)}. Gimbal lock, noise on a straight limb "
+            f"(see {option('steadiness')}) or a clamp (see {option('unclamp')}) can do that"
+        )
+        yield doubt("jumps", message, counts=dict(counts))
+    if often := {k: v for k, v in fit.limit_shares.items() if v >= _OFTEN_ON_LIMIT}:
+        message = (
+            f"on a limit, in these frames: {shares_in_words(often)}; if the subject did go "
+            f"further, widen the range or give {option('unclamp')}"
+        )
+        yield doubt("on-limit", message, shares=often)
+
+
+def _shares(fit: Tracking, flags: Flags) -> dict[str, float]:
+    """The share of the frames in which each coordinate is flagged, if it is in any."""
+    shares = flags.mean(axis=0)
+    return {fit.motion.names[i]: float(shares[i]) for i in np.flatnonzero(shares)}
 
 
 def root_mean_square(errors: Floats, axis: int) -> Floats:

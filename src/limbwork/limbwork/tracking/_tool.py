@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._core import Floats, PathLike, check_overlap, warn
+from limbwork._core import Floats, PathLike, nearest_frames, warn
 from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats import (
     IkSetup,
@@ -211,11 +211,8 @@ _TABLES = {
 
 
 def _within(markers: Series, time_range: tuple[float, float]) -> Series:
-    times = markers.times
-    check_overlap(time_range, times, "markers", 0.5 / markers.rate if len(times) > 1 else 1e-6)
-    first, last = (np.abs(times - t).argmin() for t in np.clip(time_range, times[0], times[-1]))
-    rows = slice(first, last + 1)
-    return Series(times[rows], markers.names, markers.values[rows], markers.units)
+    rows = nearest_frames(markers.times, time_range)
+    return Series(markers.times[rows], markers.names, markers.values[rows], markers.units)
 
 
 def _recorded_targets(path: PathLike, names: list[str], model: Model, times: Floats) -> Floats:
