@@ -1,14 +1,23 @@
 """Fixtures for the tests of the running system. Each test has a DDS domain to itself."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import rclpy
 import yaml
+from filelock import FileLock
 
 from graph import ROOT, Probe, Started
 from private_domain import private_domain
+
+MOCAP4R2 = {
+    "msg/Marker.msg": "int8 USE_NAME=0\nint8 USE_INDEX=1\nint8 USE_BOTH=2\nint8 id_type\n"
+    "int32 marker_index\nstring marker_name\ngeometry_msgs/Point translation\n",
+    "msg/Markers.msg": "std_msgs/Header header\nuint32 frame_number\nMarker[] markers\n",
+}
 
 
 @pytest.fixture
@@ -66,3 +75,29 @@ def run_node(start, probe, tmp_path):
         return start(*command)
 
     return run
+
+
+@pytest.fixture
+def mocap4r2(request, monkeypatch):
+    """Give the nodes a package with the layout of mocap4r2_msgs. It is built once, and kept."""
+    folder = request.config.cache.mkdir(f"mocap4r2_{sys.implementation.cache_tag}")
+    with FileLock(folder / "lock"):
+        if not (folder / "built").exists():
+            _build_mocap4r2(folder)
+    prefix = folder / "install"
+    modules = next(prefix.rglob("mocap4r2_msgs/__init__.py")).parents[1]
+    for variable, path in (("PYTHONPATH", modules), ("LD_LIBRARY_PATH", prefix / "lib")):
+        monkeypatch.setenv(variable, str(path), prepend=os.pathsep)
+
+
+def _build_mocap4r2(folder):
+    source, ours = folder / "source", ROOT / "src" / "limbwork_interfaces"
+    (source / "msg").mkdir(parents=True, exist_ok=True)
+    boilerplate = {name: (ours / name).read_text() for name in ("CMakeLists.txt", "package.xml")}
+    for name, text in {**boilerplate, **MOCAP4R2}.items():
+        (source / name).write_text(text.replace("limbwork_interfaces", "mocap4r2_msgs"))
+    build = [sys.executable, "-m", "colcon", "build", "--merge-install", "--paths", source]
+    build += ["--event-handlers", "desktop_notification-"]
+    build += ["--cmake-args", f"-DPython3_EXECUTABLE={sys.executable}", "-DBUILD_TESTING=OFF"]
+    subprocess.run(build, cwd=folder, check=True, timeout=500)
+    (folder / "built").touch()

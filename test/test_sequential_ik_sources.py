@@ -2,8 +2,6 @@
 
 import json
 import math
-import os
-import subprocess
 import sys
 
 import numpy as np
@@ -25,11 +23,6 @@ FRAMES = np.array([[0.1, 0.2, 0.5], [0.1, 0.25, 0.35], [0.2, 0.25, 0.3]]) + 0.01
 )
 ANGLES = seqik.solve(CHAIN, FRAMES).angles
 
-MOCAP4R2 = {
-    "msg/Marker.msg": "int8 USE_NAME=0\nint8 USE_INDEX=1\nint8 USE_BOTH=2\nint8 id_type\n"
-    "int32 marker_index\nstring marker_name\ngeometry_msgs/Point translation\n",
-    "msg/Markers.msg": "std_msgs/Header header\nuint32 frame_number\nMarker[] markers\n",
-}
 MOCAP4R2_DRIVER = """
 import json, sys, time, rclpy
 from geometry_msgs.msg import Point
@@ -136,33 +129,9 @@ def test_points_on_a_topic_each_are_gathered_by_their_stamps(solver, probe):
     assert_angles(probe, states, [a[:2] if i in (5, 19) else a for i, a in enumerate(ANGLES)])
 
 
-@pytest.fixture(scope="session")
-def mocap4r2_prefix(request):
-    """An interface package with the layout of mocap4r2_msgs. It is built once, and kept."""
-    folder = request.config.cache.mkdir(f"mocap4r2_{sys.implementation.cache_tag}")
-    prefix, source = folder / "install", folder / "source"
-    if not (folder / "built").exists():
-        (source / "msg").mkdir(parents=True, exist_ok=True)
-        ours = ROOT / "src" / "limbwork_interfaces"
-        boilerplate = {
-            name: (ours / name).read_text() for name in ("CMakeLists.txt", "package.xml")
-        }
-        for name, text in {**boilerplate, **MOCAP4R2}.items():
-            (source / name).write_text(text.replace("limbwork_interfaces", "mocap4r2_msgs"))
-        build = [sys.executable, "-m", "colcon", "build", "--merge-install", "--paths", source]
-        build += ["--event-handlers", "desktop_notification-"]
-        build += ["--cmake-args", f"-DPython3_EXECUTABLE={sys.executable}", "-DBUILD_TESTING=OFF"]
-        subprocess.run(build, cwd=folder, check=True, timeout=500)
-        (folder / "built").touch()
-    return prefix
-
-
 def test_mocap4r2_markers_by_name_as_from_vicon_and_by_index_as_from_qualisys(
-    mocap4r2_prefix, monkeypatch, solver, start, probe
+    mocap4r2, solver, start, probe
 ):
-    modules = next(mocap4r2_prefix.rglob("mocap4r2_msgs/__init__.py")).parents[1]
-    for variable, path in (("PYTHONPATH", modules), ("LD_LIBRARY_PATH", mocap4r2_prefix / "lib")):
-        monkeypatch.setenv(variable, str(path), prepend=os.pathsep)
     _, states, _ = solver(marker_type="mocap4r2", marker_map=["L_elbow=7", "L_wrist=3"])
     labels = [("L_shoulder", 1), ("", 7), ("", 3)]
     frames = [[(*k, p) for k, p in zip(labels, f, strict=True)] for f in FRAMES[:4].tolist()]

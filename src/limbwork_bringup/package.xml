@@ -16,10 +16,12 @@
   <exec_depend>xacro</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>ament_index_python</test_depend>
   <test_depend>diagnostic_msgs</test_depend>
   <test_depend>geometry_msgs</test_depend>
   <test_depend>limbwork</test_depend>
   <test_depend>limbwork_interfaces</test_depend>
+  <test_depend>python3-filelock</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-numpy</test_depend>
   <test_depend>python3-psutil</test_depend>
