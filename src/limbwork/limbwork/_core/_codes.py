@@ -20,6 +20,7 @@ CODES = {
     "gaps-filled": Kind("gaps were filled", "fill_gaps", expected=True),
     "header-count": Kind("the header's counts are wrong"),
     "header-rate": Kind("the header's rate and the times disagree", "rate"),
+    "mixed-encoding": Kind("a file mixes UTF-8 and Latin-1"),
     "not-stored": Kind("the output's format can't hold all of the data"),
     "partial-markers": Kind("markers with only some of x, y and z count as hidden"),
     "plate-left-out": Kind("a force plate can't be read"),

@@ -3,16 +3,17 @@
 import codecs
 import contextlib
 import io
+import math
 from collections.abc import Iterator
 from typing import TextIO
 
 from limbwork._core._files import MAX_DESCRIPTION_BYTES, PathLike, open_bytes
+from limbwork._core._warnings import warn
 from limbwork.errors import FileError
 
-_BYTE_ORDER_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
+_NARROW = ["utf_8", "cp1252", "latin_1"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_BLOCK = 2**18
 _NOT_TEXT = (
     ((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"(dp0\n", b"(lp0\n", b"cnumpy."),
      "a Python pickle, which is never opened because it can run code; save it as CSV or NPZ"),
@@ -25,50 +26,55 @@ _NOT_TEXT = (
 )  # fmt: skip
 
 
-def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
-    """Take bytes that are not UTF-8 for Windows-1252, which includes Latin-1's letters."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+def encoding_of(sample: bytes) -> str | None:
+    """UTF-8, UTF-16, UTF-32 or Latin-1, as Python names them; None if it is none of those."""
+    wide = b"\0" in sample
+    if sample.isascii() and not wide:  # spares most commands the import
+        return "utf_8"
+    from charset_normalizer import from_bytes
 
-
-codecs.register_error("limbwork.windows", _as_windows_text)
+    # Names and numbers are no prose, and statistics take some for Chinese or garble an accent. So
+    # they only tell the order of wide text's bytes; in other text they get one byte to judge by.
+    found = from_bytes(
+        sample,
+        steps=1,
+        chunk_size=1024 if wide else 1,
+        threshold=math.inf,
+        cp_isolation=_WIDE if wide else _NARROW,
+        preemptive_behaviour=False,
+    ).best()
+    return found.encoding if found and (found.bom or not wide or found.chaos < 2) else None
 
 
 @contextlib.contextmanager
 def open_text(path: PathLike, limit: int = MAX_DESCRIPTION_BYTES) -> Iterator[TextIO]:
     """Open a UTF-8, UTF-16, UTF-32 or Latin-1 file as text with no BOM and ``\\n`` line ends."""
     with open_bytes(path, limit) as stream:
-        encoding = _encoding(path, stream.read(1024))
-        stream.seek(0)
-        errors = "limbwork.windows" if encoding == "utf-8-sig" else "strict"
+        sample = stream.read(1024)
+        for signatures, description in _NOT_TEXT:
+            if sample.startswith(signatures):
+                raise FileError(path, f"this is {description}")
+        start = stream.seek(3 if sample.startswith(codecs.BOM_UTF8) else 0)
+        if b"\0" not in sample:  # the first accent may be anywhere
+            blocks = iter(lambda: stream.read(_BLOCK), b"")
+            sample = next((x + stream.readline(_BLOCK) for x in blocks if not x.isascii()), b"")
+            sample = sample.replace(b"\0", b"")
+        problem = "this is not a text file, or it is damaged; check it, and save it as UTF-8"
+        if not (encoding := encoding_of(sample)):
+            raise FileError(path, problem)
+        if encoding in _NARROW[1:] and not sample.decode(errors="ignore").isascii():
+            mixed = f"{path} mixes UTF-8 and Latin-1, and is read as Latin-1; save it as UTF-8"
+            warn("mixed-encoding", mixed, path=str(path))
+        stream.seek(start)
         try:
-            with io.TextIOWrapper(stream, encoding, errors) as text:
+            with io.TextIOWrapper(stream, encoding) as text:
                 yield text
-        except UnicodeDecodeError:
-            raise FileError(
-                path, f"this {encoding.upper()} text is cut short or damaged; save it again"
-            ) from None
+        except UnicodeError:
+            raise FileError(path, problem) from None
 
 
 def read_text(path: PathLike, limit: int = MAX_DESCRIPTION_BYTES) -> str:
-    """The text of a UTF-8, UTF-16 or Latin-1 file, with no BOM and with ``\\n`` line ends."""
+    """All the text of a file that `open_text` opens."""
     with open_text(path, limit) as stream:
         # A BOM can come twice, and DOS programs end a file with Ctrl-Z.
         return stream.read().lstrip("\ufeff").rstrip("\x1a")
-
-
-def _encoding(path: PathLike, start: bytes) -> str:
-    for marks, encoding in _BYTE_ORDER_MARKS:
-        if start.startswith(marks):
-            return encoding
-    for signatures, description in _NOT_TEXT:
-        if start.startswith(signatures):
-            raise FileError(path, f"this is {description}")
-    if b"\0" not in start:
-        return "utf-8-sig"
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 4 and min(even, odd) < len(start) / 50:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    raise FileError(
-        path, "this is not a text file, or it is damaged; check that it is the right one"
-    )

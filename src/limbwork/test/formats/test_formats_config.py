@@ -1,12 +1,13 @@
 """YAML and JSON as editors save them, and complaints that say where and why."""
 
+import json
 from typing import Literal
 
 import pydantic
 import pytest
 
 from limbwork import LimbworkError
-from limbwork.formats.config._schema import Section, check_version, load_config
+from limbwork.formats.config import Section, check_version, load_config
 
 
 class Joint(Section):
@@ -59,6 +60,8 @@ def test_any_encoding_gives_the_same(load, encoding):
         CLEAN.replace("    ", "\t"),
         CLEAN.replace("  ", "\xa0\xa0"),
         CLEAN.replace("damping:", "damping :"),
+        CLEAN.replace(": ", ":\t").replace("\n", "\t# a remark\n"),
+        CLEAN.replace("[0, -1, 0]", "[&a 0, &a -1, 0]"),
         CLEAN.replace("é", '" e\u0301 "'),
         f"---\n{CLEAN}---\n",
         CLEAN.replace("locked: true", "<<: {locked: true, damping: 5}"),
@@ -73,6 +76,10 @@ def test_other_spellings_give_the_same(load, text):
 @pytest.mark.parametrize("name", ["no", "on", "010", "0_1_26", "1.10", "1e3", "7", "2024-01-01"])
 def test_a_name_is_kept_as_written(load, name):
     assert load(CLEAN.replace("é", name)).joints[0].name == name
+
+
+def test_json_s_escaped_halves_make_one_character(load):
+    assert load(json.dumps({"joints": [{"name": "🦵"}]})).joints[0].name == "🦵"
 
 
 def test_numbers_are_plain_and_decimal(load):
@@ -104,7 +111,7 @@ LADDER = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in ran
         (CLEAN.replace("0]", "0"), "line 4: this is not valid YAML .* from line 3"),
         (CLEAN.replace("é", '"data\\new.trc"'), "line 2: a backslash"),
         (CLEAN.replace("é", '"C:\\Users"'), "line 2: a backslash"),
-        (CLEAN.replace("é", "*.trc"), "line 2"),
+        (CLEAN.replace("é", "*.trc"), "line 2: .* put text that starts with . in quotes"),
         (CLEAN.replace("é", "{trial}"), "expected text"),
         (CLEAN.replace("é", "\x01"), "line 2: there is a control character"),
         (CLEAN.replace("é", "!!python/name:os.getcwd ''"), "line 2: YAML tags"),
@@ -112,7 +119,12 @@ LADDER = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in ran
         (f"version: 2\nnew: 1\n{CLEAN}", "format version 2, and only 1 is known"),
         ("a:\n    b:\n\tc: 1\n", "line 3: .* width of a tab"),
         ("# nothing\n", "empty"),
-        ("joints: &a [*a]", "no finished &a"),
+        ("joints: &a [*a]", "an alias is inside its anchor"),
+        (CLEAN.replace("é", "&a !!str b"), "line 2: YAML tags"),
+        (CLEAN.replace("é", '"\\UFFFFFFFF"'), "escape is not valid"),
+        (f"%YAML 1.3\n---\n{CLEAN}", "a %YAML line"),
+        ("joints: [" + "1, " * 10**6, "limit of 200,000 values"),
+        (BOMB.replace("[*", "{<<: [*").replace("]", "]}").replace("[x, x]}", "{x: 1}"), "200,000"),
         (BOMB, "limit of 200,000 values"),
         (LADDER, "limit of 200$"),
         ("[" * 100_000, "limit of 200$"),

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import Floats, PathLike
+from limbwork._core import Floats, PathLike, encoding_of
 from limbwork.errors import FileError
 from limbwork.formats.recordings._table import tidy_name
 
@@ -45,11 +45,11 @@ def decode(data: bytes, kind: int, processor: int) -> NDArray[Any]:
 class Parameters:
     """The parameters by ``GROUP:NAME``: a list of texts, or an array with its last axis fastest."""
 
-    entries: dict[str, list[str] | Floats]
+    entries: dict[str, list[bytes] | Floats]
 
     def texts(self, name: str) -> list[str]:
         """Texts, joined with those of ``NAME2``, ``NAME3``, ..., which hold all past 255."""
-        return [text for part in self._parts(name) if isinstance(part, list) for text in part]
+        return [_text(x) for part in self._parts(name) if isinstance(part, list) for x in part]
 
     def numbers(self, name: str) -> Floats:
         """One row of numbers, joined in the same way; empty if there are none."""
@@ -61,7 +61,7 @@ class Parameters:
         numbers = self.numbers(name)
         return float(numbers[0]) if len(numbers) and np.isfinite(numbers[0]) else default
 
-    def _parts(self, name: str) -> Iterator[list[str] | Floats]:
+    def _parts(self, name: str) -> Iterator[list[bytes] | Floats]:
         key, count = name, 1
         while key in self.entries:
             yield self.entries[key]
@@ -175,7 +175,7 @@ def _frame_range(parameters: Parameters, first: int, last: int, room: int) -> tu
 
 def _read_parameters(path: PathLike, section: bytes, processor: int) -> Parameters:
     groups: dict[int, str] = {}
-    found: list[tuple[int, str, list[str] | Floats]] = []
+    found: list[tuple[int, str, list[bytes] | Floats]] = []
     order, position = ">" if processor == MIPS else "<", 4
     try:
         while position + 2 <= len(section):
@@ -183,7 +183,7 @@ def _read_parameters(path: PathLike, section: bytes, processor: int) -> Paramete
             if not length or not group:
                 break
             link = position + 2 + abs(length)
-            name = _text(section[position + 2 : link]).upper()
+            name = section[position + 2 : link].decode("latin-1").partition("\0")[0].strip().upper()
             (step,) = struct.unpack_from(f"{order}H", section, link)
             if group < 0:
                 groups[-group] = name
@@ -197,7 +197,7 @@ def _read_parameters(path: PathLike, section: bytes, processor: int) -> Paramete
     return Parameters({f"{groups.get(group)}:{name}": value for group, name, value in found})
 
 
-def _read_value(section: bytes, position: int, processor: int) -> list[str] | Floats:
+def _read_value(section: bytes, position: int, processor: int) -> list[bytes] | Floats:
     kind, rank = struct.unpack_from("bB", section, position)
     shape = tuple(section[position + 2 : position + 2 + rank])
     start, size = position + 2 + rank, abs(kind) * math.prod(shape)
@@ -208,10 +208,11 @@ def _read_value(section: bytes, position: int, processor: int) -> list[str] | Fl
     data = section[start : start + size]
     if kind == TEXT:
         width = shape[0] if rank and size else 1
-        return [_text(data[i : i + width]) for i in range(0, size, width)]
+        return [data[i : i + width] for i in range(0, size, width)]
     with np.errstate(invalid="ignore"):
         return decode(data, kind, processor).astype(np.float64).reshape(shape[::-1] if size else 0)
 
 
 def _text(data: bytes) -> str:
-    return tidy_name(data.partition(b"\0")[0].decode(errors="limbwork.windows"))
+    data = data.partition(b"\0")[0]
+    return tidy_name(data.decode(encoding_of(data) or "latin-1"))
