@@ -1,7 +1,6 @@
 """What the two ankle nodes share: the legs, their names, and finding those in a message."""
 
 import functools
-import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,8 +11,6 @@ from limbwork.errors import FileError, LimbworkError
 from limbwork_ros._node import LimbNode
 
 FIELDS = ("position", "velocity", "effort")
-POSITION, VELOCITY, EFFORT = range(3)
-NO_VALUES = (math.nan, math.nan)
 
 _SIDES = ("left", "right")
 _SILENCE = 3.0  # s
@@ -73,12 +70,12 @@ class Layout(NamedTuple):
 
     Attributes:
         legs: (leg, its two places) for each leg that is named; no places if that is faulty.
-        others: The places of the joints to pass on.
+        others: (name, place) for each joint to pass on.
         faults: (kind, message) for what is wrong with the names.
     """
 
     legs: list[tuple[int, tuple[int, int] | None]]
-    others: list[int]
+    others: list[tuple[str, int]]
     faults: list[tuple[str, str]]
 
 
@@ -134,31 +131,9 @@ class Reader:
                 problem = f"{self._topic} names {name}, which is this node's to publish; dropped it"
                 layout.faults.append(("second owner", problem))
             elif name not in self._known and counts[name] == 1:
-                layout.others.append(place)
+                layout.others.append((name, place))
             elif name not in self._known:
                 problem = f"{self._topic} names {name} more than once; dropped it"
                 layout.faults.append(("repeated name", problem))
         layout.faults[:] = dict(layout.faults).items()
         return layout
-
-
-def pair(column: Any, places: tuple[int, int] | None) -> tuple[float, float]:
-    """One leg's two values; NaN where the message has none."""
-    return NO_VALUES if column is None or places is None else (column[places[0]], column[places[1]])
-
-
-def store(tables: list[Any], leg: int, columns: list[Any], places: tuple[int, int] | None) -> None:
-    """Copy a leg's `pair` from each column to its row of the (legs, 2) table for that column.
-
-    The tables are memoryviews, which take a number sooner than arrays do.
-    """
-    for table, column in zip(tables, columns, strict=False):
-        if column is None or places is None:
-            table[leg, 0] = table[leg, 1] = math.nan
-        else:
-            table[leg, 0], table[leg, 1] = column[places[0]], column[places[1]]
-
-
-def joint(columns: list[Any], place: int) -> list[float]:
-    """One joint's position, velocity and effort; NaN where the message has none."""
-    return [math.nan if column is None else column[place] for column in columns]

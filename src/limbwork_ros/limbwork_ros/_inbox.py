@@ -4,9 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from limbwork.ankle import TICK
 from limbwork_ros._node import LimbNode
-
-TICK = 0.005  # s between looks at the queues
 
 _LONGEST_WAIT = 0.1  # s; a shorter queue is worked off about as soon as it could be merged
 _DEPTH = 1000  # deep, so that a rarely sent joint is not pushed out by the others in a stall

@@ -2,25 +2,38 @@
 
 import math
 import time
-from collections import Counter
 from typing import Any
 
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
+from std_msgs.msg import Float64MultiArray, Header
 
 from limbwork import ankle
+from limbwork.ankle import MODES, TICK, Supervisor
 from limbwork_interfaces.msg import PdCommand
-from limbwork_ros._ankle_inputs import Commands, Measurements
-from limbwork_ros._ankles import EFFORT, POSITION, VELOCITY, AnkleNode, Reader, joint
-from limbwork_ros._inbox import TICK, Inbox
-from limbwork_ros._motor_output import MotorOutput
+from limbwork_ros._ankles import FIELDS, AnkleNode, Reader
+from limbwork_ros._inbox import Inbox
 from limbwork_ros._node import ERROR, OK, WARN, Status, run
 
-_SENT_IN_MODE = {"position": POSITION, "velocity": VELOCITY, "effort": EFFORT, "pd": EFFORT}
-_LONGEST_STEP = 4 * TICK  # s; a pause earns no bigger step from the speed limit
-_ZEROS_REPEATED_FOR = 0.05  # s; a best-effort receiver may miss one message
-_NOT_READY, _MOTOR_SPEED = int(ankle.Status.NOT_READY), int(ankle.Status.MOTOR_SPEED)
-_UNMEASURED, _BAD_COMMAND = int(ankle.Status.UNMEASURED), int(ankle.Status.BAD_COMMAND)
+_NO_MEASUREMENT = "{0}: the command needs a measurement, and that on motor_states "
+# For each of the supervisor's faults: its kind on /diagnostics, its words and its level.
+_FAULTS = {
+    "refused": ("{0} command", "{0}: refused a command whose {needed}", WARN),
+    "infinite": ("{0} command", "{0}: refused a command that comes out infinite", WARN),
+    "stale": (
+        "{0} stale command",
+        "{0}: the command is stale, so its velocity and torque are dropped",
+        WARN,
+    ),
+    "unmeasured": ("{0} measurement", _NO_MEASUREMENT + "is stale or missing", ERROR),
+    "misfit": ("{0} measurement", _NO_MEASUREMENT + "fits no pose or lacks a velocity", ERROR),
+    "other unusable": ("other joint", "{0} has no finite {driving}; dropped it", WARN),
+    "other stale": ("other joint", "the command for {0} is stale; it gets zeros", WARN),
+    "other positions": (
+        "other joint",
+        "left out the other joints' positions, since not every joint has one",
+        WARN,
+    ),
+}
 
 
 class AnkleCommand(AnkleNode):
@@ -29,208 +42,156 @@ class AnkleCommand(AnkleNode):
     def __init__(self) -> None:
         super().__init__("ankle_command")
         self._mode = self.parameter(
-            "mode", "position", "What the motors get; `pd` gives torques.", choices=[*_SENT_IN_MODE]
+            "mode", "position", "What the motors get; `pd` gives torques.", choices=[*MODES]
         )
         self._positioning = self._mode == "position"
-        self._fallback = self.parameter(
-            "fallback_damping",
-            0.2,
-            "N·m·s/rad at each motor when a torque can't be trusted. Too much makes it chatter.",
-            low=0.0,
-            high=100.0,
+        self._needed, self._driving = (FIELDS[field] for field in MODES[self._mode])
+        self._supervisor = self._make_supervisor()
+        motors = [motor for leg in self.ankles.legs for motor in (leg.a, leg.b)]
+        if self._driving == "effort" and not all(each.max_torque for each in motors):
+            self.get_logger().warning("torques are not limited; give each motor a max_torque")
+
+        self._header: Any = None  # of the message that awaits an answer
+        self._message = JointState()  # reused: making one takes longer than the mapping
+        self._output = self.advertise(JointState, "motor_commands", 100)
+        forward = self.parameter(
+            "forward_commands",
+            False,
+            "Also publish the motors' values, in the order of motor_names, as Float64MultiArray.",
         )
-        self._commands = Commands(self, self._mode, self._timeout("command", 0.1))
-        self._states = Measurements(self, self._timeout("state", 0.05), keep=self._positioning)
-        self._output = MotorOutput(self, _SENT_IN_MODE[self._mode], self._commands.timeout)
+        self._forwarders = {
+            field: self.advertise(Float64MultiArray, f"motor_{name}_controller/commands")
+            for field, name in enumerate(FIELDS)
+            if forward and (self._positioning or name == self._driving)
+        }
         self._readers = {
             kind: Reader(self, topic, self.joint_names, self.fault)
             for kind, topic in ((JointState, "joint_commands"), (PdCommand, "pd_commands"))
         }
-        motors = [motor for leg in self.ankles.legs for motor in (leg.a, leg.b)]
-        if _SENT_IN_MODE[self._mode] == EFFORT and not all(each.max_torque for each in motors):
-            self.get_logger().warning("torques are not limited; give each motor a max_torque")
-
-        self._zeros = [0.0] * len(motors)
-        self._header: Any = None  # of the message that awaits an answer
-        self._known: set[int] = set()  # legs that have had a good command or measurement
-        self._ever_measured: set[int] = set()
-        self._inconsistent: set[int] = set()  # legs whose last measurement fits no pose
-        self._watching = not self._positioning  # whether a velocity or a torque is in play
-        self._ramping = False  # whether the speed limit has kept a position from its goal
-        self._stepped_at, self._repeat_until = time.monotonic(), -math.inf
-        self._sent: Counter[tuple[int, ...]] = Counter()  # by the legs' status flags
-
-        self._map(0.0)
-        timeouts = [self._commands.timeout, math.inf if self._positioning else self._states.timeout]
+        # What is wrong with these messages is for ankle_state to report.
+        self._state_reader = Reader(self, "motor_states", self.motor_names, lambda *_: None)
+        commands, states = self._supervisor.commands, self._supervisor.states
+        timeouts = [commands.timeout, math.inf if self._positioning else states.timeout]
         self._inbox = Inbox(self, self._answer, self._watch, timeouts)
         self._state_topic = self._inbox.subscribe(JointState, "motor_states", self._take_state)
         self._command_topic = self._inbox.subscribe(JointState, "joint_commands", self._take)
         if self._mode == "pd":
             self._inbox.subscribe(PdCommand, "pd_commands", self._take)
 
-    def _timeout(self, kind: str, default: float) -> float:
-        description = f"Seconds after which no velocity or torque rests on the last {kind}."
-        return self.parameter(f"{kind}_timeout", default, description, low=2 * TICK, high=2.0)
+    def _make_supervisor(self) -> Supervisor:
+        def timeout(kind: str, default: float) -> float:
+            description = f"Seconds after which no velocity or torque rests on the last {kind}."
+            return self.parameter(f"{kind}_timeout", default, description, low=2 * TICK, high=2.0)
+
+        def gains(name: str, unit: str) -> list[float]:
+            description = f"Pitch and roll {name} in {unit}, for `pd` commands that carry none."
+            return self.parameter(name, [0.0, 0.0], description, low=0.0, length=2)
+
+        fallback = self.parameter(
+            "fallback_damping",
+            0.2,
+            "N·m·s/rad at each motor when a torque can't be trusted. Too much makes it chatter.",
+            low=0.0,
+            high=100.0,
+        )
+        return Supervisor(
+            self.ankles,
+            self._mode,
+            fallback_damping=fallback,
+            command_timeout=timeout("command", 0.1),
+            gains=[gains("stiffness", "N·m/rad"), gains("damping", "N·m·s/rad")],
+            state_timeout=timeout("state", 0.05),
+            report=self._report,
+        )
 
     def _take(self, message: Any, now: float) -> None:
         if not (content := self._readers[type(message)].read(message)):
             return
         layout, columns = content
         self._header = message.header
-        self._commands.take(message, layout, columns, now)
-        self._known |= self._commands.fresh
-        self._output.begin_command()
-        for field in (VELOCITY, EFFORT) if self._positioning else ():
-            if columns[field] and not self._output.carried[field]:
-                self._output.carried[field] = any(map(math.isfinite, columns[field]))
-        for place in layout.others:
-            self._output.pass_on(message.name[place], joint(columns, place), now)
-        if layout.others and type(message) is PdCommand:
+        if has_gains := type(message) is PdCommand:
+            count = len(message.name)
+            gains = message.stiffness, message.damping
+            columns += [each if len(each) in (0, count) else [math.nan] * count for each in gains]
+        self._supervisor.command(now, columns, layout.legs, layout.others)
+        if has_gains and layout.others:
             self.fault("other gains", "pd_commands names other joints, whose gains are not applied")
 
     def _take_state(self, message: JointState, now: float) -> None:
-        if self._states.take(message, now) and self._watching and self._header is None:
-            self._header = message.header
+        if content := self._state_reader.read(message):
+            layout, columns = content
+            if self._supervisor.measure(now, columns, layout.legs) and self._header is None:
+                self._header = message.header
 
     def _answer(self) -> None:
         if self._header is not None:
             self._send(time.monotonic())
 
     def _watch(self) -> None:
-        """Drop what has gone stale, and send whatever can't wait for the next message."""
         now = time.monotonic()
-        stale_commands, stale_states = self._commands.expire(now), self._states.expire(now)
-        expired = self._output.expire(now)
-        if self._watching and (stale_commands or stale_states):
-            expired = True
-            for side in (self.sides[leg] for leg in stale_commands):
-                problem = f"{side}: the command is stale, so its velocity and torque are dropped"
-                self.fault(f"{side} stale command", problem)
-        if expired:
-            self._repeat_until = now + _ZEROS_REPEATED_FOR
-        elif self._header is None:
-            unmeasured = not (self._positioning or self._states.fresh)
-            repeating = self._ramping or unmeasured or now < self._repeat_until
-            if not repeating or now - self._stepped_at < TICK / 2:
-                return
-        self._send(now)
+        if self._supervisor.watch(now) or self._header is not None:
+            self._send(now)
 
     def _send(self, now: float) -> None:
         header, self._header = self._header, None
-        result = self._map(min(now - self._stepped_at, _LONGEST_STEP))
-        self._stepped_at = now
-        flags, all_flags = tuple(result.status.tolist()), 0
-        for leg, each in enumerate(flags):
-            all_flags |= each
-            if each & (_UNMEASURED | _BAD_COMMAND) and leg in self._commands.fresh:
-                self._explain(leg, each)
-        if len(self._known) < len(flags) or all_flags & _NOT_READY:
-            # Nothing goes out, so nothing may be remembered as sent.
-            self.ankles.reset()
-            self._states.changed = True
-            self._output.drop_others()
+        if not (command := self._supervisor.step(now)):
             return
-        carried = self._output.carried
-        motors = [
-            result.angles.ravel().tolist(),
-            result.velocities.ravel().tolist() if carried[VELOCITY] else self._zeros,
-            result.efforts.ravel().tolist() if carried[EFFORT] else self._zeros,
-        ]
-        self._output.publish(header or Header(stamp=self.get_clock().now().to_msg()), motors)
-        self._sent[flags] += 1
-        if self._positioning:
-            self._watching = any(motors[VELOCITY]) or any(motors[EFFORT])
-            self._ramping = bool(all_flags & _MOTOR_SPEED) and not any(motors[VELOCITY])
+        (columns, others), message = command, self._message
+        message.header = header or Header(stamp=self.get_clock().now().to_msg())
+        message.name, message.position = self.motor_names + others, columns[0]
+        if columns[1]:  # one that was ever sent is never empty again
+            message.velocity = columns[1]
+        if columns[2]:
+            message.effort = columns[2]
+        self._output.publish(message)
+        for field, publisher in self._forwarders.items():
+            if columns[field]:
+                publisher.publish(Float64MultiArray(data=columns[field][: len(self.motor_names)]))
 
-    def _map(self, dt: float) -> ankle.AnkleResult:
-        states = self._states
-        if states.changed:
-            seen = self.ankles.observe(states.angles, velocities=states.speeds).status.tolist()
-            good = {leg for leg, flags in enumerate(seen) if not flags}
-            self._known |= good
-            self._ever_measured |= states.fresh
-            self._inconsistent = self._ever_measured - good
-            states.changed = False
-        poses, velocities, efforts, stiffness, damping = self._commands.wanted
-        if self._positioning:
-            if not any(self._output.carried):
-                return self.ankles.command(poses, dt)
-            if self._output.carried[EFFORT]:
-                for leg in self._commands.fresh - states.fresh:
-                    if any(abs(efforts[leg]) > 0):
-                        self._explain(leg, _UNMEASURED)
-                        efforts[leg] = 0.0
-            # A velocity needs no measurement, but the loss of one is a fault in the drive or link.
-            lost = self._inconsistent | (self._ever_measured - states.fresh)
-            for leg in self._commands.fresh & lost:
-                if any(abs(velocities[leg]) > 0):
-                    self._explain(leg, _UNMEASURED)
-                    velocities[leg] = 0.0
-            return self.ankles.command(poses, dt, velocities=velocities, efforts=efforts)
-        if self._mode == "velocity":
-            return self.ankles.command_velocity(velocities, horizon=states.timeout + _LONGEST_STEP)
-        if self._mode == "effort":
-            return self.ankles.command_effort(efforts, fallback_damping=self._fallback)
-        return self.ankles.command_pd(
-            poses,
-            dt,
-            stiffness=stiffness,
-            damping=damping,
-            velocities=velocities,
-            efforts=efforts,
-            fallback_damping=self._fallback,
+    def _report(self, fault: str, subject: int | str) -> None:
+        kind, words, level = _FAULTS[fault]
+        name = self.sides[subject] if isinstance(subject, int) else subject
+        needed = f"{self._needed} is missing or not finite"
+        if self._mode == "pd":
+            needed += ", or whose gains are missing, ragged or negative"
+        self.fault(
+            kind.format(name), words.format(name, needed=needed, driving=self._driving), level
         )
 
-    def _explain(self, leg: int, flags: int) -> None:
-        """Report why a fresh command was not followed."""
-        side = self.sides[leg]
-        if flags & _UNMEASURED:
-            fresh = leg in self._states.fresh
-            cause = "fits no pose or lacks a velocity" if fresh else "is stale or missing"
-            problem = f"{side}: the command needs a measurement, and that on motor_states {cause}"
-            self.fault(f"{side} measurement", problem, ERROR)
-        else:
-            self.fault(f"{side} command", f"{side}: refused a command that comes out infinite")
-
     def on_stop(self) -> None:
-        """Leave zeros behind: damping would be held for ever, as a constant torque."""
-        if not self._sent or not any(self._output.carried):
-            return
-        for leg in range(len(self.sides)):
-            self._commands.forget(leg)
-            self._states.forget(leg)
-        self._commands.wanted[POSITION][:] = math.nan
-        self._output.stop_others()
-        for _ in range(round(_ZEROS_REPEATED_FOR / TICK)):
+        for _ in range(self._supervisor.stop()):
             self._send(time.monotonic())
             time.sleep(TICK)
 
     def status(self) -> Status:
-        values = {"mode": self._mode, "commands": self._sent.total()}
+        sent = self._supervisor.sent
+        values = {"mode": self._mode, "commands": sent.total()}
         values["merged after stalls"] = self._inbox.merged
         notes = []
         for leg, side in enumerate(self.sides):
             for flag in ankle.Status:
-                if count := sum(n for flags, n in self._sent.items() if flags[leg] & flag):
+                if count := sum(n for flags, n in sent.items() if flags[leg] & flag):
                     values[f"{side}: {str(flag.name).lower()}"] = count
             notes += [self._command_note(leg), self._state_note(leg)]
         notes = [(level, text) for level, text in notes if text] or [(OK, "running")]
         return Status(max(notes)[0], "; ".join(text for _, text in notes), values)
 
     def _command_note(self, leg: int) -> tuple[bytes, str]:
-        heard_at = self._commands.heard_at[leg]
+        commands = self._supervisor.commands
+        heard_at = commands.heard_at[leg]
         if math.isinf(heard_at):
             names = self.joint_names[2 * leg : 2 * leg + 2]
             return WARN, self.silence(self._command_topic, heard_at, names)
-        if leg in self._commands.fresh:
+        if leg in commands.fresh:
             return OK, ""
         stale = f"{self.sides[leg]}: the command is stale ({time.monotonic() - heard_at:.1f} s)"
         # A sender may rightly fall silent once its position is reached.
         return (OK, f"{stale}; holding it") if self._positioning else (WARN, stale)
 
     def _state_note(self, leg: int) -> tuple[bytes, str]:
-        heard_at = self._states.heard_at[leg]
-        if leg in self._states.fresh or (self._positioning and math.isinf(heard_at)):
+        states = self._supervisor.states
+        heard_at = states.heard_at[leg]
+        if leg in states.fresh or (self._positioning and math.isinf(heard_at)):
             return OK, ""
         silence = self.silence(self._state_topic, heard_at, self.motor_names[2 * leg : 2 * leg + 2])
         level = OK if self._positioning else WARN

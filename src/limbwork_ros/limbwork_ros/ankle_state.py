@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-import numpy as np
 from sensor_msgs.msg import JointState
 
-from limbwork_ros._ankles import AnkleNode, Reader, joint, store
+from limbwork.ankle import LegInputs
+from limbwork_ros._ankles import AnkleNode, Reader
 from limbwork_ros._inbox import Inbox
 from limbwork_ros._node import ERROR, WARN, Status, run
 
@@ -16,14 +16,11 @@ class AnkleState(AnkleNode):
 
     def __init__(self) -> None:
         super().__init__("ankle_state")
-        legs = len(self.sides)
         self._reader = Reader(self, "motor_states", self.motor_names, self.fault)
-        self._angles, self._speeds, self._torques = np.full((3, legs, 2), math.nan)
-        self._tables = [self._angles.data, self._speeds.data, self._torques.data]
-        self._heard_at = [-math.inf] * legs
+        self._motors = LegInputs(3, len(self.sides))  # a leg is fresh until it is published
+        self._angles, self._speeds, self._torques = self._motors.values
         self._published = 0
         self._header: Any = None
-        self._new_legs: set[int] = set()
         self._others: dict[str, list[float]] = {}
         self._message = JointState()  # reused: making one takes longer than the mapping
         self.ankles.observe(self._angles)
@@ -38,11 +35,9 @@ class AnkleState(AnkleNode):
         self._header = message.header
         for leg, places in layout.legs:
             if places:
-                store(self._tables, leg, columns, places)
-                self._heard_at[leg] = now
-                self._new_legs.add(leg)
-        for place in layout.others:
-            self._others[message.name[place]] = joint(columns, place)
+                self._motors.take(now, leg, columns, places)
+        for name, place in layout.others:
+            self._others[name] = [each[place] if each else math.nan for each in columns]
 
     def _publish(self) -> None:
         if self._header is None:
@@ -51,7 +46,7 @@ class AnkleState(AnkleNode):
         flags, names = seen.status.tolist(), []
         mapped = seen.poses.tolist(), seen.velocities.tolist(), seen.efforts.tolist()
         columns: tuple[list[float], ...] = ([], [], [])
-        for leg in sorted(self._new_legs):
+        for leg in sorted(self._motors.fresh):
             if flags[leg]:
                 a, b = self._angles[leg]
                 problem = (
@@ -76,12 +71,12 @@ class AnkleState(AnkleNode):
             self._states.publish(state)
             self._published += 1
         self._header = None
-        self._new_legs.clear()
+        self._motors.fresh.clear()
         self._others.clear()
 
     def status(self) -> Status:
         values = {"states": self._published, "merged after stalls": self._inbox.merged}
-        for leg, heard_at in enumerate(self._heard_at):
+        for leg, heard_at in enumerate(self._motors.heard_at):
             motors = self.motor_names[2 * leg : 2 * leg + 2]
             if silence := self.silence(self._subscription, heard_at, motors):
                 return Status(WARN, silence, values)

@@ -10,7 +10,8 @@ from limbwork.ankle._check import (
 )
 from limbwork.ankle._file import load_ankle
 from limbwork.ankle._functions import clamp_pose, jacobian, joint_to_motor, motor_to_joint
-from limbwork.ankle._leg import LEFT_LEG, RIGHT_LEG, Leg, Motor, mirror_leg
+from limbwork.ankle._inputs import LegInputs
+from limbwork.ankle._leg import LEFT_LEG, RIGHT_LEG, Leg, Motor, mirror_leg, unit
 from limbwork.ankle._linkage import Linkage, linkage
 from limbwork.ankle._map import AnkleMap, AnkleResult
 from limbwork.ankle._statics import (
@@ -21,7 +22,7 @@ from limbwork.ankle._statics import (
     velocity_to_motor,
 )
 from limbwork.ankle._status import Status
-from limbwork.ankle._table import unit
+from limbwork.ankle._supervisor import MODES, TICK, Supervisor
 
 __all__ = [
     "LEFT_LEG",

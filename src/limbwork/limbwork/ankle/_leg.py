@@ -6,9 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from limbwork._core import as_floats
+from limbwork._core import Floats, as_floats
 from limbwork.ankle import _table
+from limbwork.ankle._equations import closure, coefficients
+from limbwork.ankle._solve import NEUTRAL
 from limbwork.errors import LimbworkError
 
 Point = tuple[float, float, float]
@@ -62,7 +65,7 @@ class Motor:
             raise LimbworkError(f"sign must be 1 or -1, not {self.sign:g}")
         vars(self)["sign"] = int(self.sign)
         arm = np.subtract(self.crank_tip, self.shaft_point)
-        if np.linalg.norm(np.cross(_table.unit("shaft_axis", self.shaft_axis), arm)) < 1e-9:
+        if np.linalg.norm(np.cross(unit("shaft_axis", self.shaft_axis), arm)) < 1e-9:
             raise LimbworkError(
                 "crank_tip lies on the shaft, so the crank has no length; check it and shaft_axis"
             )
@@ -108,12 +111,12 @@ class Leg:
             )
         if not 0 < self.max_reach <= 0.999:
             raise LimbworkError(f"max_reach must be above 0, up to 0.999, not {self.max_reach:g}")
-        _table.describe(self)  # refuses a linkage that can't work
+        _describe(self)  # refuses a linkage that can't work
 
     @cached_property
     def _table(self) -> Any:
         """What the kernels need. Made on first use, so that importing compiles nothing."""
-        return _table.survey(_table.describe(self))
+        return _table.survey(_describe(self))
 
     @cached_property
     def _constants(self) -> Any:
@@ -162,6 +165,85 @@ def as_leg(leg: object) -> Leg:
     if not isinstance(leg, Leg):
         raise LimbworkError(f"expected a Leg, as load_ankle returns, not {type(leg).__name__}")
     return leg
+
+
+def unit(name: str, vector: ArrayLike) -> Floats:
+    length = np.linalg.norm(vector)
+    if length < 1e-9:
+        raise LimbworkError(f"{name} has no length; give a direction, such as [1, 0, 0]")
+    return np.asarray(vector) / length
+
+
+def table_from_shin(leg: Leg) -> Floats:
+    """The rotation from the shin's frame to the table's."""
+    y = unit("pitch_axis", leg.pitch_axis)
+    z = np.cross(unit("roll_axis", leg.roll_axis), y)
+    if np.linalg.norm(z) < 1e-3:
+        raise LimbworkError("pitch_axis and roll_axis are parallel; they must cross")
+    z /= np.linalg.norm(z)
+    return np.array([np.cross(y, z), y, z])
+
+
+def _describe(leg: Leg) -> Any:
+    """The record of a leg in an array of one, complete but for its reach."""
+    table = np.zeros(1, _table.LEG)
+    rows = [_describe_motor(leg, name, table[name]) for name in "ab"]
+    table["max_tilt"] = leg.max_tilt or math.inf
+    table["tilt_sine_squared"] = math.sin(leg.max_tilt) ** 2 if leg.max_tilt else math.inf
+    table["max_reach"] = leg.max_reach
+    table["pitch"], table["roll"] = _bounds(leg.pitch_limits), _bounds(leg.roll_limits)
+    determinant = rows[0][0] * rows[1][1] - rows[0][1] * rows[1][0]
+    if abs(determinant) <= 1e-3 * math.hypot(*rows[0]) * math.hypot(*rows[1]):
+        raise LimbworkError(
+            "at neutral the two rods can't hold both pitch and roll; check that the foot anchors "
+            "are apart, and off the joint axes"
+        )
+    table["grip_scale"] = 1 / determinant
+    return table
+
+
+def _describe_motor(leg: Leg, name: str, table: Any) -> tuple[float, float]:
+    """Fill in a motor's record. Returns its rod equation's slopes in pitch and roll at neutral."""
+    motor: Motor = getattr(leg, name)
+    rotation = table_from_shin(leg)
+    shaft = motor.sign * unit("shaft_axis", motor.shaft_axis)
+    crank = _circle(motor.shaft_point, shaft, np.subtract(motor.crank_tip, motor.shaft_point))
+    anchor = _circle(leg.roll_offset, unit("roll_axis", leg.roll_axis), motor.foot_anchor)
+    table["crank"] = tuple(tuple(rotation @ vector) for vector in crank)
+    table["anchor"] = tuple(tuple(rotation @ vector) for vector in anchor)
+    table["rod_squared"], table["radius_squared"] = motor.rod_length**2, crank[1] @ crank[1]
+    lowest, highest = sorted(motor.sign * bound for bound in _bounds(motor.limits))
+    table["lowest"], table["highest"], table["zero_offset"] = lowest, highest, motor.zero_offset
+    table["max_speed"] = motor.max_speed or math.inf
+    table["max_torque"] = motor.max_torque or math.inf
+
+    constants = _table.unpack(table[0])
+    a, b, k = coefficients(constants, NEUTRAL)
+    drawn = math.dist(motor.crank_tip, np.add(leg.roll_offset, motor.foot_anchor))
+    lengths = f"rod_length is {motor.rod_length:g} m and its two ends are {drawn:g} m apart"
+    if not abs(k) < leg.max_reach * math.hypot(a, b):
+        raise LimbworkError(
+            f"motor {name} can't reach the neutral pose, or only at dead centre: {lengths}; "
+            "check the points, shaft_axis and the units"
+        )
+    branch = -math.copysign(1.0, b)
+    neutral = math.remainder(math.atan2(b, a) + branch * math.acos(k / math.hypot(a, b)), math.tau)
+    if not lowest < neutral < highest:
+        raise LimbworkError(
+            f"motor {name} is outside its limits at the neutral pose: {lengths}; check them"
+        )
+    table["branch"], table["neutral"] = branch, neutral
+    return closure(constants, NEUTRAL, math.cos(neutral), math.sin(neutral))[1:3]
+
+
+def _circle(origin: ArrayLike, axis: Floats, arm: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    """The circle that the end of ``arm`` draws as it turns about an axis through ``origin``."""
+    axial = axis * (axis @ np.asarray(arm))
+    return np.add(origin, axial), np.subtract(arm, axial), np.cross(axis, np.asarray(arm))
+
+
+def _bounds(span: Span | None) -> Span:
+    return span or (-math.inf, math.inf)
 
 
 def _settle(owner: object, shape: tuple[int, ...], *names: str, optional: bool = False) -> None:

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from limbwork._core import Floats
 from limbwork.ankle import _equations as equations
 from limbwork.ankle._functions import broadcast, jacobian
-from limbwork.ankle._leg import Leg, as_leg
-from limbwork.ankle._table import table_from_shin
+from limbwork.ankle._leg import Leg, as_leg, table_from_shin
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,65 @@
+"""The newest values of the legs and of other joints, and how old they are."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+POSITION, VELOCITY, EFFORT = range(3)
+
+# A message is a column for each field, or None for one that it lacks. A leg is its two places
+# in them, or None if it is named amiss.
+Columns = Sequence[Sequence[float] | None]
+Places = tuple[int, int] | None
+Report = Callable[[str, int | str], object]
+
+
+def pair(column: Sequence[float] | None, places: Places) -> tuple[float, float]:
+    """One leg's two values; NaN where the message has none."""
+    return (column[places[0]], column[places[1]]) if column and places else (math.nan, math.nan)
+
+
+class LegInputs:
+    """One stream's ``values``, (legs, 2) for each field, and the legs for which they are ``fresh``.
+
+    A leg that is forgotten becomes NaN, in all but the first ``kept`` fields.
+    """
+
+    def __init__(self, fields: int, legs: int, timeout: float = math.inf, kept: int = 0) -> None:
+        self.values = list(np.full((fields, legs, 2), math.nan))
+        self.timeout, self._kept = timeout, kept
+        self.fresh: set[int] = set()
+        self.heard_at = [-math.inf] * legs
+        self._tables = [each.data for each in self.values]  # they take a number sooner than arrays
+
+    def take(self, now: float, leg: int, columns: Columns, places: Places) -> None:
+        for table, column in zip(self._tables, columns, strict=False):
+            if column and places:  # `pair`, spared its call
+                table[leg, 0], table[leg, 1] = column[places[0]], column[places[1]]
+            else:
+                table[leg, 0] = table[leg, 1] = math.nan
+        self.heard_at[leg] = now
+        self.fresh.add(leg)
+
+    def expire(self, now: float) -> list[int]:
+        """Forget the legs that have just gone stale, and return them."""
+        stale = [leg for leg in self.fresh if now - self.heard_at[leg] > self.timeout]
+        for leg in stale:
+            self.forget(leg)
+        return stale
+
+    def forget(self, leg: int) -> None:
+        self.fresh.discard(leg)
+        for values in self.values[self._kept :]:
+            values[leg] = math.nan
+
+
+class OtherJoint(NamedTuple):
+    """A joint that is passed on. It is ``watched`` if it came with a velocity or an effort."""
+
+    position: float
+    velocity: float
+    effort: float
+    watched: bool
+    time: float
