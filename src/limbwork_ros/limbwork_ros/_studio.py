@@ -12,8 +12,8 @@ from rclpy.parameter import parameter_value_to_python
 from std_msgs.msg import String
 
 from limbwork.errors import LimbworkError
-from limbwork.formats import load_model, parse_model, parse_xml
-from limbwork.view import Browser, ModelFigure, Scene, load_shapes, outline, read_shapes
+from limbwork.formats import load_model, parse_model
+from limbwork.view import Browser, ModelFigure, Scene, load_shapes, outline
 from limbwork_ros._artists import BY_NODE, Artist, Robot
 from limbwork_ros._marker_array import LIFETIME, MarkerWriter, Placed
 from limbwork_ros._node import LimbNode
@@ -142,9 +142,7 @@ class Studio:
 
     def _take_description(self, message: Any) -> None:
         model = parse_model(message.data, source="robot_description")
-        is_xml = message.data.lstrip().startswith("<")
-        shapes = read_shapes(parse_xml(message.data, "robot_description"), None) if is_xml else None
-        self._robot = Robot(ModelFigure(model, shapes))
+        self._robot = Robot(ModelFigure(model, load_shapes("robot_description", message.data)))
 
     def _show(self, browser: Browser) -> None:
         placed = {title: each for sitter in self._watched for title, each in sitter.scenes.items()}

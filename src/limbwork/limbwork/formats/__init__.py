@@ -1,7 +1,5 @@
 """Readers and writers, one module per format. Units and spellings are converted here."""
 
-from limbwork.formats._model_text import ElementError, blaming
-from limbwork.formats._xml import Element, parse_xml, read_xml, xml_text
 from limbwork.formats.models import load_model, parse_model
 from limbwork.formats.opensim import (
     CoordinateTask,

@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats
-from limbwork.formats import Element, ElementError
-from limbwork.formats.models import function_element, label, numbers_of
+from limbwork.formats.models import Component
 
 
-def add_child(parent: Element, tag: str, text: str | None = None, **attributes: str) -> Element:
+def add_child(parent: Component, tag: str, text: str | None = None, **attributes: str) -> Component:
     """Append an element on a line of its own."""
     child = parent.makeelement(tag, attributes)
     depth = sum(1 for _ in parent.iterancestors())
@@ -21,7 +20,7 @@ def add_child(parent: Element, tag: str, text: str | None = None, **attributes: 
     return child
 
 
-def child_of(parent: Element, tag: str) -> Element:
+def child_of(parent: Component, tag: str) -> Component:
     """The child of that tag, which is added if there is none."""
     child = parent.find(tag)
     return add_child(parent, tag) if child is None else child
@@ -32,7 +31,7 @@ def spelled(values: ArrayLike) -> str:
     return " ".join(repr(each + 0.0).removesuffix(".0") for each in np.ravel(values).tolist())
 
 
-def set_numbers(element: Element, tag: str, values: ArrayLike) -> None:
+def set_numbers(element: Component, tag: str, values: ArrayLike) -> None:
     """Set a property. Comments inside it stay."""
     child = child_of(element, tag)
     child.text = spelled(values)
@@ -40,19 +39,19 @@ def set_numbers(element: Element, tag: str, values: ArrayLike) -> None:
         comment.tail = None
 
 
-def multiply(element: Element, tag: str, factors: Floats | float, *default: float) -> None:
+def multiply(element: Component, tag: str, factors: Floats | float, *default: float) -> None:
     """Multiply a property, which has the ``default`` value if it is absent."""
-    values = numbers_of(element, tag, *default)
+    values = element.numbers(tag, *default)
     scaled = values * factors
     if not np.isfinite(scaled).all():
-        raise ElementError(element, f"{tag} of {label(element)} overflows; check its lengths")
+        raise element.error(f"{tag} of {element.label} overflows; check its lengths")
     if (scaled != values).any():
         set_numbers(element, tag, scaled)
 
 
-def multiply_function(owner: Element, tag: str, factor: float) -> None:
+def multiply_function(owner: Component, tag: str, factor: float) -> None:
     """Multiply the function in a property, by way of a MultiplierFunction as OpenSim does."""
-    function = function_element(owner, tag)
+    function = owner.function_element(tag)
     if function is None or factor == 1:
         return
     if function.tag != "MultiplierFunction":

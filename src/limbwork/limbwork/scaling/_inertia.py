@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.formats import Element
-from limbwork.formats.models import components, name_of
+from limbwork.formats.models import Component
 from limbwork.model import Model
 from limbwork.scaling._edit import multiply, set_numbers
 
@@ -15,13 +14,13 @@ _UNIFORM = 1.8e-14  # relative; as in Simbody, so that factors which differ at a
 
 
 def scale_masses(
-    element: Element, model: Model, factors: Mapping[str, Floats], total: float | None, keep: bool
+    element: Component, model: Model, factors: Mapping[str, Floats], total: float | None, keep: bool
 ) -> None:
     """Scale each body of a Model element. With ``keep``, their shares of the mass stay."""
     growth = {x.name: 1.0 if keep else float(np.prod(factors[x.name])) for x in model.bodies}
     grown = sum(body.mass * growth[body.name] for body in model.bodies)
     to_total = total / grown if total and grown else 1.0
-    elements = {name_of(each): each for each in components(element, "Body")}
+    elements = {each.name: each for each in element.components("Body")}
     for body in model.bodies:
         target, gain = elements[body.name], growth[body.name] * to_total
         inertia = gain * stretched_inertia(np.asarray(body.inertia), factors[body.name])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from limbwork._core import Floats, enclosing_frames, warn
-from limbwork.errors import LimbworkError, listed, unknown_name
+from limbwork.errors import LimbworkError, listed, option, unknown_name
 from limbwork.formats import Measurement, ScaleSetup
 from limbwork.formats.opensim import SCALING_STEPS
 from limbwork.kinematics import body_poses, marker_positions
@@ -52,18 +52,16 @@ def find_factors(
                 strangers.append(body)
     if strangers:
         complaint = unknown_name("body", strangers[0], model.body_names)
-        warn("factors-unused", f"the factors of {listed(strangers)} are not used: {complaint}")
+        message = f"the factors of {listed(strangers)} are not used: {complaint}"
+        warn("factors-unused", message, bodies=strangers)
     if not setup.order and (setup.measurements or setup.factors):
-        warn(
-            "factors-unused",
-            "scaling_order is empty, so no body changes its size; give --order measurements",
-        )
+        remedy = f"give {option('order', 'measurements')}"
+        warn("factors-unused", f"scaling_order is empty, so no body changes its size; {remedy}")
     low, high = _USUAL_FACTORS
-    if odd := [f"{name} {value:.3g}" for name, value in taken.items() if not low < value < high]:
-        warn(
-            "odd-factors",
-            f"these measurements are far from 1: {', '.join(odd)}; check their markers' labels",
-        )
+    if odd := {name: value for name, value in taken.items() if not low < value < high}:
+        shown = ", ".join(f"{name} {value:.3g}" for name, value in odd.items())
+        message = f"these measurements are far from 1: {shown}; check their markers' labels"
+        warn("odd-factors", message, measurements=list(odd), factors=list(odd.values()))
     return factors, taken
 
 
@@ -72,11 +70,10 @@ def _measured(
 ) -> Iterator[tuple[Measurement, float]]:
     if static is None:
         if setup.measurements:
-            raise LimbworkError("measurements need a static trial; give --markers")
+            raise LimbworkError(f"measurements need a static trial; give {option('markers')}")
         return
-    wanted = (
-        derive_measurements(model, static) if setup.measurements is None else setup.measurements
-    )
+    if (wanted := setup.measurements) is None:
+        wanted = derive_measurements(model, static)
     if not wanted:
         return
     rows = enclosing_frames(static.times, setup.time_range)
@@ -92,7 +89,8 @@ def _measured(
         if faults or not ratios:
             outcome = "is taken from its other pairs" if ratios else "is left out"
             cause = "; ".join(dict.fromkeys(faults)) or "it has no marker pair"
-            warn("measurement-skipped", f"the measurement '{measurement.name}' {outcome}: {cause}")
+            message = f"the measurement '{measurement.name}' {outcome}: {cause}"
+            warn("measurement-skipped", message, measurement=measurement.name, pairs=len(ratios))
         if ratios:
             any_taken = True
             yield measurement, float(np.mean(ratios))
@@ -108,22 +106,18 @@ def _ratio(pair: tuple[str, str], own: dict[str, Floats], static: Series, rows: 
                 complaint = unknown_name("marker", name, names).partition(" Valid:")[0]
                 raise LimbworkError(f"the {holder} has no {complaint.removeprefix('unknown ')}")
     a, b = pair
-    length, distances = (
-        np.linalg.norm(own[a] - own[b]),
-        np.linalg.norm(static[a] - static[b], axis=1),
-    )
+    length = np.linalg.norm(own[a] - own[b])
+    distances = np.linalg.norm(static[a] - static[b], axis=1)
     if not length or not (distances > 0).any():
         raise LimbworkError(f"'{a}' and '{b}' coincide, or are never visible together")
     if np.isnan(distances[rows]).all():
-        warn(
-            "static-time-range",
-            f"'{a}' or '{b}' is hidden throughout the time range, so the rest of the trial is used",
-        )
+        problem = f"'{a}' or '{b}' is hidden throughout the time range"
+        warn("static-time-range", f"{problem}, so the rest of the trial is used", markers=[a, b])
         rows = slice(None)
     return float(np.nanmean(distances[rows]) / length)
 
 
-def derive_measurements(model: Model, static: Series) -> list[Measurement]:
+def derive_measurements(model: Model, static: Series) -> tuple[Measurement, ...]:
     """A uniform factor for each body, from the longest pairs of markers that span it alone.
 
     A body with no such pair shares the measurement of the nearest one towards the root.
@@ -134,7 +128,7 @@ def derive_measurements(model: Model, static: Series) -> list[Measurement]:
     if not spans:
         raise LimbworkError(
             "no pair of the trial's markers spans one of the model's bodies; check the markers' "
-            "names, or give measurements with --measure or a setup"
+            f"names, or give measurements with {option('measure')} or a setup"
         )
     leaders: dict[str | None, str] = {None: next(x for x in model.body_names if x in spans)}
     for body in depth_first(model.bodies):
@@ -145,7 +139,7 @@ def derive_measurements(model: Model, static: Series) -> list[Measurement]:
         pairs = tuple(pair for length, pair in longest if length > _LONG_ENOUGH * longest[0][0])
         bodies = tuple((body, "xyz") for body in model.body_names if leaders[body] == name)
         measurements.append(Measurement(name, pairs, bodies))
-    return measurements
+    return tuple(measurements)
 
 
 def _spanning_pairs(

@@ -1,15 +1,11 @@
 """Muscles and ligaments, whose rest lengths grow with their paths."""
 
-import contextlib
 import re
-from typing import NamedTuple
 
 from limbwork._core import warn
-from limbwork.formats import Element, ElementError
-from limbwork.formats.models import components, label, name_of, text_of
-from limbwork.model import Model
+from limbwork.formats.models import Component
 from limbwork.scaling._edit import multiply
-from limbwork.scaling._paths import PathRuler
+from limbwork.scaling._paths import PathLength
 
 _REST_LENGTHS = ("optimal_fiber_length", "tendon_slack_length", "resting_length", "slack_length")
 # What holds points or sizes of its own, which OpenSim doesn't scale either.
@@ -19,47 +15,28 @@ _SIZED = re.compile(
 )
 
 
-class PathLength(NamedTuple):
-    """Metres in the default pose; ``rough`` if OpenSim's may differ."""
-
-    length: float
-    rough: bool
-
-
-def measure_paths(element: Element, model: Model) -> dict[Element, PathLength]:
-    """The length of the path of each force in a Model element, where it can be measured."""
-    lengths: dict[Element, PathLength] = {}
-    if paths := list(components(element, "GeometryPath")):
-        ruler = PathRuler(element, model)
-        for path in paths:
-            force = next(each for each in path.iterancestors() if each.tag[0].isupper())
-            with contextlib.suppress(ElementError):  # it is reported as not scaled
-                lengths[force] = PathLength(*ruler.measure(path))
-    return lengths
-
-
 def scale_rest_lengths(
-    element: Element, before: dict[Element, PathLength], after: dict[Element, PathLength]
+    element: Component, before: dict[Component, PathLength], after: dict[Component, PathLength]
 ) -> list[str]:
     """Multiply each force's rest lengths by its path's growth, and return what stays as it is."""
     left, rough = [], []
-    holders = dict.fromkeys(each.getparent() for each in components(element, *_REST_LENGTHS))
+    holders = dict.fromkeys(each.getparent() for each in element.components(*_REST_LENGTHS))
     for force in {**holders, **before}:
-        tags = [tag for tag in _REST_LENGTHS if text_of(force, tag)]
+        tags = [tag for tag in _REST_LENGTHS if force.text_of(tag)]
         measured = force in before and force in after and before[force].length > 0
         if not measured or ("Muscle" in force.tag and len(tags) < 2):
-            left.append(f"the rest lengths of {label(force)}")
+            left.append(f"the rest lengths of {force.label}")
             continue
         for tag in tags:
             multiply(force, tag, after[force].length / before[force].length, 0)
         if tags and (before[force].rough or after[force].rough):
-            rough.append(name_of(force))
+            rough.append(force.name)
     if rough:
-        warn(
-            "wrapped-lengths",
+        message = (
             "these paths wrap over an ellipsoid, a torus or two objects, so their rest lengths may "
-            f"differ from those that OpenSim gives by a percent or two: {', '.join(rough)}",
+            f"differ from those that OpenSim gives by a percent or two: {', '.join(rough)}"
         )
+        warn("wrapped-lengths", message, forces=rough)
     kinds = {each.tag for each in element.iter("*")}
     sized = [kind for kind in kinds if _SIZED.match(kind) and "Set" not in kind]
-    return left + ([label(each) for each in components(element, *sized)] if sized else [])
+    return left + ([each.label for each in element.components(*sized)] if sized else [])

@@ -3,16 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from limbwork._core import Floats, warn
-from limbwork.errors import LimbworkError, listed
-from limbwork.formats import ScaleSetup, blaming, xml_text
-from limbwork.formats.models import osim_model
+from limbwork.errors import LimbworkError, listed, option
+from limbwork.formats import ScaleSetup
+from limbwork.formats.models import build_model
 from limbwork.model import Model
 from limbwork.scaling._document import Osim, component_name, open_tree, to_osim
 from limbwork.scaling._geometry import Stretcher
 from limbwork.scaling._inertia import scale_masses
 from limbwork.scaling._measure import find_factors
-from limbwork.scaling._muscles import measure_paths, scale_rest_lengths
+from limbwork.scaling._muscles import scale_rest_lengths
+from limbwork.scaling._paths import measure_paths
 from limbwork.scaling._placement import place_markers
 from limbwork.series import Series
 from limbwork.tracking import Tracking, check_markers
@@ -78,27 +81,26 @@ def scale_model(
     if not setup.placement.apply:
         return Scaling(scaled, scaled, factors, taken, None, {})
     if placement_markers is None:
-        raise LimbworkError("placing markers needs a static trial; give --markers")
-    placed = place_markers(scaled, placement_markers, setup.placement)
-    return Scaling(placed.osim, scaled, factors, taken, placed.pose, placed.moved)
+        raise LimbworkError(f"placing markers needs a static trial; give {option('markers')}")
+    placed, pose, moved = place_markers(scaled, placement_markers, setup.placement)
+    return Scaling(placed, scaled, factors, taken, pose, moved)
 
 
 def _stretched(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup) -> Osim:
-    root, element = open_tree(generic)
+    element = open_tree(generic)
     if name := setup.name or generic.model.name:
         element.set("name", component_name(name))
     if not factors:
-        return to_osim(root, generic.source)
+        return to_osim(element)
     if setup.mass is not None and not 0 < setup.mass < float("inf"):
         raise LimbworkError(f"the mass must be a number of kg above 0, not {setup.mass}")
-    with blaming(generic.source):
+    with np.errstate(all="ignore"):  # what overflows is refused
         before = measure_paths(element, generic.model)
         left = Stretcher(element, factors).stretch(generic.model)
         scale_masses(element, generic.model, factors, setup.mass, setup.preserve_mass_distribution)
-        model = osim_model(root, generic.source)
+        model = build_model(root := element.getroottree().getroot(), generic.source)
         left += scale_rest_lengths(element, before, measure_paths(element, model))
     if left:
-        warn(
-            "not-scaled", f"{generic.source}: not scaled, and left as they were: {listed(left, 30)}"
-        )
-    return Osim(xml_text(root), model, generic.source)
+        message = f"{generic.source}: not scaled, and left as they were: {listed(left, 30)}"
+        warn("not-scaled", message, path=generic.source, parts=left)
+    return Osim(root.as_file(), model, generic.source)

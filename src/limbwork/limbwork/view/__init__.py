@@ -23,6 +23,6 @@ from limbwork.view._scene import (
     quaternions,
     span,
 )
-from limbwork.view._urdf import load_shapes, read_shapes
+from limbwork.view._urdf import load_shapes
 
 __all__: list[str] = []

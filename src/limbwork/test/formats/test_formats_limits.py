@@ -17,7 +17,7 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 from limbwork import LimbworkError
 from limbwork.formats import _xml, config, read_markers
-readers = {"xml": _xml.read_xml, "yaml": lambda path: config.load_config(path, dict)}
+readers = {"xml": _xml.Element.read, "yaml": lambda path: config.load_config(path, dict)}
 for path in sys.argv[1:]:
     try:
         readers.get(path.rpartition(".")[2], read_markers)(path)

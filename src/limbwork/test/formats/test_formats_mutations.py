@@ -16,9 +16,9 @@ from test_formats_xml import DOCUMENT
 
 from limbwork import LimbworkError, Series
 from limbwork.formats import read_markers, read_motion, write_markers
-from limbwork.formats._xml import parse_xml, read_xml, xml_text
-from limbwork.formats.config._schema import load_config
-from limbwork.formats.recordings._describe import describe_data
+from limbwork.formats._xml import Element
+from limbwork.formats.config import load_config
+from limbwork.formats.recordings import describe_data
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::limbwork.LimbworkWarning")
 
@@ -80,7 +80,7 @@ def mutated(data, rng):
 
 def readers(path):
     if path.suffix == ".xml":
-        return [lambda: parse_xml(xml_text(read_xml(path)), path)]
+        return [lambda: Element.parse(Element.read(path).as_file(), path)]
     if path.suffix in (".yaml", ".json"):
         return [lambda: load_config(path, Limb)]
     return [

@@ -4,7 +4,7 @@ import pytest
 
 from limbwork import LimbworkError
 from limbwork._core import write_text
-from limbwork.formats._xml import parse_xml, read_xml, xml_text
+from limbwork.formats._xml import Element
 
 DOCUMENT = '<?xml version="1.0" encoding="UTF-8" ?>\n<a name="é">\n  <b>1 2</b>\n</a>\n'
 
@@ -13,8 +13,8 @@ DOCUMENT = '<?xml version="1.0" encoding="UTF-8" ?>\n<a name="é">\n  <b>1 2</b>
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_any_encoding_and_line_end_give_the_same_tree(tmp_path, encoding, line_end):
     (path := tmp_path / "a.xml").write_bytes(DOCUMENT.replace("\n", line_end).encode(encoding))
-    root = read_xml(path)
-    assert xml_text(root) == DOCUMENT and root[0].sourceline == 3
+    root = Element.read(path)
+    assert Element.as_file(root) == DOCUMENT and root[0].sourceline == 3
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_any_encoding_and_line_end_give_the_same_tree(tmp_path, encoding, line_e
     ],
 )
 def test_what_lenient_parsers_take_is_read_with_its_lines_in_place(text):
-    root = parse_xml(text, "a.xml")
+    root = Element.parse(text, "a.xml")
     assert (root.get("name"), root.findtext("b"), root.find("b").sourceline) == ("é", "1 2", 3)
 
 
@@ -41,17 +41,17 @@ def test_everything_is_written_back(tmp_path):
         "<b>",
         '<Force::Parameters x:y="a::b·c">N·m &amp; a::b</Force::Parameters><!-- <c::d> --><b>',
     ).replace("<a ", "<!--first-->\n<!--second-->\n<a ")
-    write_text(path := tmp_path / "a.xml", xml_text(parse_xml(text, "a.xml")))
+    write_text(path := tmp_path / "a.xml", Element.as_file(Element.parse(text, "a.xml")))
     assert path.read_text(encoding="utf-8") == text
     with pytest.raises(LimbworkError, match="never overwritten"):
-        write_text(path, xml_text(read_xml(path)), inputs=[path])
+        write_text(path, Element.as_file(Element.read(path)), inputs=[path])
 
 
 def test_names_stay_text():
-    root = parse_xml("<a/>", "a.xml")
+    root = Element.parse("<a/>", "a.xml")
     root.set("name", '"><b>&')
     root.text = "</a><!--"
-    read = parse_xml(xml_text(root), "a.xml")
+    read = Element.parse(Element.as_file(root), "a.xml")
     assert (read.get("name"), read.text, len(read)) == ('"><b>&', "</a><!--", 0)
 
 
@@ -72,8 +72,8 @@ def test_names_stay_text():
 )
 def test_refusals_name_the_line_and_the_cause(text, complaint):
     with pytest.raises(LimbworkError, match=complaint):
-        parse_xml(text, "a.xml")
+        Element.parse(text, "a.xml")
 
 
 def test_nesting_up_to_the_limit_is_read():
-    assert len(list(parse_xml("<a>" * 200 + "</a>" * 200, "a.xml").iter())) == 200
+    assert len(list(Element.parse("<a>" * 200 + "</a>" * 200, "a.xml").iter())) == 200

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from transforms3d.axangles import axangle2mat
 
-from limbwork._core import Floats, PathLike, warn
+from limbwork._core import Floats, PathLike
 from limbwork.errors import unknown_name
 from limbwork.formats.models._biomod_words import Words
 from limbwork.model import (
@@ -165,10 +165,8 @@ class _Segment:
 
         ranges = self._lists.get("ranges", np.empty(0)).reshape(-1, 2)
         dampings = self._lists.get("jointdampings", np.empty(0))
-        if len(ranges) not in (0, len(made)) or len(dampings) not in (
-            0,
-            len(made) - (self._turns == "q"),
-        ):
+        dofs = len(made) - (self._turns == "q")
+        if len(ranges) not in (0, len(made)) or len(dampings) not in (0, dofs):
             problem = "ranges and jointdampings must come after translations and rotations"
             raise self._words.error(f"in segment '{segment}', {problem}")
         for i, damping in enumerate(dampings.tolist()):
@@ -226,10 +224,8 @@ def _read_matrix(words: Words, segment: str) -> Floats:
     if (pose[3] != (0, 0, 0, 1)).any() or not abs((rotation**2).sum() - 3) <= 1e-4:
         raise words.error("RT must be a rotation and a position, row by row, and end in 0 0 0 1")
     if np.abs(rotation @ rotation.T - np.eye(3)).max() > 1e-3 or np.linalg.det(rotation) < 0:
-        warn(
-            "skewed-frame",
-            str(words.error(f"the RT of '{segment}' skews or mirrors; it is used as written")),
-        )
+        problem = f"the RT of '{segment}' skews or mirrors; it is used as written"
+        words.warn("skewed-frame", problem, segment=segment)
     return pose
 
 

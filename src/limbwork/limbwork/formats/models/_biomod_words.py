@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from limbwork._core import Floats, PathLike, warn
+from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError, LimbworkError, unknown_name
-from limbwork.formats._model_text import resembles
+from limbwork.formats._complaints import resembles, warn_in
 from limbwork.formats.models._arithmetic import evaluate
 
 _COMMENT_OR_WORD = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)|(\S+?)(?=//|\s|\Z)", re.DOTALL)
@@ -22,7 +22,7 @@ class Words:
         self._text, self._source = text, source
         self._offset = 0
         self._words = self._split()
-        self._strays: list[str] = []
+        self._strays: list[tuple[str, int]] = []
 
     def __iter__(self) -> Iterator[str]:
         return self._words
@@ -30,6 +30,10 @@ class Words:
     def error(self, problem: str) -> FileError:
         """An error at the last word."""
         return FileError(self._source, problem, self._line())
+
+    def warn(self, code: str, problem: str, **values: object) -> None:
+        """Warn at the last word."""
+        warn_in(self._source, code, problem, self._line(), **values)
 
     def word(self, what: str) -> str:
         """The next word, which the file must have."""
@@ -45,9 +49,8 @@ class Words:
             try:
                 values[i] = evaluate(word, self.variables)
             except LimbworkError as error:
-                raise self.error(
-                    f"{key} takes {count} number{'s' * (count > 1)}: {error}"
-                ) from None
+                wanted = f"{count} number{'s' * (count > 1)}"
+                raise self.error(f"{key} takes {wanted}: {error}") from None
         return values
 
     def block(self, *closers: str) -> Iterator[str]:
@@ -60,14 +63,15 @@ class Words:
         if resembles(word[:100], keys):
             raise self.error(unknown_name("key", word, keys))
         if len(self._strays) <= _MOST_STRAYS_NAMED:
-            self._strays.append(f"'{word[:40]}' (line {self._line()})")
+            self._strays.append((word[:40], self._line()))
 
     def warn_of_strays(self) -> None:
         """Name the words that were skipped."""
         if self._strays:
-            more = " and more" * (len(self._strays) > _MOST_STRAYS_NAMED)
-            listed = ", ".join(self._strays[:_MOST_STRAYS_NAMED])
-            warn("unknown-words", f"{self._source}: skipped the unknown words {listed}{more}")
+            named, more = self._strays[:_MOST_STRAYS_NAMED], self._strays[_MOST_STRAYS_NAMED:]
+            listed = ", ".join(f"'{word}' (line {line})" for word, line in named)
+            problem = f"skipped the unknown words {listed}{' and more' * len(more)}"
+            warn_in(self._source, "unknown-words", problem, words=[word for word, _ in named])
 
     def _line(self) -> int:
         return self._text.count("\n", 0, self._offset) + 1
@@ -83,8 +87,5 @@ class Words:
                     raise self.error("this comment is never closed; end it with */")
                 if not warned and not re.search(r"\s", match[0]):
                     warned = True
-                    warn(
-                        "open-comment",
-                        f"{self._source}, line {self._line()}: biorbd does not close a comment "
-                        "that has no space in it, and would skip what follows; here it is read",
-                    )
+                    problem = "biorbd does not close a comment that has no space in it, and would"
+                    self.warn("open-comment", f"{problem} skip what follows; here it is read")

@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from limbwork._core import PathLike, read_text
-from limbwork.errors import FileError
-from limbwork.formats._model_text import blaming
-from limbwork.formats._xml import Element, parse_xml
+from limbwork.errors import FileError, LimbworkError
 from limbwork.formats.models._biomod import read_biomod
-from limbwork.formats.models._osim import osim_model
+from limbwork.formats.models._osim import read_osim
+from limbwork.formats.models._osim_component import Component
 from limbwork.formats.models._urdf import read_urdf
 from limbwork.formats.models._xacro import expand_xacro
 from limbwork.model import Body, Model, free_joint
@@ -38,45 +37,58 @@ def load_model(
             several turns of a joint, as in Rajagopal's knee. By default its answers are matched;
             this keeps the term, so that energy is conserved.
     """
-    text = read_text(path)
-    root = parse_if_xml(text, path)
-    if root is not None and (Path(path).suffix.lower() == ".xacro" or uses_xacro(root)):
-        text, path = expand_xacro(path, xacro_arguments or {}), f"{path} (as xacro expands it)"
-        root = parse_if_xml(text, path)
-    elif xacro_arguments:
-        raise FileError(path, "this is not a xacro file, and takes no xacro arguments")
-    model = _read(text, root, path, floating_base)
+    model = build_model(*read_description(path, xacro_arguments), floating_base)
     return _keep_coriolis(model) if exact_coriolis else model
 
 
 def parse_model(text: str, *, source: PathLike = "model", floating_base: bool = False) -> Model:
     """As `load_model`, from the text of a URDF, bioMod or osim file. Errors name ``source``."""
-    return _read(text, parse_if_xml(text, source), source, floating_base)
+    return build_model(parse_description(text, source), source, floating_base)
 
 
-def parse_if_xml(text: str, source: PathLike) -> Element | None:
-    """The root of XML text, or the XML parser's complaint about an empty file."""
-    return parse_xml(text, source) if re.match(r"[\s\ufeff]*(<|\Z)", text) else None
+def read_description(
+    path: PathLike, xacro_arguments: Mapping[str, object] | None = None
+) -> tuple[Component | str, PathLike]:
+    """A file as `parse_description` gives it once xacro is expanded, and what errors call it."""
+    root = parse_description(read_text(path), path)
+    if not isinstance(root, str) and (Path(path).suffix.lower() == ".xacro" or _uses_xacro(root)):
+        source = f"{path} (as xacro expands it)"
+        return parse_description(expand_xacro(path, xacro_arguments or {}), source), source
+    if xacro_arguments:
+        raise FileError(path, "this is not a xacro file, and takes no xacro arguments")
+    return root, path
 
 
-def uses_xacro(root: Element) -> bool:
+def parse_description(text: str, source: PathLike) -> Component | str:
+    """The root of XML, or else the text of a bioMod. The XML parser refuses an empty file."""
+    return Component.parse(text, source) if re.match(r"[\s\ufeff]*(<|\Z)", text) else text
+
+
+def build_model(root: Component | str, source: PathLike, floating_base: bool = False) -> Model:
+    """The model in a parsed file. Errors name ``source``."""
+    try:
+        with np.errstate(all="ignore"):  # the model refuses whatever has overflowed
+            model = read_biomod(root, source) if isinstance(root, str) else _read_xml(root)
+            return _set_free(model) if floating_base else model
+    except FileError:
+        raise
+    except LimbworkError as error:
+        raise FileError(source, str(error)) from None
+
+
+def _read_xml(root: Component) -> Model:
+    if root.tag in ("OpenSimDocument", "Model"):
+        return read_osim(root)
+    if root.tag != "robot":
+        problem = "starts neither a URDF (<robot>) nor an osim file; convert it"
+        raise root.error(f"<{root.tag}> {problem}")
+    if _uses_xacro(root):
+        raise root.error("this still holds xacro tags; expand it, or load it as a file")
+    return read_urdf(root)
+
+
+def _uses_xacro(root: Component) -> bool:
     return bool(root.tag == "robot" and root.xpath("//*[contains(namespace-uri(), 'xacro')][1]"))
-
-
-def _read(text: str, root: Element | None, source: PathLike, floating_base: bool) -> Model:
-    with blaming(source):
-        if root is None:
-            model = read_biomod(text, source)
-        elif root.tag in ("OpenSimDocument", "Model"):
-            model = osim_model(root, source)
-        elif root.tag != "robot":
-            problem = f"<{root.tag}> starts neither a URDF (<robot>) nor an osim file; convert it"
-            raise FileError(source, problem, root.sourceline)
-        elif uses_xacro(root):
-            raise FileError(source, "this still holds xacro tags; expand it, or load it as a file")
-        else:
-            model = read_urdf(root)
-        return _set_free(model) if floating_base else model
 
 
 def _keep_coriolis(model: Model) -> Model:

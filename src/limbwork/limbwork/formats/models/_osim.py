@@ -8,20 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from limbwork._core import PathLike, warn
-from limbwork.formats._model_text import ElementError, blaming, check_spelling
-from limbwork.formats._xml import Element, read_xml
-from limbwork.formats.models._osim_frames import Frames, components, is_ground
+from limbwork.formats._complaints import warn_in
+from limbwork.formats.models._osim_component import Component, as_upgraded
+from limbwork.formats.models._osim_frames import Frames, is_ground
 from limbwork.formats.models._osim_joints import Joint, read_joint
-from limbwork.formats.models._osim_values import (
-    as_upgraded,
-    is_on,
-    label,
-    name_of,
-    numbers_of,
-    read_function,
-    text_of,
-)
 from limbwork.model import (
     Body,
     Coupler,
@@ -45,70 +35,61 @@ _COUPLER_KEYS = (
 _FORCE_CLASS = re.compile("Muscle|Actuator|Force|Spring|Damper|Ligament")
 
 
-def osim_model(root: Element, source: PathLike) -> Model:
+def read_osim(root: Component) -> Model:
     """The model in a parsed file. Sets that it keeps in other files are brought into the tree."""
-    with blaming(source):
-        model = root if root.tag == "Model" else root.find("Model")
-        if model is None:
-            held = ", ".join(f"<{each.tag}>" for each in root.findall("*")[:3]) or "nothing"
-            raise ElementError(root, f"this holds {held} and no <Model>; name a model file")
-        version = root.get("Version", "").strip()[:20]
-        if version.isdecimal() and int(version) > _NEWEST_VERSION:
-            warn(
-                "newer-opensim",
-                f"{source} is from an OpenSim newer than 4.6, and is read by 4.6's rules",
-            )
-        if text_of(model, "length_units").lower().startswith(("mm", "cm", "milli", "centi", "in")):
-            raise ElementError(
-                model.find("length_units"), "lengths must be in metres; convert them"
-            )
-        check_spelling(model, ("gravity", *_SETS), ("FrameSet", "ProbeSet", "ContactSet"))
-        _include_sets(model, Path(source))
+    model = root if root.tag == "Model" else root.find("Model")
+    if model is None:
+        held = ", ".join(f"<{each.tag}>" for each in root.findall("*")[:3]) or "nothing"
+        raise root.error(f"this holds {held} and no <Model>; name a model file")
+    if root.version > _NEWEST_VERSION:
+        problem = "this is from an OpenSim newer than 4.6, and is read by 4.6's rules"
+        warn_in(root.source, "newer-opensim", problem, version=root.version)
+    if model.text_of("length_units").lower().startswith(("mm", "cm", "milli", "centi", "in")):
+        raise model.error("lengths must be in metres; convert them", "length_units")
+    model.check_spelling("gravity", *_SETS, others=("FrameSet", "ProbeSet", "ContactSet"))
+    _include_sets(model)
 
-        for count, _ in enumerate(components(model, "Coordinate"), start=1):
-            check_coordinate_count(count)
-        objects, frames = list(_objects(model)), Frames(model)
-        joints = [read_joint(element, frames) for kind, element in objects if kind == "joint"]
-        constraints = [x for kind, x in objects if kind == "constraint" and is_on(x, "isEnforced")]
-        gravity = next(components(model, "gravity"), None)
-        return Model(
-            bodies=_grow_tree([x for x in components(model, "Body") if not is_ground(x)], joints),
-            coordinates=tuple(each for joint in joints for each in joint.coordinates),
-            markers=tuple(_read_marker(each, frames) for each in components(model, "Marker")),
-            frames=frames.offset_frames(),
-            couplers=tuple(map(_read_coupler, constraints)),
-            gravity=numbers_of(
-                model if gravity is None else gravity.getparent(), "gravity", 0, -9.80665, 0
-            ),
-            name=name_of(model),
-            passed_over=tuple(_passed_over(model, objects)),
-        )
+    check_coordinate_count(sum(1 for _ in model.components("Coordinate")))
+    objects, frames = list(_objects(model)), Frames(model)
+    joints = [read_joint(element, frames) for kind, element in objects if kind == "joint"]
+    constraints = [x for kind, x in objects if kind == "constraint" and x.is_on("isEnforced")]
+    with_gravity = next((each.getparent() for each in model.components("gravity")), model)
+    return Model(
+        bodies=_grow_tree([x for x in model.components("Body") if not is_ground(x)], joints),
+        coordinates=tuple(each for joint in joints for each in joint.coordinates),
+        markers=tuple(_read_marker(each, frames) for each in model.components("Marker")),
+        frames=frames.offset_frames(),
+        couplers=tuple(map(_read_coupler, constraints)),
+        gravity=with_gravity.numbers("gravity", 0, -9.80665, 0),
+        name=model.name,
+        passed_over=tuple(_passed_over(model, objects)),
+    )
 
 
-def _include_sets(model: Element, source: Path) -> None:
-    for holder in list(components(model, *_SETS)):
-        path, seen = source, set()
+def _include_sets(model: Component) -> None:
+    for holder in list(model.components(*_SETS)):
+        path, seen = Path(model.source), set()
         while (file := holder.get("file", "").strip()) not in ("", "Unassigned"):
             path = path.parent / file.replace("\\", "/")
-            included = next(read_xml(path).iter(holder.tag), None)
+            included = next(Component.read(path).iter(holder.tag), None)
             if included is None or path.resolve() in seen:
                 problem = f"has no {holder.tag}" if included is None else "includes itself"
-                raise ElementError(holder, f"{path} {problem}; name the file that holds the set")
+                raise holder.error(f"{path} {problem}; name the file that holds the set")
             seen.add(path.resolve())
             holder.getparent().replace(holder, included)
             holder = included
 
 
-def _objects(model: Element) -> Iterator[tuple[str, Element]]:
+def _objects(model: Component) -> Iterator[tuple[str, Component]]:
     """The model's joints, constraints and forces, and the other things that it lists."""
     kinds = {"Joint": "joint", "JointSet": "joint", "ConstraintSet": "constraint"}
     kinds |= {"ForceSet": "force", "ActuatorSet": "force"}
-    for holder in components(model, "Joint", "components", "objects"):
+    for holder in model.components("Joint", "components", "objects"):
         owner = holder.getparent() if holder.tag == "objects" else holder
         listed = owner.getparent() is model or holder.tag == "components"
         if owner.tag in _SETS:
-            check_spelling(owner, ("objects",))
-            check_spelling(holder, ("Body", "Marker"))
+            owner.check_spelling("objects")
+            holder.check_spelling("Body", "Marker")
         for element in holder.iterchildren("*"):
             if owner.tag in kinds:
                 yield kinds[owner.tag], element
@@ -120,7 +101,7 @@ def _objects(model: Element) -> Iterator[tuple[str, Element]]:
                 yield "other", element
 
 
-def _grow_tree(elements: list[Element], joints: list[Joint]) -> tuple[Body, ...]:
+def _grow_tree(elements: list[Component], joints: list[Joint]) -> tuple[Body, ...]:
     """The bodies, each hung from the joint by which the ground reaches it."""
     touching = collections.defaultdict(list)
     for joint in joints:
@@ -134,17 +115,19 @@ def _grow_tree(elements: list[Element], joints: list[Joint]) -> tuple[Body, ...]
                 continue
             outward = joint if joint.parent == name else joint.from_child()
             if outward.child is None or outward.child in inboard:
-                problem = "closes a loop, which is not supported; a model must be a tree"
-                raise ElementError(joint.element, f"{label(joint.element)} {problem}")
+                raise joint.element.refusal(
+                    "closes a loop, which is not supported; a model must be a tree"
+                )
             inboard[outward.child] = outward
             reached.append(outward.child)
 
     bodies = []
     for element in elements:
-        if name_of(element) not in inboard:
-            problem = "has no chain of joints to the ground, or hangs in a loop; connect it"
-            raise ElementError(element, f"{label(element)} {problem}")
-        joint = inboard[name_of(element)]
+        if element.name not in inboard:
+            raise element.refusal(
+                "has no chain of joints to the ground, or hangs in a loop; connect it"
+            )
+        joint = inboard[element.name]
         back = joint.in_child[:3, :3].T
         body = replace(
             _read_body(element),
@@ -152,68 +135,63 @@ def _grow_tree(elements: list[Element], joints: list[Joint]) -> tuple[Body, ...]
             mount=joint.in_parent,
             motions=joint.motions,
             offset=rigid_pose(back, -back @ joint.in_child[:3, 3]),
-            joint=name_of(joint.element),
+            joint=joint.element.name,
             spatial_speeds=joint.spatial_speeds,
         )
         bodies.append(body)
     return tuple(bodies)
 
 
-def _read_body(element: Element) -> Body:
-    check_spelling(element, ("mass", "mass_center", "inertia", "Joint", *_INERTIAS))
-    if not text_of(element, "mass"):
-        raise ElementError(element, f"{label(element)} needs a mass")
-    mass = float(numbers_of(element, "mass", 0)[0])
-    separate = as_upgraded(numbers_of(element, tag, 0)[0] for tag in _INERTIAS)
-    xx, yy, zz, xy, xz, yz = numbers_of(element, "inertia", *separate) * (mass > _MASSLESS)
+def _read_body(element: Component) -> Body:
+    element.check_spelling("mass", "mass_center", "inertia", "Joint", *_INERTIAS)
+    if not element.text_of("mass"):
+        raise element.refusal("needs a mass")
+    mass = float(element.numbers("mass", 0)[0])
+    separate = as_upgraded(element.numbers(tag, 0)[0] for tag in _INERTIAS)
+    xx, yy, zz, xy, xz, yz = element.numbers("inertia", *separate) * (mass > _MASSLESS)
     return Body(
-        name_of(element),
+        element.name,
         mass=mass,
-        center_of_mass=numbers_of(element, "mass_center", 0, 0, 0),
+        center_of_mass=element.numbers("mass_center", 0, 0, 0),
         inertia=np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]),
     )
 
 
-def _read_marker(element: Element, frames: Frames) -> Marker:
-    check_spelling(element, ("location",))
-    body, pose = frames.place(frames.target(element, "parent_frame"))
-    position = pose[:3, :3] @ numbers_of(element, "location", 0, 0, 0) + pose[:3, 3]
-    return Marker(name_of(element), body, position)
+def _read_marker(element: Component, frames: Frames) -> Marker:
+    element.check_spelling("location")
+    return Marker(element.name, *frames.locate(element))
 
 
-def _read_coupler(element: Element) -> Coupler:
+def _read_coupler(element: Component) -> Coupler:
     remedy = "to go without it, set its isEnforced to false (isDisabled to true before OpenSim 4)"
     if element.tag != "CoordinateCouplerConstraint":
-        problem = f"is not supported, only CoordinateCouplerConstraint; {remedy}"
-        raise ElementError(element, f"{label(element)} {problem}")
-    check_spelling(element, _COUPLER_KEYS)
-    leaders = text_of(element, "independent_coordinate_names").split()
-    function = len(leaders) == 1 and read_function(element, "coupled_coordinates_function")
+        raise element.refusal(f"is not supported, only CoordinateCouplerConstraint; {remedy}")
+    element.check_spelling(*_COUPLER_KEYS)
+    leaders = element.text_of("independent_coordinate_names").split()
+    function = len(leaders) == 1 and element.function("coupled_coordinates_function")
     if not function:
-        problem = f"needs a function of exactly one independent coordinate; {remedy}"
-        raise ElementError(element, f"{label(element)} {problem}")
-    scaled = function.then(Function.linear(*numbers_of(element, "scale_factor", 1)))
-    return Coupler(text_of(element, "dependent_coordinate_name"), leaders[0], scaled)
+        raise element.refusal(f"needs a function of exactly one independent coordinate; {remedy}")
+    scaled = function.then(Function.linear(*element.numbers("scale_factor", 1)))
+    return Coupler(element.text_of("dependent_coordinate_name"), leaders[0], scaled)
 
 
-def _passed_over(model: Element, objects: list[tuple[str, Element]]) -> Iterator[PassedOver]:
+def _passed_over(model: Component, objects: list[tuple[str, Component]]) -> Iterator[PassedOver]:
     groups = collections.defaultdict(list)
     for group in model.iterfind("ForceSet/groups/ObjectGroup"):
-        for member in text_of(group, "members").split():
-            groups[member].append(name_of(group))
+        for member in group.text_of("members").split():
+            groups[member].append(group.name)
     for kind, element in objects:
-        name, tag = name_of(element), element.tag
-        if kind == "force" and is_on(element, "appliesForce"):
+        name, tag = element.name, element.tag
+        if kind == "force" and element.is_on("appliesForce"):
             role: Role = "muscle" if "Muscle" in tag else "force"
             if "Actuator" in tag or tag == "ClutchedPathSpring":
                 role = "actuator"
             yield PassedOver(tag, name, role, tuple(groups[name]))
-        elif kind in ("force", "other") or (kind != "joint" and not is_on(element, "isEnforced")):
+        elif kind in ("force", "other") or (kind != "joint" and not element.is_on("isEnforced")):
             yield PassedOver(tag, name)
-    for element in components(model, "Mesh", "DisplayGeometry", "WrapObjectSet"):
+    for element in model.components("Mesh", "DisplayGeometry", "WrapObjectSet"):
         if element.tag == "WrapObjectSet":
-            yield from (PassedOver(x.tag, name_of(x)) for x in element.iterfind("objects/*"))
+            yield from (PassedOver(x.tag, x.name) for x in element.iterfind("objects/*"))
         else:
-            yield PassedOver(
-                "Mesh", text_of(element, "mesh_file") or text_of(element, "geometry_file")
-            )
+            file = element.text_of("mesh_file") or element.text_of("geometry_file")
+            yield PassedOver("Mesh", file)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from limbwork._core import Floats, warn
+from limbwork._core import Floats
 from limbwork.errors import unknown_name
-from limbwork.formats._model_text import ElementError, check_spelling, parse_numbers
+from limbwork.formats._complaints import warn_in
 from limbwork.formats._xml import Element
 from limbwork.model import (
     Body,
@@ -27,14 +27,8 @@ from limbwork.model import (
 )
 
 # With the number of coordinates of each.
-_JOINT_TYPES = {
-    "revolute": 1,
-    "continuous": 1,
-    "prismatic": 1,
-    "fixed": 0,
-    "planar": 3,
-    "floating": 7,
-}
+_JOINT_TYPES = dict.fromkeys(("revolute", "continuous", "prismatic"), 1)
+_JOINT_TYPES |= {"fixed": 0, "planar": 3, "floating": 7}
 # Closed loops, as Drake and the URDF+ extension write them.
 _LOOP_TAGS = ("loop_joint", "loop", "coupling", "constraint")
 # The tags and attributes that are read in each element, and so must be spelt right.
@@ -59,9 +53,9 @@ def read_urdf(robot: Element) -> Model:
     _check_names(robot)
     links, joints = _by_name(robot, "link"), _by_name(robot, "joint")
     if not links:
-        raise ElementError(robot, "<robot> has no <link>; a model needs at least one")
+        raise robot.error("<robot> has no <link>; a model needs at least one")
     for element in robot.iterchildren(*_LOOP_TAGS):
-        raise ElementError(element, f"<{element.tag}> closes a loop, which is not supported")
+        raise element.error(f"<{element.tag}> closes a loop, which is not supported")
 
     bodies = {name: _read_link(name, link) for name, link in links.items()}
     jointed: dict[str, Body] = {}
@@ -69,10 +63,9 @@ def read_urdf(robot: Element) -> Model:
     for name, joint in sorted(joints.items()):
         parent, child = (_link_name(joint, tag, links) for tag in ("parent", "child"))
         if child in jointed:
-            raise ElementError(
-                joint,
+            raise joint.error(
                 f"link '{child}' is the child of both '{jointed[child].joint}' and '{name}', "
-                "which closes a loop; a model must be a tree",
+                "which closes a loop; a model must be a tree"
             )
         motions, coordinates[child] = _read_motions(name, joint)
         mount = urdf_origin(joint)
@@ -81,8 +74,8 @@ def read_urdf(robot: Element) -> Model:
         )
     if len(bodies) > 1:
         first, second = list(bodies)[:2]
-        raise ElementError(
-            links[second], f"neither '{first}' nor '{second}' has a parent; add a joint for one"
+        raise links[second].error(
+            f"neither '{first}' nor '{second}' has a parent; add a joint for one"
         )
 
     ordered = depth_first([*bodies.values(), *jointed.values()])
@@ -97,9 +90,11 @@ def read_urdf(robot: Element) -> Model:
 
 
 def _check_names(element: Element) -> None:
-    check_spelling(element, _ATTRIBUTES.get(element.tag, ()), ("iyx", "izx", "izy"), tags=False)
+    element.check_spelling(
+        *_ATTRIBUTES.get(element.tag, ()), others=("iyx", "izx", "izy"), tags=False
+    )
     if element.tag in _TAGS:
-        check_spelling(element, _TAGS[element.tag])
+        element.check_spelling(*_TAGS[element.tag])
         for child in element.iterchildren(*_TAGS[element.tag]):
             _check_names(child)
 
@@ -109,19 +104,19 @@ def _by_name(robot: Element, tag: str) -> dict[str, Element]:
     for element in robot.iterchildren(tag):
         name = _attribute(element, "name")
         if found.setdefault(name, element) is not element:
-            raise ElementError(element, f"two {tag}s are named '{name}'; rename one")
+            raise element.error(f"two {tag}s are named '{name}'; rename one")
     return found
 
 
 def _attribute(element: Element, name: str) -> str:
     if not (value := element.get(name, "").strip()):
-        raise ElementError(element, f'<{element.tag}> needs {name}="..."')
+        raise element.error(f'<{element.tag}> needs {name}="..."')
     return value
 
 
 def _child(element: Element, tag: str) -> Element:
     if (child := element.find(tag)) is None:
-        raise ElementError(element, f"<{element.tag}> needs a <{tag}>")
+        raise element.error(f"<{element.tag}> needs a <{tag}>")
     return child
 
 
@@ -131,14 +126,14 @@ def urdf_numbers(
     """An attribute's numbers. With no default it is one number, and required."""
     if element is None or (default and element.get(name) is None):
         return np.array(default, dtype=np.float64)
-    what, text = f"{name} of <{element.tag}>", _attribute(element, name)
-    return parse_numbers(element, what, text, len(default) or 1, finite=finite)
+    return element.numbers_in(_attribute(element, name), name, len(default) or 1, finite=finite)
 
 
 def urdf_origin(element: Element) -> Floats:
+    """The (4, 4) pose in an element's ``<origin>``."""
     origin = element.find("origin")
     if origin is not None and "quat_xyzw" in origin.attrib:
-        raise ElementError(origin, "quat_xyzw is not supported; give the rotation as rpy")
+        raise origin.error("quat_xyzw is not supported; give the rotation as rpy")
     return rigid_pose(
         euler2mat(*urdf_numbers(origin, "rpy", 0, 0, 0)), urdf_numbers(origin, "xyz", 0, 0, 0)
     )
@@ -147,7 +142,7 @@ def urdf_origin(element: Element) -> Floats:
 def _link_name(joint: Element, tag: str, links: dict[str, Element]) -> str:
     element = _child(joint, tag)
     if (name := _attribute(element, "link")) not in links:
-        raise ElementError(element, unknown_name(f"{tag} link", name, links))
+        raise element.error(unknown_name(f"{tag} link", name, links))
     return name
 
 
@@ -157,10 +152,8 @@ def _read_link(name: str, link: Element) -> Body:
     pose, mass = urdf_origin(inertial), float(urdf_numbers(_child(inertial, "mass"), "value")[0])
     if (tensor := inertial.find("inertia")) is None:
         if mass:
-            warn(
-                "point-mass",
-                f"link '{name}' has a mass but no <inertia>, and is taken for a point mass",
-            )
+            problem = f"link '{name}' has a mass but no <inertia>, and is taken for a point mass"
+            warn_in(link.source, "point-mass", problem, link.sourceline, link=name)
         return Body(name, mass=mass, center_of_mass=pose[:3, 3])
     xx, yy, zz = (urdf_numbers(tensor, key)[0] for key in ("ixx", "iyy", "izz"))
     xy, xz, yz = (urdf_numbers(tensor, key, 0)[0] for key in ("ixy", "ixz", "iyz"))
@@ -171,7 +164,7 @@ def _read_link(name: str, link: Element) -> Body:
 def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[Coordinate, ...]]:
     kind = _attribute(joint, "type")
     if kind not in _JOINT_TYPES:
-        raise ElementError(joint, f"joint '{name}': {unknown_name('type', kind, _JOINT_TYPES)}")
+        raise joint.error(f"joint '{name}': {unknown_name('type', kind, _JOINT_TYPES)}")
     if kind == "fixed":
         return (), ()
     if kind == "floating":
@@ -179,7 +172,7 @@ def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[
         return (motion,), coordinates
     axis = urdf_numbers(joint.find("axis"), "xyz", 1, 0, 0)
     if not axis.any():
-        raise ElementError(joint, f"the axis of joint '{name}' is 0 0 0; give it a direction")
+        raise joint.error(f"the axis of joint '{name}' is 0 0 0; give it a direction")
     if kind == "planar":
         first, second, _ = axis_frame(axis)[:3, :3].T
         x, y = (Coordinate(f"{name}_{letter}", "translational") for letter in "xy")
@@ -211,7 +204,7 @@ def _read_mimic(joint: Element, joints: dict[str, Element]) -> Coupler | None:
     if mimic is None or _attribute(joint, "type") == "fixed":
         return None
     if (leader := _attribute(mimic, "joint")) not in joints:
-        raise ElementError(mimic, unknown_name("joint to mimic", leader, joints))
+        raise mimic.error(unknown_name("joint to mimic", leader, joints))
     function = Function.linear(
         urdf_numbers(mimic, "multiplier", 1)[0], urdf_numbers(mimic, "offset", 0)[0]
     )

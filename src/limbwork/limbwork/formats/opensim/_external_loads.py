@@ -3,8 +3,9 @@
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from limbwork._core import PathLike, warn
-from limbwork.formats.opensim._settings import Settings
+from limbwork._core import PathLike
+from limbwork.formats._complaints import warn_in
+from limbwork.formats.opensim._settings import Settings, with_sources
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,21 @@ class ExternalLoads:
     sources: tuple[Path, ...] = ()
 
 
+@with_sources
 def read_external_loads(path: PathLike) -> ExternalLoads:
     """Read an ExternalLoads file of OpenSim 2.3 or later."""
-    loads = Settings.read(path, "ExternalLoads")
+    loads = Settings.held_in(path, "ExternalLoads")
     kinematics = "external_loads_model_kinematics_file"
     members = loads.members(
         "ExternalForce",
         used="datafile",
         unused=f"{kinematics} lowpass_cutoff_frequency_for_load_kinematics",
     )
-    if loads.text(kinematics):
-        warn("setting-ignored", f"{path}: <{kinematics}> is ignored, as in OpenSim 4.6")
-    forces = (
-        each for each in members if each.flag("appliesForce", not each.flag("isDisabled", False))
-    )
-    return ExternalLoads(tuple(map(_force, forces)), loads.file("datafile"), tuple(loads.sources))
+    if loads.text_of(kinematics):
+        problem = f"<{kinematics}> is ignored, as in OpenSim 4.6"
+        warn_in(path, "setting-ignored", problem, tag=kinematics)
+    forces = (x for x in members if x.flag("appliesForce", not x.flag("isDisabled")))
+    return ExternalLoads(tuple(map(_force, forces)), loads.file("datafile"))
 
 
 def _force(force: Settings) -> ExternalForce:
@@ -62,13 +63,13 @@ def _force(force: Settings) -> ExternalForce:
     )
 
     def body(tag: str) -> str:
-        return force.text(tag).rpartition("/")[2]
+        return force.text_of(tag).rpartition("/")[2]
 
     if not body("applied_to_body"):
         raise force.error(f"'{force.name}' acts on no body; fill in <applied_to_body>")
     return ExternalForce(
         body("applied_to_body"),
-        *(force.text(f"{part}_identifier") for part in ("force", "point", "torque")),
+        *(force.text_of(f"{part}_identifier") for part in ("force", "point", "torque")),
         name=force.name,
         frame=body("force_expressed_in_body") or "ground",
         point_frame=body("point_expressed_in_body") or "ground",

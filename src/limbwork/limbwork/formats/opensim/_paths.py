@@ -1,10 +1,11 @@
 """File names in setup files, which were often written on another machine."""
+# ruff: noqa: PTH110 - Path.exists raises on a name that is too long
 
 import contextlib
 import os
 from pathlib import Path, PureWindowsPath
 
-from limbwork._core import warn
+from limbwork.formats._complaints import warn_in
 
 
 def resolve_path(text: str, setup: Path, *, output: bool = False) -> Path | None:
@@ -21,18 +22,17 @@ def resolve_path(text: str, setup: Path, *, output: bool = False) -> Path | None
         return folder / written if output else _in_any_case(folder / written)
     moved = _relocated(PureWindowsPath(text).parts[1:] or (text,), folder, output)
     if not output:
-        if not _exists(moved):
+        if not os.path.exists(moved):
             return written
-        warn(
-            "path-moved", f"{setup}: '{text}' is not on this machine, and is taken to mean {moved}"
-        )
+        problem = f"'{text}' is not on this machine, and is taken to mean {moved}"
+        warn_in(setup, "path-moved", problem, written=text, found=str(moved))
     return moved
 
 
 def _is_foreign(text: str, written: Path) -> bool:
     if PureWindowsPath(text).drive and os.name != "nt":
-        return not _exists(written)
-    return written.is_absolute() and not _exists(Path(*written.parent.parts[:3]))
+        return not os.path.exists(written)
+    return written.is_absolute() and not os.path.exists(Path(*written.parent.parts[:3]))
 
 
 def _relocated(parts: tuple[str, ...], folder: Path, output: bool) -> Path:
@@ -46,18 +46,18 @@ def _relocated(parts: tuple[str, ...], folder: Path, output: bool) -> Path:
     ]
     for above, index in (*starts, *((folder, index) for index in range(len(parts)))):
         candidate = _in_any_case(above.joinpath(*parts[index:]))
-        if _exists(candidate.parent if output else candidate):
+        if os.path.exists(candidate.parent if output else candidate):
             return candidate.with_name(parts[-1]) if output and candidate.name else candidate
     return folder / parts[-1]
 
 
 def _in_any_case(path: Path) -> Path:
     """Mend letter case, which Windows ignores, where only one file can be meant."""
-    if _exists(path):
+    if os.path.exists(path):
         return path
     found = Path()
     for part in path.parts:
-        if not _exists(found / part):
+        if not os.path.exists(found / part):
             alike = []
             with contextlib.suppress(OSError, ValueError):
                 alike = [each.name for each in found.iterdir() if each.name.lower() == part.lower()]
@@ -66,7 +66,3 @@ def _in_any_case(path: Path) -> Path:
             part = alike[0]
         found /= part
     return found
-
-
-def _exists(path: Path) -> bool:
-    return os.path.exists(path)  # noqa: PTH110 - Path.exists raises on a name that is too long

@@ -60,8 +60,8 @@ ManualFactors = tuple[tuple[str, tuple[float, float, float]], ...]
 
 def read_task_set(path: PathLike) -> TaskSet:
     """Read an IKTaskSet file, or the tasks of an IK setup."""
-    settings = Settings.read(path, "IKTaskSet", "InverseKinematicsTool", "IKTool")
-    whole = settings.element.tag == "IKTaskSet"
+    settings = Settings.held_in(path, "IKTaskSet", "InverseKinematicsTool", "IKTool")
+    whole = settings.tag == "IKTaskSet"
     return parse_tasks(settings if whole else settings.child("IKTaskSet"))
 
 
@@ -69,7 +69,7 @@ def parse_tasks(settings: Settings) -> TaskSet:
     markers, coordinates = [], []
     applied: collections.Counter[tuple[str, str]] = collections.Counter()
     for task in settings.members("IKMarkerTask", "IKCoordinateTask"):
-        kind, apply, weight = task.element.tag, task.flag("apply", True), task.weight("weight", 0.0)
+        kind, apply, weight = task.tag, task.flag("apply", True), task.weight("weight", 0.0)
         applied[kind, task.name] += apply
         if not task.name:
             raise task.error(f'this {kind} has no name; add name="..."')
@@ -86,11 +86,13 @@ def parse_tasks(settings: Settings) -> TaskSet:
 
 
 def _value_type(task: Settings) -> str:
-    if stated := task.text("value_type"):
+    if stated := task.text_of("value_type"):
         return task.choice("value_type", stated, _VALUE_TYPES)
     if task.flag("from_file", False):  # the layout of OpenSim 1
         return "from_file"
-    return "manual_value" if task.text("from_file") and task.text("value") else "default_value"
+    return (
+        "manual_value" if task.text_of("from_file") and task.text_of("value") else "default_value"
+    )
 
 
 def parse_measurements(settings: Settings) -> tuple[Measurement, ...]:
@@ -105,7 +107,7 @@ def parse_measurements(settings: Settings) -> tuple[Measurement, ...]:
 
 
 def _pair(pair: Settings) -> tuple[str, str]:
-    names = pair.expect("markers").text("markers").split()
+    names = pair.expect("markers").text_of("markers").split()
     if len(names) != 2:
         problem = f"a marker pair needs two names with a space between, not {len(names)}"
         raise pair.error(problem, "markers")
@@ -113,7 +115,7 @@ def _pair(pair: Settings) -> tuple[str, str]:
 
 
 def _body_axes(body: Settings) -> tuple[str, str]:
-    letters = "".join(body.expect("axes").text("axes").split())
+    letters = "".join(body.expect("axes").text_of("axes").split())
     return body.name, "".join(body.choice("axes", each, ("x", "y", "z")) for each in letters)
 
 
@@ -122,8 +124,8 @@ def parse_factors(settings: Settings) -> ManualFactors:
     factors = []
     for each in settings.members("Scale"):
         if each.expect("scales segment apply").flag("apply", True):
-            x, y, z = each.numbers("scales", (1.0, 1.0, 1.0))
+            x, y, z = each.numbers("scales", 1, 1, 1).tolist()
             if min(x, y, z) <= 0:
                 raise each.error("scale factors must be above 0", "scales")
-            factors.append((each.text("segment"), (x, y, z)))
+            factors.append((each.text_of("segment"), (x, y, z)))
     return tuple(factors)

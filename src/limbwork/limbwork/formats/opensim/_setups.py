@@ -8,8 +8,9 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from limbwork._core import PathLike, warn
-from limbwork.errors import FileError, LimbworkError
+from limbwork._core import PathLike
+from limbwork.errors import FileError, LimbworkError, option
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.opensim._sets import (
     ManualFactors,
     Measurement,
@@ -18,7 +19,7 @@ from limbwork.formats.opensim._sets import (
     parse_measurements,
     parse_tasks,
 )
-from limbwork.formats.opensim._settings import WHOLE_TRIAL, Settings
+from limbwork.formats.opensim._settings import WHOLE_TRIAL, Settings, with_sources
 
 SCALING_STEPS = ("measurements", "manualScale")
 
@@ -134,19 +135,18 @@ class ScaleSetup:
     sources: tuple[Path, ...] = ()
 
 
+@with_sources
 def read_ik_setup(path: PathLike) -> IkSetup:
     """Read an InverseKinematicsTool file, or an IKTool file of OpenSim 1 and 2."""
-    tool = Settings.read(path, "InverseKinematicsTool", "IKTool").expect(
+    tool = Settings.held_in(path, "InverseKinematicsTool", "IKTool").expect(
         f"{_IK_TRIAL} model_file results_directory IKTaskSet IKTrialSet constraint_weight accuracy "
         "report_errors report_marker_locations",
         unused="input_directory optimizer_algorithm",
     )
     trials = tool.child("IKTrialSet").members("IKTrial")
     if len(trials) > 1:
-        warn(
-            "setting-ignored",
-            f"{path} lists {len(trials)} trials, of which only the first is run, as in OpenSim",
-        )
+        problem = f"this lists {len(trials)} trials, of which only the first is run, as in OpenSim"
+        warn_in(path, "setting-ignored", problem, tag="IKTrial", trials=len(trials))
     trial = trials[0].expect(_IK_TRIAL, "include_markers notes") if trials else tool
     return IkSetup(
         name=tool.name,
@@ -161,20 +161,20 @@ def read_ik_setup(path: PathLike) -> IkSetup:
         accuracy=tool.weight("accuracy", 1e-5),
         report_errors=tool.flag("report_errors", True),
         report_marker_locations=tool.flag("report_marker_locations", False),
-        sources=tuple(tool.sources),
     )
 
 
+@with_sources
 def read_id_setup(path: PathLike) -> IdSetup:
     """Read an InverseDynamicsTool file."""
-    tool = Settings.read(path, "InverseDynamicsTool").expect(
+    tool = Settings.held_in(path, "InverseDynamicsTool").expect(
         "results_directory model_file time_range forces_to_exclude external_loads_file "
         "coordinates_file lowpass_cutoff_frequency_for_coordinates output_gen_force_file "
         "joints_to_report_body_forces",
         unused="input_directory coordinates_in_degrees output_body_forces_file",
     )
     # OpenSim drops any folder from this name, and adds the suffix.
-    name = tool.text("output_gen_force_file").replace("\\", "/").rpartition("/")[2]
+    name = tool.text_of("output_gen_force_file").replace("\\", "/").rpartition("/")[2]
     name = name or "inverse_dynamics"
     return IdSetup(
         name=tool.name,
@@ -184,15 +184,15 @@ def read_id_setup(path: PathLike) -> IdSetup:
         output=_results_directory(tool) / (name if name.endswith(".sto") else f"{name}.sto"),
         time_range=tool.time_range(),
         cutoff=_positive(tool, "lowpass_cutoff_frequency_for_coordinates"),
-        exclude=tuple(tool.text("forces_to_exclude").split()),
-        body_force_joints=tuple(tool.text("joints_to_report_body_forces").split()),
-        sources=tuple(tool.sources),
+        exclude=tuple(tool.text_of("forces_to_exclude").split()),
+        body_force_joints=tuple(tool.text_of("joints_to_report_body_forces").split()),
     )
 
 
+@with_sources
 def read_scale_setup(path: PathLike) -> ScaleSetup:
     """Read a ScaleTool file."""
-    tool = Settings.read(path, "ScaleTool")
+    tool = Settings.held_in(path, "ScaleTool")
     tool.expect("mass GenericModelMaker ModelScaler MarkerPlacer", unused="height age notes")
     maker = tool.child("GenericModelMaker").expect("model_file marker_set_file")
     scaler = tool.child("ModelScaler").expect(
@@ -200,13 +200,13 @@ def read_scale_setup(path: PathLike) -> ScaleSetup:
         "preserve_mass_distribution output_model_file output_scale_file",
         unused="output_joint_file output_muscle_file",
     )
-    steps = scaler.text("scaling_order").split()
+    steps = scaler.text_of("scaling_order").split()
     return ScaleSetup(
         name=tool.name,
         mass=_positive(tool, "mass"),
         model=maker.file("model_file"),
         marker_set=maker.file("marker_set_file"),
-        apply=scaler.flag("apply", len(scaler.element) > 0),
+        apply=scaler.flag("apply", len(scaler) > 0),
         order=tuple(scaler.choice("scaling_order", step, SCALING_STEPS) for step in steps),
         measurements=parse_measurements(scaler.child("MeasurementSet")),
         factors=parse_factors(scaler.child("ScaleSet")),
@@ -216,7 +216,6 @@ def read_scale_setup(path: PathLike) -> ScaleSetup:
         output=scaler.file("output_model_file", output=True),
         factors_output=scaler.file("output_scale_file", output=True),
         placement=_placement(tool.child("MarkerPlacer")),
-        sources=tuple(tool.sources),
     )
 
 
@@ -229,7 +228,7 @@ def _placement(placer: Settings) -> PlacementSetup:
     # This is in the marker file's unit, and nobody who stands still moves by a metre.
     movement = _positive(placer, "max_marker_movement")
     return PlacementSetup(
-        apply=placer.flag("apply", len(placer.element) > 0),
+        apply=placer.flag("apply", len(placer) > 0),
         markers=placer.file("marker_file"),
         coordinates=placer.file("coordinate_file"),
         time_range=placer.time_range(),
@@ -242,7 +241,7 @@ def _placement(placer: Settings) -> PlacementSetup:
 
 
 def _results_directory(tool: Settings) -> Path:
-    return tool.file("results_directory", output=True) or tool.path.parent
+    return tool.file("results_directory", output=True) or Path(tool.source).parent
 
 
 def _positive(settings: Settings, tag: str) -> float | None:
@@ -253,5 +252,5 @@ def _positive(settings: Settings, tag: str) -> float | None:
 
 def missing_input(setup: IkSetup | IdSetup | ScaleSetup, what: str, flag: str) -> LimbworkError:
     """The error for a file that neither the setup nor a flag names."""
-    problem = f"no {what} is named; give --{flag}"
+    problem = f"no {what} is named; give {option(flag.replace('-', '_'))}"
     return FileError(setup.sources[0], problem) if setup.sources else LimbworkError(problem)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from limbwork._core import Floats, warn
-from limbwork.errors import FileError
+from limbwork._core import Floats
+from limbwork.errors import FileError, option
 from limbwork.formats.recordings._recording import MAX_MARKERS, Recording, check_marker_count
 from limbwork.formats.recordings._table import MAX_COLUMNS
 
@@ -36,42 +36,29 @@ def arrange(
     if is_text and names is None and (markers or not timed):
         raise FileError(path, "there is no header; add a first row that names the columns")
     ways = _ways(recording.values, markers, names, bool(recording.names))
-    fitting = [
-        way
-        for way in ways
-        if (names is None or way.shape[1] == len(names)) and frames in (None, len(way))
-    ]
+    ways = [way for way in ways if names is None or way.shape[1] == len(names)]
+    fitting = [way for way in ways if frames in (None, len(way))]
     if not fitting and names and own is None:
         clocked = _with_clock(recording, len(names) * (3 if markers else 1))
         if clocked:
             return arrange(clocked, markers, expected, frames, timed)
     if not fitting:
-        rows, columns = (
-            frames or "frames",
-            len(names) if names else "markers" if markers else "columns",
-        )
-        wanted = f"({rows}, {columns}{', 3' * markers})"
-        raise FileError(
-            path, f"an array of shape {shape} can't be read as {wanted}, either way round"
-        )
+        columns = len(names) if names else "markers" if markers else "columns"
+        wanted = f"({frames or 'frames'}, {columns}{', 3' * markers}), either way round"
+        raise FileError(path, f"an array of shape {shape} can't be read as {wanted}")
     # Text has a frame to a row, and an NPZ that names its channels has them second.
-    values = (
-        fitting[0] if is_text or recording.names else _likeliest(recording, fitting, bool(names))
-    )
+    certain = is_text or recording.names
+    values = fitting[0] if certain else _likeliest(recording, fitting, bool(names))
     count = values.shape[1]
     if values.ndim == 3:
         check_marker_count(path, count)
     elif count > MAX_COLUMNS:
         raise FileError(path, f"more than the limit of {MAX_COLUMNS:,} columns; split it")
-    units = (
-        recording.units * count if len(recording.units) == 1 else recording.units or ("",) * count
-    )
-    if len(units) != count or (
-        recording.frames is not None and len(recording.frames) != len(values)
-    ):
-        raise FileError(
-            path, f"its units or frame numbers don't fit {len(values)} × {count} values"
-        )
+    units, numbers = recording.units or ("",), recording.frames
+    units = units * count if len(units) == 1 else units
+    if len(units) != count or (numbers is not None and len(numbers) != len(values)):
+        problem = f"its units or frame numbers don't fit {len(values)} × {count} values"
+        raise FileError(path, problem)
     names = names or tuple(f"{'marker' if markers else 'column'}_{i + 1}" for i in range(count))
     return dataclasses.replace(recording, names=names, values=values, units=units, arranged=True)
 
@@ -104,10 +91,8 @@ def _with_clock(recording: Recording, columns: int) -> Recording | None:
             clock = way[:, 0].copy()
             frames, times = (None, clock) if (clock % 1).any() else (clock, None)
             held = "frame numbers" if times is None else "seconds"
-            warn(
-                "array-layout",
-                f"{recording.path}: the first column, which has no name, is taken for {held}",
-            )
+            problem = f"the first column, which has no name, is taken for {held}"
+            recording.warn("array-layout", problem, first_column=held)
             return dataclasses.replace(recording, values=way[:, 1:], times=times, frames=frames)
     return None
 
@@ -119,21 +104,20 @@ def _likeliest(recording: Recording, ways: list[Floats], named: bool) -> Floats:
     if len(ways) == 1 or ways[0].size <= 3:
         return ways[0]
     longest, other = ways[:2]
+    shape, settings = recording.values.shape, f"{option('times')} or {option('names')}"
     along, across = _roughness(longest), _roughness(other)
     if len(longest) == len(other) or not (
         _CLEARLY * along < across or (len(longest) >= _CLEARLY * len(other) and along < 2 * across)
     ):
-        remedy = "" if named else "give --times or --names, or "
         raise FileError(
             recording.path,
-            f"an array of shape {recording.values.shape} can be read either way round; {remedy}"
-            "save it as NPZ with 'names' and with 'values' that have the frames first",
+            f"an array of shape {shape} can be read either way round; "
+            + f"give {settings}, or " * (not named)
+            + "save it as NPZ with 'names' and with 'values' that have the frames first",
         )
-    warn(
-        "array-layout",
-        f"{recording.path}: the array of shape {recording.values.shape} is taken to have "
-        f"{len(longest)} frames; --times or --names would make that certain",
-    )
+    problem = f"the array of shape {shape} is taken to have {len(longest)} frames"
+    remedy = f"{settings} would make that certain"
+    recording.warn("array-layout", f"{problem}; {remedy}", shape=list(shape), frames=len(longest))
     return longest
 
 

@@ -1,13 +1,14 @@
 """C3D markers, read and written."""
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from limbwork._core import PathLike, atomic_output, warn
-from limbwork.errors import FileError
+from limbwork._core import PathLike
+from limbwork.errors import FileError, option
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._c3d_layout import (
     BLOCK,
     FLOAT,
@@ -64,12 +65,12 @@ def read_c3d_markers(layout: Layout, stream: BinaryIO) -> Recording:
 def _with_colon(label: str, prefixes: list[str]) -> str:
     """Spell a subject's prefix, such as ``P1_``, as the usual ``P1:``."""
     prefix = max((each for each in prefixes if label.startswith(each)), key=len, default="")
-    return (
-        f"{prefix.rstrip('_.-')}:{label[len(prefix) :]}" if prefix and ":" not in label else label
-    )
+    if not prefix or ":" in label:
+        return label
+    return f"{prefix.rstrip('_.-')}:{label[len(prefix) :]}"
 
 
-def write_c3d(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+def write_c3d(stream: BinaryIO, path: PathLike, series: Series) -> None:
     """Write evenly spaced frames as 32-bit floats, the most that the format holds."""
     rate, first = _clock(path, series)
     frames, count = series.values.shape[:2]
@@ -82,16 +83,15 @@ def write_c3d(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> Non
         raise FileError(path, "the names take too much room for C3D; shorten them")
     span = (first, min(first + frames - 1, MOST_IN_WORD)) if first < MOST_IN_WORD else (1, 0xFFFF)
     header = struct.pack("<BB5HfHHf", 2, KEY, count, 0, *span, 0, -1.0, blocks + 2, 0, rate)
-    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
-        stream.write(header.ljust(BLOCK, b"\0"))
-        stream.write(_parameters(series, rate, first, blocks).ljust(blocks * BLOCK, b"\0"))
-        for start in range(0, frames, 1000):
-            positions = series.values[start : start + 1000]
-            points = np.zeros((*positions.shape[:2], 4), "<f4")
-            points[..., :3] = positions
-            points[np.isnan(positions).any(axis=2)] = (0, 0, 0, -1)
-            stream.write(points.tobytes())
-        stream.write(bytes(-stream.tell() % BLOCK))
+    stream.write(header.ljust(BLOCK, b"\0"))
+    stream.write(_parameters(series, rate, first, blocks).ljust(blocks * BLOCK, b"\0"))
+    for start in range(0, frames, 1000):
+        positions = series.values[start : start + 1000]
+        points = np.zeros((*positions.shape[:2], 4), "<f4")
+        points[..., :3] = positions
+        points[np.isnan(positions).any(axis=2)] = (0, 0, 0, -1)
+        stream.write(points.tobytes())
+    stream.write(bytes(-stream.tell() % BLOCK))
 
 
 def _clock(path: PathLike, series: Series) -> tuple[float, int]:
@@ -99,16 +99,17 @@ def _clock(path: PathLike, series: Series) -> tuple[float, int]:
     times, steps = series.times, np.arange(len(series))
     rate = series.rate if len(series) > 1 else 1.0
     if not 0.01 < rate < 1e6 or np.abs((times - times[0]) * rate - steps).max() > 0.25:
-        raise FileError(path, "C3D needs evenly spaced frames; give --rate, or write TRC")
+        raise FileError(
+            path, f"C3D needs evenly spaced frames; give {option('rate')}, or write TRC"
+        )
     off = abs((times[-1] - times[0]) * round(rate) - steps[-1])
     if rate > 1 and 0 < off < 0.1 and (np.round(times, 6) == times).all():  # rounded stamps
         rate = round(rate)
     first = round(times[0] * rate) if 0 <= times[0] * rate < 2**30 else 0
     if abs(first - times[0] * rate) > 0.25:
-        warn(
-            "not-stored",
-            f"{path}: C3D counts whole frames, so it starts at {first / rate:g}, not {times[0]:g} s",
-        )
+        start, wanted = first / rate, float(times[0])
+        problem = f"C3D counts whole frames, so it starts at {start:g}, not {wanted:g} s"
+        warn_in(path, "not-stored", problem, start=start, wanted=wanted)
     return rate, first + 1
 
 

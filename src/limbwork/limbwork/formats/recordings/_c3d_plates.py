@@ -4,8 +4,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from limbwork._core import Floats, warn
+from limbwork._core import Floats
 from limbwork.errors import FileError
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._c3d_layout import Layout, damaged
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._units import in_si, known_unit
@@ -32,9 +33,8 @@ def read_c3d_plates(layout: Layout, stream: BinaryIO) -> Recording:
     if not loads:
         raise faults[0]
     for plate, fault in faults.items():
-        warn(
-            "plate-left-out", f"{layout.path}: force plate {plate + 1} is left out: {fault.problem}"
-        )
+        problem = f"force plate {plate + 1} is left out: {fault.problem}"
+        warn_in(layout.path, "plate-left-out", problem, plate=plate + 1)
     values = np.concatenate(list(loads.values()), axis=1)
     if np.isinf(values).any():
         raise damaged(layout.path, "some forces are infinite")
@@ -75,9 +75,8 @@ def _read_analogs(layout: Layout, stream: BinaryIO, channels: list[int]) -> Floa
     raw = np.empty((layout.frames, layout.samples, len(channels)))
     with np.errstate(all="ignore"):
         for frames, words in layout.blocks(stream):
-            raw[frames] = words[:, 4 * layout.points :].reshape(-1, layout.samples, used)[
-                ..., channels
-            ]
+            analogs = words[:, 4 * layout.points :].reshape(-1, layout.samples, used)
+            raw[frames] = analogs[..., channels]
         if [text.upper() for text in parameters.texts("ANALOG:FORMAT")] == ["UNSIGNED"]:
             offsets = offsets % 2**16
             raw = raw % 2**16 if layout.scale > 0 else raw
@@ -185,11 +184,9 @@ def _check_on_plate(
     outside = 2 * _off_plate(loaded, corners, 1.2).sum() > len(loaded)
     if outside or (len(loaded) > 10 and np.abs(loaded).max() < 1e-3):
         fault = "is mostly outside the plate" if outside else "never leaves the plate's centre"
-        warn(
-            "plate-pressure",
-            f"{layout.path}: the centre of pressure of plate {plate + 1} {fault}; "
-            "check its corners, its origin and the units of its moments",
-        )
+        problem = f"the centre of pressure of plate {plate + 1} {fault}"
+        remedy = "check its corners, its origin and the units of its moments"
+        warn_in(layout.path, "plate-pressure", f"{problem}; {remedy}", plate=plate + 1)
 
 
 def _plate_axes(layout: Layout, corners: Floats) -> Floats:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from limbwork._core import Floats, as_floats, warn
-from limbwork.errors import FileError, LimbworkError
+from limbwork._core import Floats, as_floats
+from limbwork.errors import FileError, LimbworkError, option
 from limbwork.formats.recordings._recording import Recording
 
 _SHORTEST_STEP, _LATEST = 1e-13, 1e20  # seconds; beyond them, rates overflow
@@ -19,7 +19,7 @@ def frame_times(
     if absurd.any():
         frame = int(absurd.argmax())
         problem = f"the time {seconds[frame]:.10g} s is not a usable step after the one before"
-        raise recording.error(f"{problem}; correct the times, or give --rate", frame)
+        raise recording.error(f"{problem}; correct the times, or give {option('rate')}", frame)
     return seconds
 
 
@@ -44,10 +44,8 @@ def _seconds(
         return _elapsed_frames(recording) / recording.rate
     if not require_times:
         return _elapsed_frames(recording) + (0 if recording.frames is None else recording.frames[0])
-    raise FileError(
-        recording.path,
-        "this has no time column and states no rate; give --rate (frames per second) or --times",
-    )
+    remedy = f"give {option('rate')} (frames per second) or {option('times')}"
+    raise FileError(recording.path, f"this has no time column and states no rate; {remedy}")
 
 
 def _increasing(values: Floats) -> bool:
@@ -83,10 +81,8 @@ def _at_rate(recording: Recording, rate: float) -> Floats:
         stated = _elapsed_frames(recording)[-1] / (stamps[-1] - start)
         start *= stated / rate
     if stated and abs(stated / rate - 1) > 1e-3:
-        warn(
-            "rate-given",
-            f"{recording.path}: the given rate of {rate:g} Hz replaces the file's {stated:g} Hz",
-        )
+        problem = f"the given rate of {rate:g} Hz replaces the file's {stated:g} Hz"
+        recording.warn("rate-given", problem, given=rate, stated=float(stated))
     return start + _elapsed_frames(recording) / rate
 
 
@@ -96,17 +92,16 @@ def _stamps(recording: Recording, stamps: Floats) -> Floats:
     span = stamps[-1] - stamps[0]
     if _increasing(stamps):
         if rate and abs(span * rate - elapsed[-1]) > max(1.0, 0.01 * elapsed[-1]):
-            warn(
-                "header-rate",
-                f"{recording.path}: the header says {rate:g} Hz, but the times, which are used, "
-                f"give {elapsed[-1] / span:g} Hz; give --rate if they are wrong",
+            found = float(elapsed[-1] / span)
+            problem = (
+                f"the header says {rate:g} Hz, but the times, which are used, give {found:g} Hz"
             )
+            remedy = f"give {option('rate')} if they are wrong"
+            recording.warn("header-rate", f"{problem}; {remedy}", stated=rate, found=found)
         return stamps
     if rate and not np.nan_to_num(stamps).any():
-        warn(
-            "header-rate",
-            f"{recording.path}: the time column is empty, so the header's {rate:g} Hz is used",
-        )
+        problem = f"the time column is empty, so the header's {rate:g} Hz is used"
+        recording.warn("header-rate", problem, stated=rate)
         return elapsed / rate
     if rate and (recording.frames is None or _increasing(recording.frames)):
         even = stamps[0] + elapsed / rate
@@ -117,7 +112,7 @@ def _stamps(recording: Recording, stamps: Floats) -> Floats:
         raise recording.error("the time is missing; fill it in, or delete the row", fault)
     raise recording.error(
         f"the time {stamps[fault]:.10g} is not after {stamps[fault - 1]:.10g}, the one before; "
-        "sort the rows and delete repeats, or give --rate if the times are only rounded",
+        f"sort the rows and delete repeats, or give {option('rate')} if the times are only rounded",
         fault,
     )
 

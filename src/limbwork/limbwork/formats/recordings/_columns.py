@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from limbwork._core import warn
 from limbwork.errors import FileError, listed
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._numbers import is_missing, is_number
 from limbwork.formats.recordings._recording import Recording, check_marker_count, without_blank_rows
 from limbwork.formats.recordings._table import Rows, Table
@@ -62,8 +62,9 @@ def read_columns(
     channels = [i for i, name in enumerate(names) if i not in leading and not is_counter(name)]
     words = [i for i in channels if i in text and not axis_of(names[i])]
     if words:
-        listed = ", ".join(names[i] for i in words)
-        warn("text-columns", f"{table.path}: columns that hold text are left out: {listed}")
+        left = [names[i] for i in words]
+        problem = f"columns that hold text are left out: {', '.join(left)}"
+        warn_in(table.path, "text-columns", problem, columns=left)
         channels = sorted(set(channels) - set(words))
     if not channels and not clocks:
         raise table.error("there are no columns of data; check that it is the right file")
@@ -78,17 +79,11 @@ def read_columns(
         times = rows.values[:, 0] / in_si(unit)[1]
     if len(leading) > len(clocks[:1]):
         frames = rows.values[:, len(leading) - 1].copy()
-    recording = Recording(
-        table.path,
-        format,
-        tuple(names[i] for i in channels),
-        rows.values[:, len(leading) :],
-        tuple(units[i] for i in channels),
-        times=times,
-        frames=frames,
-        lines=rows.lines,
-    )
-    return recording, rows
+    names, units = tuple(names[i] for i in channels), tuple(units[i] for i in channels)
+    values = rows.values[:, len(leading) :]
+    return Recording(
+        table.path, format, names, values, units, times, frames, lines=rows.lines
+    ), rows
 
 
 def _text_columns(table: Table, first: int, width: int) -> set[int]:
@@ -114,12 +109,9 @@ def _without_blank_ends(table: Table, rows: Rows) -> Rows:
     kept = slice(filled[0], filled[-1] + 1) if len(filled) else slice(0)
     rows = rows._replace(values=rows.values[kept], lines=rows.lines[kept])
     if len(filled) < len(rows.values):
-        line = rows.lines[np.isnan(rows.values).all(axis=1).argmax()]
-        warn(
-            "blank-rows",
-            f"{table.path}, line {line}: rows of blank cells are taken for missing frames; "
-            "delete them if they are not, or add a time column",
-        )
+        line = int(rows.lines[np.isnan(rows.values).all(axis=1).argmax()])
+        problem = "rows of blank cells are taken for missing frames; delete them if they are not"
+        warn_in(table.path, "blank-rows", f"{problem}, or add a time column", line)
     return rows
 
 
@@ -148,7 +140,7 @@ def as_markers(recording: Recording) -> Recording:
             "this holds no markers, which need the columns name_x, name_y and name_z; "
             f"its columns are {listed(names)}",
         )
-    kept, columns, units = [], [], []
+    columns, units = [], []
     for marker, axes in markers:
         if None in axes:
             raise FileError(
@@ -160,8 +152,8 @@ def as_markers(recording: Recording) -> Recording:
         stated = {recording.units[i] or (axis_of(names[i]) or "   ")[2] for i in found} - {""}
         if len(stated) > 1:
             raise FileError(path, f"the columns of marker '{marker}' differ in unit; use one")
-        kept.append(marker)
         columns.append(found)
         units.append(stated.pop() if stated else "")
     values = recording.values.take(np.array(columns, dtype=np.intp).reshape(-1, 3), axis=1)
-    return dataclasses.replace(recording, names=tuple(kept), values=values, units=tuple(units))
+    names = tuple(marker for marker, _ in markers)
+    return dataclasses.replace(recording, names=names, values=values, units=tuple(units))

@@ -4,13 +4,13 @@ import csv
 import dataclasses
 import io
 import re
-from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from limbwork._core import PathLike, warn
-from limbwork.errors import FileError
+from limbwork._core import PathLike
+from limbwork.errors import FileError, option
 from limbwork.formats.recordings._columns import is_counter, read_columns, time_unit
 from limbwork.formats.recordings._numbers import is_missing, is_number
 from limbwork.formats.recordings._recording import Recording
@@ -50,11 +50,9 @@ def read_csv(table: Table) -> Recording:
         step = np.median(np.diff(recording.times))
         clocks = zip(map(time_unit, names), units, strict=True)
         if step > 1 and not any(clock or unit for clock, unit in clocks if clock is not None):
-            warn(
-                "time-unit",
-                f"{table.path}: frames are taken to be {step:g} s apart; if the times are not in "
-                "seconds, head their column 'time (ms)' or give --rate",
-            )
+            remedy = "if the times are not in seconds, head their column 'time (ms)' or give"
+            problem = f"frames are taken to be {step:g} s apart; {remedy} {option('rate')}"
+            recording.warn("time-unit", problem, step=float(step))
     return recording
 
 
@@ -131,7 +129,7 @@ def _unguarded(cell: str) -> str:
     return cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == "'" else cell
 
 
-def write_csv(path: PathLike, series: Series, inputs: Iterable[PathLike], as_frames: bool) -> None:
+def write_csv(stream: BinaryIO, path: PathLike, series: Series, as_frames: bool) -> None:
     """Write one header row. Markers and angles in degrees carry their unit, as in ``hip_x (m)``."""
     headings = ["frame" if as_frames else "time"]
     for name, unit in zip(series.names, series.units, strict=True):
@@ -147,4 +145,4 @@ def write_csv(path: PathLike, series: Series, inputs: Iterable[PathLike], as_fra
     # Without a BOM, Excel takes UTF-8 for the local code page.
     mark = "" if header.getvalue().isascii() else "\ufeff"
     columns = [series.times, series.values.reshape(len(series), -1)]
-    write_table(path, [mark + header.getvalue()], columns, delimiter, inputs, counted=as_frames)
+    write_table(stream, [mark + header.getvalue()], columns, delimiter, counted=as_frames)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from limbwork._core import PathLike
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, option
 from limbwork.formats.recordings._convert import Kind, peek, read_kind
 from limbwork.formats.recordings._gaps import describe_gaps, find_gaps
 from limbwork.series import Series
@@ -24,7 +24,8 @@ def describe_data(path: PathLike, *, kind: Kind | None = None, **reading: Any) -
         return (
             f"{path}: {start.format}, a bare array of shape {start.values.shape}\n"
             + _row("missing", f"{np.isnan(start.values).sum()} of {start.values.size} numbers")
-            + "\n  It has no names, times or units; give --names, or --times, to see more."
+            + f"\n  It has no names, times or units; give {option('names')}, or {option('times')}, "
+            "to see more."
         )
     parts: list[str] = []
     for each in (kind,) if kind else kinds:
@@ -42,13 +43,11 @@ def describe_data(path: PathLike, *, kind: Kind | None = None, **reading: Any) -
 
 def _rows(series: Series, timed: bool) -> list[str]:
     times, gaps = series.times, find_gaps(series)
-    span = (
-        f"from {times[0]:g} to {times[-1]:g} s" if timed else f"from {times[0]:g} to {times[-1]:g}"
-    )
+    untimed = f"not stated; give {option('rate')} or {option('times')}"
     channels = "markers" if series.values.ndim == 3 else "columns"
     rows = [
-        _row("frames", f"{len(series)}, {span}"),
-        _row("rate", _rate(series) if timed else "not stated; give --rate or --times"),
+        _row("frames", f"{len(series)}, from {times[0]:g} to {times[-1]:g}{' s' * timed}"),
+        _row("rate", _rate(series) if timed else untimed),
         _row("units", _units(series)),
         _row(channels, f"{len(series.names)}: {', '.join(series.names)}"),
     ]

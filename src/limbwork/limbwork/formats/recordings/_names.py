@@ -5,10 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from limbwork._core import PathLike, warn
-from limbwork.errors import FileError, unknown_name
+from limbwork._core import PathLike
+from limbwork.errors import FileError, listed, option, unknown_name
+from limbwork.formats._complaints import warn_in
 
-_CHOOSE = "choose one with --subject"
 _STRAY = re.compile(r"|\*\d+")
 _STATE_PATH = re.compile(r"/.*/([^/]+)/value")
 _NOT_AN_ANGLE = re.compile(
@@ -32,12 +32,13 @@ def choose_markers(
     split = {i: (who.strip(), name.strip()) for i, (who, name) in split.items()}
     split = {i: each for i, each in split.items() if not _STRAY.fullmatch(each[1])}
     subjects = list(dict.fromkeys(who for who, _ in split.values() if who))
-    listed = ", ".join(subjects[:12])
+    several = f"this holds several subjects ({listed(subjects, 12)}); "
+    several += f"choose one with {option('subject')}"
     if not subject and len(subjects) > 1 and wanted:
         looks = set(map(_looks, wanted))
         wearers = {who for who, name in split.values() if _looks(name) in looks}
         if len(wearers) > 1:
-            raise FileError(path, f"this holds several subjects ({listed}); {_CHOOSE}")
+            raise FileError(path, several)
         subject = next(iter(wearers), None)
     if subject and subjects:
         chosen = respell([subject.rstrip(":")], subjects)[0]
@@ -45,7 +46,7 @@ def choose_markers(
             raise FileError(path, unknown_name("subject", subject, subjects))
         return {i: name for i, (who, name) in split.items() if who == chosen}
     if len(subjects) > 1:
-        warn("several-subjects", f"{path} holds several subjects ({listed}); {_CHOOSE}")
+        warn_in(path, "several-subjects", several, subjects=subjects)
         return {i: names[i] for i in split}
     return {i: name for i, (_, name) in split.items()}
 

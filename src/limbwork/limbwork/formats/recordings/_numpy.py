@@ -6,14 +6,14 @@ import tokenize
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import MAX_DATA_BYTES, Floats, PathLike, atomic_output, warn
+from limbwork._core import MAX_DATA_BYTES, Floats, PathLike
 from limbwork.errors import FileError, listed
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._columns import is_counter, time_unit
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._table import MAX_COLUMNS, tidy_name
@@ -170,14 +170,12 @@ def _only_values(
     raise FileError(path, f"it is unclear which array holds the data ({keys}); name it 'values'")
 
 
-def write_npy(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+def write_npy(stream: BinaryIO, path: PathLike, series: Series) -> None:
     """Write the values alone, frames first."""
-    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
-        np.save(stream, series.values)
-    warn("not-stored", f"{path}: NPY keeps no times, names or units; NPZ keeps them all")
+    np.save(stream, series.values)
+    warn_in(path, "not-stored", "NPY keeps no times, names or units; NPZ keeps them all")
 
 
-def write_npz(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+def write_npz(stream: BinaryIO, path: PathLike, series: Series) -> None:
     """Write ``times``, ``names``, ``units`` and ``values``, which `numpy.load` opens."""
-    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
-        np.savez(stream, **vars(series), version=_VERSION)
+    np.savez(stream, **vars(series), version=_VERSION)

@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._core import Floats, PathLike, warn, within_memory
-from limbwork.errors import FileError
+from limbwork._core import Floats, PathLike, within_memory
+from limbwork.errors import FileError, listed, option
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings import _gaps
 from limbwork.formats.recordings._arrange import arrange
 from limbwork.formats.recordings._clock import frame_times
@@ -137,10 +138,7 @@ def _without_repeats(recording: Recording) -> Recording:
         return recording
     if 10 * len(at) > len(times) + 10:  # more likely a still pose with rounded times
         return recording
-    warn(
-        "repeated-rows",
-        f"{recording.path}, line {recording.lines[at[0]]}: repeated rows are left out ({len(at)})",
-    )
+    recording.warn("repeated-rows", f"repeated rows are left out ({len(at)})", at[0], rows=len(at))
     return dataclasses.replace(
         recording,
         times=np.delete(times, at),
@@ -153,18 +151,16 @@ def _without_repeats(recording: Recording) -> Recording:
 def _length_units(path: PathLike, stated: list[str], given: str | None, keep: bool) -> list[str]:
     if given:
         unit = length_unit(given)
-        if others := set(stated) - {"", unit}:
-            warn(
-                "units-given",
-                f"{path}: the given unit {unit} replaces the file's {', '.join(sorted(others))}",
-            )
+        if others := sorted(set(stated) - {"", unit}):
+            problem = f"the given unit {unit} replaces the file's {', '.join(others)}"
+            warn_in(path, "units-given", problem, given=unit, stated=others)
         return [unit] * len(stated)
     if keep and not any(stated):
         return stated
     for unit in stated:
         if in_si(unit)[0] != "m":
             fault = f"'{unit}' is not a known length unit" if unit else "no length unit is stated"
-            raise FileError(path, f"{fault}; give --units m, cm or mm")
+            raise FileError(path, f"{fault}; give {option('units', 'm, cm or mm')}")
     return stated
 
 
@@ -185,12 +181,14 @@ def _motion_units(
         units.append(unit)
     if angular and unstated and not in_degrees and degrees is None:
         # Wheels and spinning bases pass a full turn too, but most of a limb's angles never do.
-        beyond = (np.abs(recording.values[:, unstated]) > 2 * np.pi).any(axis=0)
-        if 2 * beyond.sum() > len(unstated) or (beyond.sum() > 2 and in_degrees is None):
-            warn(
-                "angle-unit",
-                f"{recording.path}: angles are read as radians, but {beyond.sum()} of "
-                f"{len(unstated)} pass a full turn; if they are degrees, give --in-degrees",
+        beyond = int((np.abs(recording.values[:, unstated]) > 2 * np.pi).any(axis=0).sum())
+        if 2 * beyond > len(unstated) or (beyond > 2 and in_degrees is None):
+            problem = (
+                f"angles are read as radians, but {beyond} of {len(unstated)} pass a full turn"
+            )
+            remedy = f"if they are degrees, give {option('in_degrees')}"
+            recording.warn(
+                "angle-unit", f"{problem}; {remedy}", beyond=beyond, angles=len(unstated)
             )
     return units
 
@@ -209,21 +207,17 @@ def _mark_missing(recording: Recording, names: list[str], values: Floats, keep_z
     missing = np.isnan(x) | np.isnan(y) | np.isnan(z)
     if missing.any() and (partial := missing & ~(np.isnan(x) & np.isnan(y) & np.isnan(z))).any():
         frame, marker = np.argwhere(partial)[0]
-        problem = f"'{names[marker]}' has only some of x, y and z, and counts as missing"
-        warn("partial-markers", f"{recording.error(problem, frame)} ({partial.sum()} such in all)")
+        name, count = names[marker], int(partial.sum())
+        problem = f"'{name}' has only some of x, y and z, and counts as missing ({count} in all)"
+        recording.warn("partial-markers", problem, frame, marker=name, count=count)
     if not keep_zeros and (zero := (x == 0) & (y == 0) & (z == 0)).any():
         always = (zero | missing).all(axis=0) & zero.any(axis=0)
-        if always.sum() == 1 and recording.format not in (
-            "TRC",
-            "C3D",
-        ):  # the origin of a body's own frame
-            zero[:, always] = False
+        if always.sum() == 1 and recording.format not in ("TRC", "C3D"):
+            zero[:, always] = False  # the origin of a body's own frame
         if hidden := [names[i] for i in np.flatnonzero(zero.any(axis=0))]:
-            warn(
-                "zero-markers",
-                f"{recording.path}: (0, 0, 0) is taken for a hidden marker, {zero.sum()} times in "
-                f"{', '.join(hidden[:12])}{', …' * (len(hidden) > 12)}; --keep-zeros keeps it",
-            )
+            problem = f"(0, 0, 0) is taken for a hidden marker, {zero.sum()} times in "
+            problem += f"{listed(hidden, 12)}; {option('keep_zeros')} keeps it"
+            recording.warn("zero-markers", problem, markers=hidden, count=int(zero.sum()))
         missing |= zero
     values[missing] = np.nan
 
@@ -233,6 +227,11 @@ def _filled(path: PathLike, series: Series, longest: float) -> Series:
         return series
     series, gaps = _gaps.fill_gaps(series, longest)
     if gaps:
-        filled = "; ".join(_gaps.describe_gaps(series, gaps))
-        warn("gaps-filled", f"{path}: filled gaps of up to {longest:g} s. {filled}")
+        problem = f"filled gaps of up to {longest:g} s. " + "; ".join(
+            _gaps.describe_gaps(series, gaps)
+        )
+        names = list(dict.fromkeys(series.names[gap.channel] for gap in gaps))
+        warn_in(
+            path, "gaps-filled", problem, seconds=float(longest), channels=names, gaps=len(gaps)
+        )
     return series

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import Floats, PathLike, warn
+from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._table import Rows
 
 MAX_MARKERS = 2000
@@ -42,10 +43,16 @@ class Recording:
     in_degrees: bool | None = None
     arranged: bool = True
 
+    def warn(self, code: str, problem: str, frame: int | None = None, **values: object) -> None:
+        """Warn about the file, or about the frame of that index."""
+        warn_in(self.path, code, problem, None if frame is None else self._place(frame), **values)
+
     def error(self, problem: str, frame: int) -> FileError:
         """An error about one frame, given by its index."""
-        place = f"frame {frame}" if self.lines is None else int(self.lines[frame])
-        return FileError(self.path, problem, place)
+        return FileError(self.path, problem, self._place(frame))
+
+    def _place(self, frame: int) -> int | str:
+        return f"frame {frame}" if self.lines is None else int(self.lines[frame])
 
 
 def check_marker_count(path: PathLike, count: int) -> None:
@@ -66,10 +73,8 @@ def without_blank_rows(rows: Rows) -> Rows:
 def check_stated_count(path: PathLike, key: str, stated: float | None, found: int) -> None:
     """Warn about a count in a header that the data contradict."""
     if stated is not None and stated != found:
-        warn(
-            "header-count",
-            f"{path}: the header says {key} {stated:g}, but there are {found}; those are used",
-        )
+        problem = f"the header says {key} {stated:g}, but there are {found}; those are used"
+        warn_in(path, "header-count", problem, key=key, stated=stated, found=found)
 
 
 def check_row_count(path: PathLike, key: str, stated: float | None, rows: Rows) -> None:

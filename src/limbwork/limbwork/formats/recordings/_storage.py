@@ -2,11 +2,12 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
-from limbwork._core import PathLike, warn
+from limbwork._core import PathLike
 from limbwork.errors import FileError
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._columns import is_counter, read_columns, time_unit
 from limbwork.formats.recordings._csv import find_header
 from limbwork.formats.recordings._numbers import is_number
@@ -71,18 +72,18 @@ def _in_degrees(table: Table, end: int, settings: dict[str, tuple[str, int]]) ->
     if answer not in _ANSWERS:
         raise table.error(f"inDegrees is '{answer}'; write yes or no", index)
     flagged = _ANSWERS[answer]
-    followed = f"{table.path}, line {index + 1}: inDegrees={answer} is followed"
+    doubt = ""
     if prose and described != flagged:
-        warn(
-            "angle-unit",
-            f"{followed}, though the header also says '{prose[0]}'; check which is true",
-        )
+        doubt = f"though the header also says '{prose[0]}'; check which is true"
     elif old_motion and not flagged:
-        warn("angle-unit", f"{followed}, but OpenSim would assume degrees; add the line version=1")
+        doubt = "but OpenSim would assume degrees; add the line version=1"
+    if doubt:
+        problem = f"inDegrees={answer} is followed, {doubt}"
+        warn_in(table.path, "angle-unit", problem, index + 1, in_degrees=flagged)
     return flagged
 
 
-def write_storage(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+def write_storage(stream: BinaryIO, path: PathLike, series: Series) -> None:
     """Write columns that are in SI units, but for angles, which may all be in degrees."""
     for name in series.names:
         if is_counter(name) or time_unit(name) is not None or split_unit(name)[1] or '"' in name:
@@ -97,4 +98,4 @@ def write_storage(path: PathLike, series: Series, inputs: Iterable[PathLike]) ->
         "endheader",
         "\t".join(("time", *series.names)),
     ]
-    write_table(path, header, [series.times, series.values], "\t", inputs)
+    write_table(stream, header, [series.times, series.values], "\t")

@@ -5,13 +5,13 @@ import csv
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TextIO
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO, NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import Floats, PathLike, atomic_output
+from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
 from limbwork.formats.recordings._numbers import (
     Notation,
@@ -232,18 +232,15 @@ def tidy_name(cell: str) -> str:
 
 
 def write_table(
-    path: PathLike,
-    header: Iterable[str],
-    columns: Sequence[Floats],
+    stream: BinaryIO,
+    header: list[str],
+    columns: list[Floats],
     delimiter: str,
-    inputs: Iterable[PathLike],
-    *,
     counted: bool = False,
 ) -> None:
     """Write header lines, then ``columns`` side by side; ``counted`` if the first is integers."""
     step = max(1, _BLOCK_SIZE // 16 // sum(each[0].size for each in columns))
-    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
-        stream.write("".join(f"{line}\n" for line in header).encode())
-        for start in range(0, len(columns[0]), step):
-            block = np.column_stack([each[start : start + step] for each in columns])
-            stream.write(format_block(block, delimiter, counted=counted))
+    stream.write("".join(f"{line}\n" for line in header).encode())
+    for start in range(0, len(columns[0]), step):
+        block = np.column_stack([each[start : start + step] for each in columns])
+        stream.write(format_block(block, delimiter, counted=counted))

@@ -2,8 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -120,7 +120,7 @@ def _marker_names(table: Table, at: int, first: int, labelled: int) -> list[str]
     return names
 
 
-def write_trc(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> None:
+def write_trc(stream: BinaryIO, path: PathLike, series: Series) -> None:
     """Write markers in the strict layout that OpenSim reads."""
     frames, markers = len(series), len(series.names)
     rate = f"{series.rate if frames > 1 else 1:.10g}"
@@ -135,4 +135,4 @@ def write_trc(path: PathLike, series: Series, inputs: Iterable[PathLike]) -> Non
         "",
     ]
     columns = [np.arange(1.0, frames + 1), series.times, series.values.reshape(frames, -1)]
-    write_table(path, header, columns, "\t", inputs, counted=True)
+    write_table(stream, header, columns, "\t", counted=True)

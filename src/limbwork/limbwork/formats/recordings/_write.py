@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from limbwork._core import PathLike
-from limbwork.errors import FileError, unknown_name
+from limbwork._core import PathLike, atomic_output
+from limbwork.errors import FileError, option, unknown_name
 from limbwork.formats.recordings._c3d import write_c3d
 from limbwork.formats.recordings._csv import write_csv
 from limbwork.formats.recordings._recording import check_marker_count
@@ -39,7 +39,7 @@ def write_markers(
         raise FileError(path, "the markers differ in unit; convert them to one")
     unit = series.units[0] and length_unit(series.units[0])
     if not unit and suffix in (".trc", ".c3d"):
-        raise FileError(path, "this format must state its length unit; give it with --units")
+        raise FileError(path, f"this format must state its length unit; give {option('units')}")
     _write(path, suffix, Series(series.times, series.names, series.values, unit), inputs, as_frames)
 
 
@@ -74,14 +74,15 @@ def write_motion(
 def _write(
     path: PathLike, suffix: str, series: Series, inputs: Iterable[PathLike], as_frames: bool
 ) -> None:
-    if suffix in (".csv", ".tsv"):
-        write_csv(path, series, inputs, as_frames)
-    elif suffix in (".npy", ".npz"):
-        from limbwork.formats.recordings._numpy import write_npy, write_npz
+    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
+        if suffix in (".csv", ".tsv"):
+            write_csv(stream, path, series, as_frames)
+        elif suffix in (".npy", ".npz"):
+            from limbwork.formats.recordings._numpy import write_npy, write_npz
 
-        (write_npy if suffix == ".npy" else write_npz)(path, series, inputs)
-    else:
-        {".trc": write_trc, ".c3d": write_c3d}.get(suffix, write_storage)(path, series, inputs)
+            (write_npy if suffix == ".npy" else write_npz)(stream, path, series)
+        else:
+            {".trc": write_trc, ".c3d": write_c3d}.get(suffix, write_storage)(stream, path, series)
 
 
 def _checked(
@@ -96,7 +97,8 @@ def _checked(
     if not series.values.size:
         raise FileError(path, "there is nothing to write: no frames, or no channels")
     if as_frames and (suffix not in (".csv", ".tsv") or (series.times % 1).any()):
-        raise FileError(path, "this needs times, not frame numbers; give --rate, or write CSV")
+        problem = f"this needs times, not frame numbers; give {option('rate')}, or write CSV"
+        raise FileError(path, problem)
     for name in series.names:
         if not name or name != tidy_name(name) or _UNWRITABLE.search(name):
             raise FileError(path, f"the name {name!r} is empty or has stray characters; rename it")

@@ -7,14 +7,12 @@ and written back as colons.
 """
 
 import re
-from typing import TypeAlias
+from typing import Any
 
 from lxml import etree
 
-from limbwork._core import MAX_NESTING, PathLike, read_text
+from limbwork._core import MAX_NESTING, PathLike
 from limbwork.errors import FileError
-
-Element: TypeAlias = etree._Element
 
 MAX_NODES = 2_500_000
 
@@ -31,13 +29,14 @@ _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)
 _LAST_END_TAG = re.compile(r"</(\w+)>\s*\Z")
 
 
-def read_xml(path: PathLike) -> Element:
-    """The root element of an XML file, comments included."""
-    return parse_xml(read_text(path), path)
+class _Parser(etree.XMLParser):
+    """Every element of a tree can reach its parser, and so the name of its file."""
+
+    source: PathLike
 
 
-def parse_xml(text: str, source: PathLike) -> Element:
-    """The root element of XML text. Errors name ``source``."""
+def parse_xml(text: str, source: PathLike, kind: type) -> Any:
+    """The root of XML text, with elements of the class ``kind``. Errors name ``source``."""
     if sum(map(text.count, "<=&")) > MAX_NODES:
         raise FileError(source, f"more than the limit of {MAX_NODES:,} tags and attributes")
     if "<!ENTITY" in text and "<!DOCTYPE" in text:
@@ -47,13 +46,16 @@ def parse_xml(text: str, source: PathLike) -> Element:
     text = _DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text.lstrip("\ufeff"), 1)
     if not text or text.isspace():
         raise FileError(source, "the file is empty; check that it is the right one")
+    parser = _Parser(encoding="utf-8", resolve_entities=False, no_network=True)
+    parser.source = source
+    parser.set_element_class_lookup(etree.ElementDefaultClassLookup(kind))
     try:
         try:
-            root = _parse(text)
+            root = etree.fromstring(text.encode(errors="replace"), parser)
         except etree.XMLSyntaxError as error:
             if "depth" in str(error.msg):
                 raise
-            root = _parse(_mended(text))
+            root = etree.fromstring(_mended(text).encode(errors="replace"), parser)
         too_deep = root.xpath("/*" * (MAX_NESTING + 1))
     except etree.XMLSyntaxError as error:
         raise FileError(source, _in_plain_words(error, text), error.lineno or None) from None
@@ -65,11 +67,6 @@ def parse_xml(text: str, source: PathLike) -> Element:
         for element in root.iter(f"{{{default}}}*"):
             element.tag = etree.QName(element).localname
     return root
-
-
-def _parse(text: str) -> Element:
-    parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True)
-    return etree.fromstring(text.encode(errors="replace"), parser)
 
 
 def _mended(text: str) -> str:
@@ -117,7 +114,7 @@ def _in_plain_words(error: etree.XMLSyntaxError, text: str) -> str:
     return f"this is not valid XML ({cause[:200]}); mend that line, or save the file again"
 
 
-def xml_text(root: Element) -> str:
+def xml_text(root: Any) -> str:
     """A tree as the text of a UTF-8 file, with the comments around its root."""
     around = [*reversed(list(root.itersiblings(preceding=True))), root, *root.itersiblings()]
     text = "\n".join(etree.tostring(each, encoding="unicode", with_tail=False) for each in around)

@@ -1,0 +1,103 @@
+"""An object in an osim file: its sockets, offsets and functions."""
+
+from collections.abc import Iterable, Iterator
+
+from transforms3d.euler import euler2mat
+
+from limbwork._core import Floats
+from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork.formats._xml import Element
+from limbwork.model import Function, rigid_pose
+
+# Where files from before OpenSim 4 name a socket's body.
+_OLD_SOCKETS = ("body", "parent_body")
+# OpenSim reads the two older names of its spline as a SimmSpline, though that is not natural.
+_SPLINES = ("SimmSpline", "NaturalCubicSpline", "natCubicSpline")
+_FUNCTION_KEYS = {
+    "LinearFunction": ("coefficients",),
+    "PolynomialFunction": ("coefficients",),
+    "Constant": ("value",),
+    "MultiplierFunction": ("function", "scale"),
+    **dict.fromkeys(("PiecewiseLinearFunction", *_SPLINES), ("x", "y")),
+}
+
+
+class Component(Element):
+    """An element of an osim file, in any of OpenSim's layouts."""
+
+    @property
+    def version(self) -> int:
+        """The layout of its file, such as 40000 for OpenSim 4.0; 0 if that is not stated."""
+        stated = self.getroottree().getroot().get("Version", "").strip()[:20]
+        return int(stated) if stated.isdecimal() else 0
+
+    def components(self, *tags: str) -> Iterator["Component"]:
+        """Its objects of these classes, wherever they sit, but for those in ``<defaults>``."""
+        return (x for x in self.iter(*tags) if next(x.iterancestors("defaults"), None) is None)
+
+    def is_on(self, tag: str) -> bool:
+        """Whether a force or constraint acts, by ``tag`` or by the older ``isDisabled``."""
+        return self.flag(tag, True) and not self.flag("isDisabled")
+
+    def socket(self, name: str) -> str:
+        """What a socket names, in any of the four ways that OpenSim has written one."""
+        for tag in (f"socket_{name}", f"socket_{name}_connectee_name", *_OLD_SOCKETS):
+            if path := self.text_of(tag):
+                return path
+        for connector in self.iterfind("connectors/*"):
+            if connector.name in (name, name.replace("_frame", "_body")):
+                return connector.text_of("connectee_name")
+        return ""
+
+    def offset(self, position: str, orientation: str, *, old: bool = False) -> Floats:
+        """The pose given by two properties; the angles turn about x, the new y and the new z.
+
+        ``old`` offsets are those that joints held themselves, before there were frames.
+        """
+        given = [*self.numbers(position, 0, 0, 0), *self.numbers(orientation, 0, 0, 0)]
+        *origin, x, y, z = as_upgraded(given) if old else given
+        return rigid_pose(euler2mat(x, y, z, "rxyz"), origin)
+
+    def function_element(self, tag: str) -> "Component | None":
+        """The function in a property: wrapped in ``<tag>``, or standing alone under that name."""
+        for child in self.iterchildren("*"):
+            if child.tag == tag:
+                return next(child.iterchildren("*"), None)
+            if child.name == tag:
+                return child
+        return None
+
+    def function(self, tag: str) -> Function | None:
+        """The function in a property, or None if it has none."""
+        if (element := self.function_element(tag)) is None:
+            return None
+        if element.tag not in _FUNCTION_KEYS:
+            raise element.error(unknown_name("function", element.tag, _FUNCTION_KEYS))
+        element.check_spelling(*_FUNCTION_KEYS[element.tag])
+        try:
+            return _build_function(element)
+        except FileError:
+            raise
+        except LimbworkError as error:
+            raise element.error(f"{element.tag}: {error}") from None
+
+
+def as_upgraded(values: Iterable[float]) -> list[float]:
+    """Numbers of a file from before OpenSim 4, with the six digits that its upgrade keeps."""
+    return [float(f"{value:g}") for value in values]
+
+
+def _build_function(element: Component) -> Function:
+    if element.tag == "LinearFunction":
+        return Function.linear(*element.numbers("coefficients", 1, 0))
+    if element.tag == "Constant":
+        return Function.linear(0.0, *element.numbers("value", 0))
+    if element.tag == "PolynomialFunction":
+        return Function.polynomial(element.numbers("coefficients"))
+    if element.tag == "MultiplierFunction":
+        if (inner := element.function("function")) is None:
+            raise LimbworkError("it has no function to multiply; give it one")
+        return inner.then(Function.linear(*element.numbers("scale", 1)))
+    return Function.spline(
+        element.numbers("x"), element.numbers("y"), cubic=element.tag in _SPLINES
+    )
