@@ -50,10 +50,8 @@ def joint_to_motor(leg: Leg, pitch: Any, roll: Any, theta_prev: Any = None) -> t
         a, b, beyond = _map(_kernels.to_motor_many, leg._table, 3, **arguments)
         a, b, unreachable = _plain(a), _plain(b), beyond.any()
     if unreachable:
-        warn(
-            "out-of-reach",
-            "a pose is out of the linkage's reach, so its angles miss it; call clamp_pose first",
-        )
+        problem = "a pose is out of the linkage's reach, so its angles miss it"
+        warn("out-of-reach", f"{problem}; call clamp_pose first")
     return a, b
 
 
@@ -83,10 +81,8 @@ def motor_to_joint(
     if return_status:
         return result
     if failed:
-        warn(
-            "no-pose",
-            "motor angles fit no pose, which is given as NaN; check the encoders and the geometry",
-        )
+        problem = "motor angles fit no pose, which is given as NaN"
+        warn("no-pose", f"{problem}; check the encoders and the geometry")
     return result[:2]
 
 

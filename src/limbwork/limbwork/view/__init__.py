@@ -4,15 +4,14 @@ Each scene is described once, as plain data. `limbwork view` and the `drawing` n
 in; this part has no public Python names.
 """
 
-from limbwork.view._ankle import AnkleFigure
+import importlib
+from typing import Any
+
 from limbwork.view._arm import ArmFigure
 from limbwork.view._browser import Browser, import_viser
-from limbwork.view._files import open_page
+from limbwork.view._colors import INK
 from limbwork.view._fit import fit_scene, limb_scene
-from limbwork.view._model import ModelFigure
-from limbwork.view._page import serve
 from limbwork.view._scene import (
-    INK,
     Dots,
     Labels,
     Layer,
@@ -23,6 +22,20 @@ from limbwork.view._scene import (
     quaternions,
     span,
 )
-from limbwork.view._urdf import load_shapes
 
 __all__: list[str] = []
+
+# These load on first use: they bring numba or the readers, which an idle page does without.
+_HOMES = {
+    "AnkleFigure": "_ankle",
+    "ModelFigure": "_model",
+    "load_shapes": "_urdf",
+    "open_page": "_files",
+    "serve": "_page",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'limbwork.view' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"limbwork.view.{_HOMES[name]}"), name)

@@ -8,24 +8,8 @@ from scipy.spatial.transform import Rotation
 from limbwork._core import Floats
 from limbwork.ankle import Leg, clamp_pose, linkage, unit
 from limbwork.model import rigid_pose
-from limbwork.view._scene import (
-    AMBER,
-    BLUE,
-    DARK,
-    GREEN,
-    GREY,
-    RED,
-    STEEL,
-    Dots,
-    Labels,
-    Layer,
-    Lines,
-    Scene,
-    Solids,
-    blend,
-    rods,
-    strip,
-)
+from limbwork.view._colors import AMBER, BLUE, DARK, GREEN, GREY, RED, STEEL, blend
+from limbwork.view._scene import Dots, Labels, Layer, Lines, Scene, Solids, rods, strip
 
 _NEARNESS = {0.6: GREEN, 0.8: AMBER, 1.0: RED}
 _FOOT = (0.3, 0.47, 0.7)

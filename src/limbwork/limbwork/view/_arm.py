@@ -7,20 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.view._scene import (
-    DARK,
-    GREEN,
-    INK,
-    RED,
-    STEEL,
-    Dots,
-    Layer,
-    Lines,
-    Scene,
-    blend,
-    rods,
-    strip,
-)
+from limbwork.view._colors import DARK, GREEN, INK, RED, STEEL, blend
+from limbwork.view._scene import Dots, Layer, Lines, Scene, rods, strip
 
 # Most movements take under a fifth of full activation, so that is where the colour changes most.
 _ACTIVATION = {0.02: (0.35, 0.55, 0.9), 0.06: (0.9, 0.55, 0.55), 0.15: RED, 1.0: (0.4, 0.0, 0.1)}

@@ -9,7 +9,7 @@ import numpy as np
 
 from limbwork import seqik
 from limbwork._core import Floats, PathLike
-from limbwork.errors import FileError
+from limbwork.errors import FileError, option
 from limbwork.seqik import Chain, Joint, body_poses, build_tables, walk
 from limbwork.series import Series
 from limbwork.view._clips import (
@@ -94,7 +94,9 @@ def _fit(
     solver = seqik.Solver(chain, unit=keypoints.units[0], calibration_frames=len(points))
     solution = solver.solve(points)
     if solution.wrong_scale:
-        raise FileError(path, "its keypoints are far from the chain's size; check --units")
+        raise FileError(
+            path, f"its keypoints are far from the chain's size; check {option('units')}"
+        )
     fitted = solution.positions
     if angles and np.isfinite(solver.segment_lengths).all():
         sized = replace(chain, segment_lengths=tuple(solver.segment_lengths))

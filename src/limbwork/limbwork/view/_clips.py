@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._core import Floats, PathLike, warn
+from limbwork._core import AXES, Floats, PathLike, axis_name, rotation_between, warn
 from limbwork.errors import FileError, LimbworkError
 from limbwork.formats import read_markers, read_motion
 from limbwork.series import Series
 from limbwork.view._fit import fit_scene
 from limbwork.view._page import Page, Timeline
-from limbwork.view._scene import Scene, span, turn_upright
+from limbwork.view._scene import Scene, span
 
 _UNTIMED_RATE = 30.0  # frames a second, for a file with no times
 _FRAMES_TO_AIM_BY = 50
@@ -38,9 +38,8 @@ def clip_page(
     is_untimed = len(times) > 1 and np.array_equal(times, times[0] + np.arange(len(times)))
 
     def timed(frame: int) -> Scene:
-        return Scene(readings={} if is_untimed else {"Time": f"{times[frame]:.3f} s"}) | scene(
-            frame
-        )
+        readings = {} if is_untimed else {"Time": f"{times[frame]:.3f} s"}
+        return Scene(readings=readings) | scene(frame)
 
     timeline = Timeline(times / _UNTIMED_RATE if is_untimed else times)
     return Page([timeline], timed, points, turn, names=names)
@@ -78,10 +77,8 @@ def shared_names(path: PathLike, kind: str, series: Series, wanted: Sequence[str
 
 def warn_of_resting(path: PathLike | None, names: Sequence[str]) -> None:
     if names:
-        warn(
-            "coordinates-missing",
-            f"{path} has no values for {', '.join(names)}; they are drawn at their defaults",
-        )
+        message = f"{path} has no values for {', '.join(names)}; they are drawn at their defaults"
+        warn("coordinates-missing", message, path=str(path), coordinates=list(names))
 
 
 def at_times(markers: Series, names: Sequence[str], times: Floats) -> Floats:
@@ -104,8 +101,7 @@ def at_times(markers: Series, names: Sequence[str], times: Floats) -> Floats:
 def upright(reading: Mapping[str, Any], default: str) -> Floats:
     """(3, 3) turns the markers' up axis onto z."""
     axis = reading.get("up_axis") or "auto"
-    axis = default if axis == "auto" else axis
-    return turn_upright(np.eye(3)["xyz".index(axis[-1])] * (-1 if axis[0] == "-" else 1))
+    return rotation_between(AXES[default if axis == "auto" else axis_name(axis)], AXES["z"])
 
 
 def sample(values: Floats) -> Floats:

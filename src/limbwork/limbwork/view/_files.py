@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from limbwork._core import PathLike
-from limbwork.errors import FileError, LimbworkError
+from limbwork.errors import FileError, LimbworkError, option
 from limbwork.formats.config import load_config
 from limbwork.formats.models import MODEL_SUFFIXES
 from limbwork.view._page import Page
@@ -31,13 +31,15 @@ def open_page(
 
         return model_page(file, motion, markers, floating_base, reading)
     if floating_base:
-        raise LimbworkError(f"--floating-base is for a model, and {file} is none; leave it out")
+        problem = f"{option('floating_base')} is for a model, and {file} is none; leave it out"
+        raise LimbworkError(problem)
     if suffix in _CONFIGURATION and not _is_ankle(file):
         from limbwork.view._chain_pages import chain_page
 
         return chain_page(file, motion, markers, reading)
     if motion or markers:
-        raise FileError(file, "--motion and --markers go with a model or a chain file; name that")
+        both = f"{option('motion')} and {option('markers')}"
+        raise FileError(file, f"{both} go with a model or a chain file; name that")
     if suffix in _CONFIGURATION:
         from limbwork.view._ankle_page import ankle_page
 

@@ -5,19 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.view._scene import (
-    BLUE,
-    DARK,
-    PINK,
-    RED,
-    SAND,
-    Dots,
-    Labels,
-    Layer,
-    Lines,
-    Scene,
-    rods,
-)
+from limbwork.view._colors import BLUE, DARK, PINK, RED, SAND
+from limbwork.view._scene import Dots, Labels, Layer, Lines, Scene, rods
 
 
 def fit_scene(

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import Floats
+from limbwork._core import AXES, Floats, rotation_between, up_direction
 from limbwork.kinematics import body_poses, marker_positions
 from limbwork.model import Body, Model
 from limbwork.view._fit import skeleton_scene
-from limbwork.view._scene import Scene, span, turn_upright
+from limbwork.view._scene import Scene, span
 from limbwork.view._urdf import Shapes
 
 _JOINT, _FORK, _END = range(3)
@@ -26,7 +26,7 @@ class ModelFigure:
 
     def __init__(self, model: Model, shapes: Shapes | None = None) -> None:
         self.model, self.shapes = model, shapes or Shapes()
-        self.upright = turn_upright(-model.gravity)
+        self.upright = rotation_between(up_direction(model.gravity), AXES["z"])
         rows = {name: row for row, name in enumerate(model.body_names)}
         self._owners = {
             name: [rows[link] for link in links] for name, links in self.shapes.links.items()

@@ -36,10 +36,8 @@ def model_page(
     model = load_model(path, floating_base=floating_base)
     figure = ModelFigure(model, load_shapes(path))
     if unreadable := figure.shapes.unreadable:
-        warn(
-            "shapes-missing",
-            f"{path}: a skeleton stands in for {len(unreadable)} shapes; first, {unreadable[0]}",
-        )
+        message = f"{path}: a skeleton stands in for {len(unreadable)} shapes; first, "
+        warn("shapes-missing", message + unreadable[0], path=str(path), shapes=len(unreadable))
     if not (motion or markers):
         return _posing_page(figure)
 

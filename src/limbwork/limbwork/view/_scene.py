@@ -4,7 +4,6 @@ Colours are red, green and blue from 0 to 1, one for the layer or one for each i
 a NaN in it is missing, and `drawable` leaves it out.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
@@ -14,17 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from limbwork._core import Floats
-
-INK = (0.13, 0.15, 0.19)
-DARK = (0.25, 0.27, 0.3)
-GREY = (0.55, 0.58, 0.63)
-STEEL = (0.68, 0.71, 0.75)
-SAND = (0.85, 0.73, 0.55)
-BLUE = (0.16, 0.44, 0.85)
-PINK = (0.93, 0.35, 0.62)
-GREEN = (0.13, 0.62, 0.45)
-AMBER = (0.96, 0.68, 0.13)
-RED = (0.86, 0.13, 0.13)
 
 _FARTHEST = 1e9  # both renderers work in single precision, and square their lengths
 
@@ -128,23 +116,9 @@ def _axes_along(z: Floats) -> Floats:
     return np.stack([x, np.cross(z, x), z], axis=-1)
 
 
-def turn_upright(up: ArrayLike) -> Floats:
-    """(3, 3) the least rotation that takes a direction to z; none if it has no length."""
-    x, y, z = np.asarray(up, float)
-    level = math.hypot(x, y)
-    axis = np.array([y / level, -x / level, 0.0] if level else [1.0, 0.0, 0.0])
-    return Rotation.from_rotvec(math.atan2(level, z + 0.0) * axis).as_matrix()
-
-
 def strip(points: Floats) -> Floats:
     """(n - 1, 2, 3) the segments from each point to the next."""
     return np.stack([points[:-1], points[1:]], axis=1)
-
-
-def blend(values: ArrayLike, stops: Mapping[float, tuple[float, float, float]]) -> Floats:
-    """(..., 3) colours for values, from the colours at some of them."""
-    channels = zip(*stops.values(), strict=True)
-    return np.stack([np.interp(np.asarray(values), list(stops), each) for each in channels], -1)
 
 
 def quaternions(poses: Floats) -> Floats:

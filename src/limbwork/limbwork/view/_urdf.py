@@ -11,7 +11,8 @@ import numpy as np
 from limbwork._core import PathLike, import_extra, note_inputs
 from limbwork.errors import LimbworkError
 from limbwork.formats.models import read_visuals
-from limbwork.view._scene import STEEL, Mesh, Solids
+from limbwork.view._colors import STEEL
+from limbwork.view._scene import Mesh, Solids
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,10 @@ from limbwork.kinematics import marker_positions
 from limbwork.view._ankle import AnkleFigure
 from limbwork.view._arm import ArmFigure
 from limbwork.view._chain_pages import place_keypoints
+from limbwork.view._colors import GREEN, RED
 from limbwork.view._files import open_page
 from limbwork.view._fit import fit_scene
-from limbwork.view._scene import GREEN, RED, drawable, rods
+from limbwork.view._scene import drawable, rods
 
 ROOT = Path(__file__).resolve().parents[4]
 URDF = ROOT / "urdf" / "limbwork.urdf"
