@@ -9,6 +9,8 @@ from limbwork import Series
 from limbwork.formats import write_markers
 from limbwork_interfaces.msg import Markers
 
+pytestmark = pytest.mark.alone
+
 
 def positions(messages):
     return np.array([[(p.x, p.y, p.z) for p in message.positions] for message in messages])
@@ -69,6 +71,7 @@ def test_speed_scales_the_stamps_and_gaps_can_be_filled(run_node, probe, bare_cs
     ("parameters", "complaint"),
     [
         ({"units": "mm"}, "states no rate; give the parameter `rate`"),
+        ({"units": "mm"}, "--times (on the command line; this node has no such parameter)"),
         ({"rate": 100}, "no length unit is stated; give the parameter `units`"),
         ({"file": "absent.trc"}, "absent.trc: can't be read"),
     ],

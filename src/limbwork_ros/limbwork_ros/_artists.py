@@ -8,7 +8,6 @@ from sensor_msgs.msg import JointState
 from transforms3d.quaternions import quat2mat
 
 from limbwork import load_model
-from limbwork._core import Floats
 from limbwork.ankle import load_ankle, mirror_leg
 from limbwork.errors import LimbworkError
 from limbwork.kinematics import body_poses
@@ -71,7 +70,7 @@ class Robot(Joints):
         super().__init__(list(figure.model.coordinate_names))
         self.figure = figure
 
-    def place(self, scenes: Mapping[str, Placed]) -> dict[str, tuple[Scene, Floats]]:
+    def place(self, scenes: Mapping[str, Placed]) -> dict[str, tuple[Scene, np.ndarray]]:
         """The robot and these scenes in its root's frame. Frames that it lacks lie there too."""
         model, q = self.figure.model, self.figure.pose(self.positions)
         frames = dict(zip(model.body_names, body_poses(model, q), strict=True))
@@ -218,7 +217,7 @@ BY_NODE: dict[str, type[Artist]] = {
 }
 
 
-def _points(names: list[str], *lists: list[Any]) -> list[Floats]:
+def _points(names: list[str], *lists: list[Any]) -> list[np.ndarray]:
     if len(names) > _MOST_ITEMS or any(len(points) != len(names) for points in lists):
         raise LimbworkError(f"each name needs one point, for up to {_MOST_ITEMS} markers")
     return [np.array([(p.x, p.y, p.z) for p in points]).reshape(-1, 3) for points in lists]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from limbwork._core import Floats
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model import Model
 
@@ -37,18 +36,18 @@ class JointOrder:
         self._from_positions = np.argsort([model.coordinate_names.index(x) for x in self._names])
         self._from_speeds = np.argsort(self.dofs)
 
-    def positions(self, values: Sequence[float], frames: int = 1) -> Floats:
+    def positions(self, values: Sequence[float], frames: int = 1) -> np.ndarray:
         """(frames, coordinates) in the model's order."""
         return _rows("position", values, frames, self._names)[:, self._from_positions]
 
-    def speeds(self, field: str, values: Sequence[float]) -> Floats:
+    def speeds(self, field: str, values: Sequence[float]) -> np.ndarray:
         """(dofs,) in the model's order; zeros if there are no values."""
         if not len(values):
             return np.zeros(len(self.dofs))
         return _rows(field, values, 1, self.dof_names)[0, self._from_speeds]
 
 
-def _rows(field: str, values: Sequence[float], frames: int, names: list[str]) -> Floats:
+def _rows(field: str, values: Sequence[float], frames: int, names: list[str]) -> np.ndarray:
     if len(values) != frames * len(names):
         raise LimbworkError(
             f"{field} has {len(values)} values and needs {frames * len(names)}: "

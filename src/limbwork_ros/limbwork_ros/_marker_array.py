@@ -9,7 +9,6 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from limbwork._core import Floats
 from limbwork.view import INK, Dots, Labels, Layer, Scene, Solids, drawable, quaternions
 
 LIFETIME = 3  # s; then rviz forgets the markers of a drawing node that has ended
@@ -22,7 +21,7 @@ class Placed(NamedTuple):
 
     scene: Scene
     frame: str
-    pose: Floats
+    pose: np.ndarray
 
 
 class MarkerWriter:
@@ -63,7 +62,7 @@ def _supply(old: list[Any], namespace: str, frame: str) -> Iterator[Any]:
         yield marker
 
 
-def _fill(supply: Iterator[Any], layer: Layer, pose: Floats) -> list[Any]:
+def _fill(supply: Iterator[Any], layer: Layer, pose: np.ndarray) -> list[Any]:
     if isinstance(layer, Solids):
         poses = pose @ layer.poses
         columns = poses[:, :3, 3], quaternions(poses), layer.sizes, np.asarray(layer.colors)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import Point, Quaternion
 
-from limbwork._core import Floats
 from limbwork_interfaces.msg import MarkerFit
 from limbwork_ros._marker_frames import nanoseconds
 from limbwork_ros._node import LimbNode
@@ -34,8 +33,8 @@ class FitPublisher:
     def publish(
         self,
         header: Any,
-        measured: Floats,
-        fitted: Floats,
+        measured: np.ndarray,
+        fitted: np.ndarray,
         *,
         missing: Sequence[str] = (),
         at_limit: Sequence[str] = (),

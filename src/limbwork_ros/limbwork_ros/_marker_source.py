@@ -11,8 +11,7 @@ import numpy as np
 from geometry_msgs.msg import PointStamped, PoseArray
 from rclpy.exceptions import InvalidTopicNameException
 
-from limbwork._core import Floats
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, listed
 from limbwork.formats.recordings import in_si
 from limbwork_interfaces.msg import Markers
 from limbwork_ros._marker_frames import Frame, Picker, PointAssembler, nanoseconds, parse_map
@@ -40,7 +39,7 @@ class MarkerSource:
         self,
         node: LimbNode,
         names: Sequence[str],
-        on_frame: Callable[[Any, Floats], object],
+        on_frame: Callable[[Any, np.ndarray], object],
         *,
         on_reset: Callable[[], object],
         newest_only: bool = False,
@@ -61,7 +60,11 @@ class MarkerSource:
             item=str,
         )
         units = node.parameter(
-            "marker_units", "m", "The stream's length unit.", choices=("m", "cm", "mm")
+            "marker_units",
+            "m",
+            "The stream's length unit.",
+            choices=("m", "cm", "mm"),
+            setting="units",
         )
         self._keep_zeros = node.parameter(
             "keep_zeros", False, "Take (0, 0, 0) for a position, not for a hidden marker."
@@ -212,8 +215,7 @@ class MarkerSource:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(name[:200] for name in names[:_MOST_LISTED]) + more
+    return listed((name[:200] for name in names), _MOST_LISTED)
 
 
 def _import_mocap4r2() -> Any:

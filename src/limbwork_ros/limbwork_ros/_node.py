@@ -1,5 +1,6 @@
 """What every node shares: parameters, QoS, guarded callbacks, diagnostics and the main loop."""
 
+import contextlib
 import difflib
 import gc
 import logging
@@ -22,7 +23,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
 
-from limbwork.errors import LimbworkError, unknown_name
+from limbwork.errors import LimbworkError, as_flag, spelling_options, unknown_name
 from limbwork_ros._parameters import Rule
 from limbwork_ros._start import on_stop_signals
 
@@ -56,6 +57,9 @@ class LimbNode(Node):
         self._fault_counts: Counter[str] = Counter()
         self._recent_faults: dict[str, tuple[float, bytes, str]] = {}
         self._fault_logged_at: dict[str, float] = {}
+        self._by_setting: dict[str, str] = {}  # the parameter for each of the library's settings
+        self._spelling = contextlib.ExitStack()
+        self._spelling.enter_context(spelling_options(self.spell))
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.executor_kind = self.parameter(
             "executor",
@@ -77,11 +81,13 @@ class LimbNode(Node):
         item: type | None = None,
         required: bool = False,
         on_change: Callable[[T], None] | None = None,
+        setting: str = "",
     ) -> T:
         """Declare a parameter and return its checked value, of the type of ``default``.
 
         ``item`` is the type in a list whose default is empty. A required parameter may not be
-        empty. Without ``on_change`` it is read-only.
+        empty. Without ``on_change`` it is read-only. ``setting`` is the library's name for it,
+        where that differs.
         """
         if isinstance(default, list):
             rule = Rule(name, item or type(default[0]), True, low, high, choices, length)
@@ -98,7 +104,18 @@ class LimbNode(Node):
             raise LimbworkError(f"parameter '{name}' has no default; set it. {description}")
         if on_change:
             self._settable[name] = (rule, on_change)
+        self._by_setting[setting or name] = name
         return value
+
+    def spell(self, setting: str, value: str) -> str:
+        """Word a setting that a message of the library names."""
+        if name := self._by_setting.get(setting):
+            return f"the parameter `{name}`" + f" as {value}" * bool(value)
+        return f"{as_flag(setting, value)} (on the command line; this node has no such parameter)"
+
+    def destroy_node(self) -> None:
+        self._spelling.close()
+        super().destroy_node()
 
     def subscribe(
         self,

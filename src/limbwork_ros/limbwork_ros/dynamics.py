@@ -12,7 +12,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from limbwork import dynamics
-from limbwork._core import Floats
 from limbwork.errors import LimbworkError, LimbworkWarning
 from limbwork.filters import Filter
 from limbwork.formats import load_model, parse_model
@@ -218,7 +217,7 @@ def _load(messages: Sequence[Any]) -> dynamics.Load:
     )
 
 
-def _flat(values: Floats) -> "array.array[float]":
+def _flat(values: np.ndarray) -> "array.array[float]":
     if not np.isfinite(values).all():
         raise LimbworkError(
             "the result is not finite; look for a quaternion of zeros, NaN in a load, or a value "

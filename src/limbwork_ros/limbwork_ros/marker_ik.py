@@ -12,7 +12,6 @@ from sensor_msgs.msg import JointState
 from transforms3d.quaternions import mat2quat
 
 from limbwork import Series, load_model, tracking
-from limbwork._core import Floats
 from limbwork.dynamics import TorqueStream
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.formats import TaskSet, read_task_set
@@ -50,7 +49,7 @@ class MarkerIk(LimbNode):
         )
         self._poor_fit = self.parameter("poor_fit", 0.06, "Warn above this marker RMS in m.", low=0)
         self._torques = self._make_torque_stream()
-        self._rotation: Floats | None = None
+        self._rotation: np.ndarray | None = None
         self._axes = Quaternion()
         if self._up_axis != "auto":
             self._turn(self._up_axis)
@@ -130,7 +129,7 @@ class MarkerIk(LimbNode):
         w, x, y, z = mat2quat(self._rotation.T).tolist()
         self._axes, self._up_axis = Quaternion(x=x, y=y, z=z, w=w), up_axis
 
-    def _check(self, points: Floats) -> None:
+    def _check(self, points: np.ndarray) -> None:
         """Hold the frame's size and up axis against the model's."""
         frame = Series([0.0], self._tracker.marker_names, points[None])
         self._refusal = ""
@@ -152,7 +151,7 @@ class MarkerIk(LimbNode):
         elif self._doubt:
             self.fault("doubtful frames", self._doubt)
 
-    def _solve(self, header: Any, points: Floats) -> None:
+    def _solve(self, header: Any, points: np.ndarray) -> None:
         began = time.monotonic()
         if np.isnan(points).all():
             return
@@ -182,7 +181,7 @@ class MarkerIk(LimbNode):
     def _named(self, flags: Any) -> list[str]:
         return list(itertools.compress(self._names, flags.tolist()))
 
-    def _publish_efforts(self, torques: TorqueStream, header: Any, q: Floats) -> None:
+    def _publish_efforts(self, torques: TorqueStream, header: Any, q: np.ndarray) -> None:
         if not (stamp := nanoseconds(header)):
             self.fault("no stamps", "no torques: the markers' stamps are 0; give them the time")
         elif frame := torques.update(stamp / 1e9, q):

@@ -1,13 +1,11 @@
 """Replays a marker file on `markers`, at the pace at which it was recorded."""
 
 import math
-import re
 import time
 
 import numpy as np
 from geometry_msgs.msg import Point
 
-from limbwork.errors import LimbworkError
 from limbwork.formats import read_markers
 from limbwork.series import Series
 from limbwork_interfaces.msg import Markers
@@ -17,7 +15,6 @@ _TICKS_PER_FRAME = 3  # so a late player catches up at thrice the pace, with no 
 _SHORTEST_TICK, _LONGEST_TICK = 0.0005, 0.01
 _LINGER = 1.0  # seconds for the last frames to be delivered
 _LATE = 0.25
-_READER_OPTION = re.compile(r"(?: or --times)|--(rate|units|subject|keep-zeros)")
 
 
 class MarkerPlayer(LimbNode):
@@ -61,18 +58,15 @@ class MarkerPlayer(LimbNode):
         names = self.parameter("names", list[str](), "Names for a bare array's markers.", item=str)
         longest = self.parameter("fill_gaps", 0.0, "Fill gaps up to so many seconds.", low=0)
         keep_zeros = self.parameter("keep_zeros", False, "(0, 0, 0) is a position, not a gap.")
-        try:
-            return read_markers(
-                file,
-                rate=rate or None,
-                units=units or None,
-                subject=subject or None,
-                names=names or None,
-                fill_gaps=longest,
-                keep_zeros=keep_zeros,
-            )
-        except LimbworkError as error:
-            raise LimbworkError(_READER_OPTION.sub(_as_parameter, str(error))) from None
+        return read_markers(
+            file,
+            rate=rate or None,
+            units=units or None,
+            subject=subject or None,
+            names=names or None,
+            fill_gaps=longest,
+            keep_zeros=keep_zeros,
+        )
 
     def _tick(self) -> None:
         now = time.monotonic()
@@ -113,11 +107,6 @@ class MarkerPlayer(LimbNode):
         if self._lag > _LATE:
             return Status(WARN, f"{self._lag:.2f} s behind the recording; lower `speed`", values)
         return Status(OK, "playing", values)
-
-
-def _as_parameter(option: re.Match[str]) -> str:
-    """Readers name their remedies as command-line options, which are parameters here."""
-    return f"the parameter `{option[1].replace('-', '_')}`" if option[1] else ""
 
 
 def main() -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from limbwork import seqik
-from limbwork._core import Floats
 from limbwork.errors import LimbworkError
 from limbwork_ros._marker_fit import FitPublisher
 from limbwork_ros._marker_source import MarkerSource
@@ -96,7 +95,7 @@ class SequentialIk(LimbNode):
         for limb in self._limbs:
             limb.solver.reset()
 
-    def _solve(self, header: Any, points: Floats) -> None:
+    def _solve(self, header: Any, points: np.ndarray) -> None:
         names, angles = [], []
         for limb in self._limbs:
             solution = limb.solver.solve(points[limb.rows])
