@@ -1,25 +1,37 @@
 PYTHON ?= python3
 DURATION ?=
+WORKERS ?= auto
 
 SHELL := bash
 ENV := . tools/env.sh &&
+# The sources as they are, with nothing built.
+SOURCES := export PATH="$$PWD/.venv/bin:$$PATH" PYTHONPATH="$$PWD/src/limbwork:$$PWD/src/limbwork_ros" &&
+# A worker for each core, and one thread in each. A worker that is done takes over another's tests.
+SIDE_BY_SIDE := --numprocesses=$(WORKERS) --maxprocesses=8 --dist=worksteal
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: setup demo test lint bench clean setup-run setup-test setup-bench
+.PHONY: setup demo check test lint bench clean setup-check setup-run setup-test setup-bench
 
 setup: setup-run  ## install what is missing and build
 
 demo: setup-run  ## every node on the example data, for DURATION seconds or until Ctrl-C
 	@$(ENV) exec python tools/demo.py $(DURATION)
 
-test: lint  ## lint, type-check and run every test
-	@rm -rf build/*/pytest.xml build/*/test_results build/*/Testing
-	$(ENV) python -m colcon test --base-paths src --executor sequential --return-code-on-test-failure \
-		--event-handlers console_direct+ desktop_notification-
-	$(ENV) python -m colcon test-result --all
+check: lint  ## lint, type-check and run the library's quick tests, with no ROS
+	$(SOURCES) $(ONE_THREAD) python -m pytest src/limbwork/test -q -m "not slow" $(SIDE_BY_SIDE)
 
-lint: setup-test
-	$(ENV) ruff check . && ruff format --check . && mypy
-	$(ENV) PYTHONPATH=src/limbwork lint-imports --no-cache
+# colcon gives --pytest-args to the Python packages; the system tests take the variable.
+test: lint setup-test  ## lint, type-check and run every test
+	@rm -rf build/*/pytest.xml build/*/test_results build/*/Testing
+	@$(ENV) $(ONE_THREAD) PYTEST_ADDOPTS="$(SIDE_BY_SIDE)" python -m colcon test --base-paths src \
+		--executor sequential --return-code-on-test-failure \
+		--event-handlers console_direct+ desktop_notification- --pytest-args $(SIDE_BY_SIDE); \
+	ran=$$?; python -m colcon test-result --all; judged=$$?; \
+	sed -nE 's/^([0-9]+: )?((FAILED|ERROR) .*|=+ .* in [0-9.]+s.* =+)$$/\2/p' log/latest_test/*/stdout.log; \
+	exit $$((ran || judged))
+
+lint: setup-check
+	$(SOURCES) ruff check . && ruff format --check . && mypy && lint-imports --no-cache
 
 bench: setup-bench  ## every benchmark beside its peers
 	@$(ENV) for file in benchmarks/bench_*.py; do echo "## $$file"; python "$$file" || exit; done
@@ -27,7 +39,7 @@ bench: setup-bench  ## every benchmark beside its peers
 clean:
 	rm -rf build install log
 
-setup-run setup-test setup-bench: setup-%:
+setup-check setup-run setup-test setup-bench: setup-%:
 	@command -v $(PYTHON) >/dev/null || { echo "Missing: $(PYTHON). On Debian or Ubuntu, run:"; \
 		echo "  sudo apt install python3 python3-dev python3-venv"; exit 1; }
 	@$(PYTHON) tools/setup_workspace.py $*

@@ -1,5 +1,6 @@
 """Fixtures for the tests of the running system. Each test has a DDS domain to itself."""
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -18,6 +19,17 @@ MOCAP4R2 = {
     "int32 marker_index\nstring marker_name\ngeometry_msgs/Point translation\n",
     "msg/Markers.msg": "std_msgs/Header header\nuint32 frame_number\nMarker[] markers\n",
 }
+
+
+@pytest.fixture(autouse=True)
+def turn(request, tmp_path_factory):
+    """Under pytest-xdist, keep the other workers waiting while a test marked `alone` runs."""
+    shared = tmp_path_factory.getbasetemp().parent
+    with (shared / "running.lock").open("w") as running:
+        with FileLock(shared / "next.lock"):  # or a stream of others could keep it out for good
+            is_alone = request.node.get_closest_marker("alone")
+            fcntl.flock(running, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture

@@ -24,6 +24,8 @@ from ankle_rig import (
 from graph import ROOT
 from limbwork.ankle import LEFT_LEG, RIGHT_LEG, AnkleMap, joint_to_motor
 
+pytestmark = pytest.mark.alone
+
 POSES = np.array([0.1, 0.2, -0.3, 0.05])
 NAN = float("nan")
 

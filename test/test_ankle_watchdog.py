@@ -11,6 +11,8 @@ from ankle_rig import JOINTS, MOTORS, close, geometry_with, message, wait_for_re
 from limbwork.ankle import LEFT_LEG, RIGHT_LEG, AnkleMap, jacobian
 from limbwork_interfaces.msg import PdCommand
 
+pytestmark = pytest.mark.alone
+
 ANGLES, SPEEDS = np.array([0.2, -0.1, 0.3, 0.25]), np.array([1.0, -2.0, 0.5, 0.25])
 GOAL, PUSH = np.array([0.1, 0.2, -0.3, 0.05]), np.array([0.3, -0.2, 0.1, 0.4])
 POSES = AnkleMap([LEFT_LEG, RIGHT_LEG]).observe(ANGLES.reshape(2, 2)).poses.ravel()

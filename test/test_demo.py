@@ -14,6 +14,8 @@ from sensor_msgs.msg import JointState
 from graph import ROOT, START_SECONDS
 from limbwork import load_model
 
+pytestmark = pytest.mark.alone
+
 
 def test_the_read_out_shows_every_part_and_ends_on_time(start):
     demo = start(sys.executable, ROOT / "tools" / "demo.py", 2)

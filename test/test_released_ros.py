@@ -4,7 +4,11 @@ import contextlib
 import os
 from pathlib import Path
 
+import pytest
+
 from ros_surface import SETUPS, Running, executables, interfaces, launch_files
+
+pytestmark = pytest.mark.alone
 
 STORED = sorted((Path(__file__).parent / "released").glob("*.txt"))
 REQUIRED = " is required"

@@ -1,6 +1,7 @@
 """Install what is missing into a virtual environment, and build what has changed.
 
-Usage: setup_workspace.py run|test|bench. Needs only the standard library.
+Usage: setup_workspace.py check|run|test|bench. Needs only the standard library.
+`check` takes nothing of ROS, and builds nothing.
 """
 
 import hashlib
@@ -13,13 +14,19 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 REQUIREMENTS = ROOT / "requirements"
-TIERS = ("run", "test", "bench")  # each includes those before it
+TIERS = {  # the files in requirements/ that each needs
+    "check": ["run", "test"],
+    "run": ["ros-wheels", "build", "run"],
+    "test": ["ros-wheels", "build", "run", "test"],
+    "bench": ["ros-wheels", "build", "run", "test", "bench"],
+}
 BUILT_FROM = ("src", "config", "launch", "urdf", "colcon.meta", "tools/setup_workspace.py")
 
 
@@ -32,22 +39,21 @@ def ros_installation() -> str:
     return ""
 
 
-def check_prerequisites(ros: str) -> None:
+def check_prerequisites(ros: str, builds: bool) -> None:
     """Exit with the line that installs whatever is missing."""
     if sys.version_info < (3, 10):  # noqa: UP036 (this is the check)
         sys.exit("Limbwork needs Python 3.10 or newer. Name one: make PYTHON=python3.12 ...")
-    if not ros and (sys.platform, platform.machine()) != ("linux", "x86_64"):
+    if builds and not ros and (sys.platform, platform.machine()) != ("linux", "x86_64"):
         sys.exit(
             "The ROS 2 wheels are for x86-64 Linux only. Install ROS 2, then run:\n"
             "  source /opt/ros/<distribution>/setup.bash"
         )
     python = f"python3.{sys.version_info.minor}"
-    present = {
-        f"{python}-venv": importlib.util.find_spec("ensurepip"),
-        f"{python}-dev": Path(sysconfig.get_path("include"), "Python.h").exists(),
-        "gcc": shutil.which(os.environ.get("CC", "cc").split()[0]),
-        "g++": shutil.which(os.environ.get("CXX", "c++").split()[0]),
-    }
+    present: dict[str, object] = {f"{python}-venv": importlib.util.find_spec("ensurepip")}
+    if builds:
+        present[f"{python}-dev"] = Path(sysconfig.get_path("include"), "Python.h").exists()
+        present["gcc"] = shutil.which(os.environ.get("CC", "cc").split()[0])
+        present["g++"] = shutil.which(os.environ.get("CXX", "c++").split()[0])
     missing = " ".join(package for package, found in present.items() if not found)
     if missing:
         sys.exit(f"Missing: {missing}. On Debian or Ubuntu, run:\n  sudo apt install {missing}")
@@ -70,7 +76,7 @@ def create_venv(ros: str) -> None:
     stamp, state = VENV / "limbwork-venv", digest(ros, VENV.resolve())
     if PYTHON.exists() and is_current(stamp, state):
         return
-    print("Creating .venv, with ROS 2 from", ros or "wheels", flush=True)
+    print("Creating .venv" + f", with ROS 2 from {ros}" * bool(ros), flush=True)
     if stamp.exists():
         for folder in (VENV, ROOT / "build", ROOT / "install"):
             shutil.rmtree(folder, ignore_errors=True)
@@ -86,11 +92,11 @@ def install(names: list[str], ros: str) -> None:
     """Install the named requirement files, unless that is done."""
     files = [REQUIREMENTS / f"{name}.txt" for name in names]
     pins = REQUIREMENTS / "pins.txt"
-    stamp = VENV / f"limbwork-{names[-1]}"
-    state = digest([file.read_text() for file in (*files, pins)])
-    if is_current(stamp, state):
+    states = {file.stem: digest(file.read_text(), pins.read_text()) for file in files}
+    due = [name for name in names if not is_current(VENV / f"limbwork-{name}", states[name])]
+    if not due:
         return
-    print(f"Installing the '{names[-1]}' requirements; this takes a few minutes once", flush=True)
+    print(f"Installing requirements ({', '.join(due)}); this takes a few minutes once", flush=True)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     pip += [f"--requirement={file}" for file in files] + held_numpy(ros)
     pinned = subprocess.run([*pip, f"--constraint={pins}"], stderr=subprocess.PIPE, text=True)
@@ -99,11 +105,13 @@ def install(names: list[str], ros: str) -> None:
         subprocess.run(pip, check=True)
     elif pinned.returncode:
         sys.exit(pinned.stderr)
-    if names[-1] == "test":
+    if "test" in due:
         install_opensim(pip, pins)
-    if not ros:
+    if "ros-wheels" in names:
         mend_wheel_include_paths()
-    stamp.write_text(state)
+    mend_script_headers((VENV / "bin").iterdir())
+    for name in due:
+        (VENV / f"limbwork-{name}").write_text(states[name])
 
 
 def install_opensim(pip: list[str | Path], pins: Path) -> None:
@@ -137,12 +145,15 @@ def mend_wheel_include_paths() -> None:
             file.write_text(mended)
 
 
-def mend_script_headers(installed: Path) -> None:
-    """setuptools quotes an interpreter whose path has a space, which Linux can't start."""
-    for script in (*installed.glob("limbwork/bin/*"), *installed.glob("*/lib/limbwork_ros/*")):
-        header, body = script.read_text().split("\n", 1)
-        if header.startswith('#!"'):
-            script.write_text(f'#!/bin/sh\n"exec" {header[2:]} "$0" "$@"\n{body}')
+def mend_script_headers(files: Iterable[Path]) -> None:
+    """Linux can't start an interpreter whose path has a space, be it quoted or bare."""
+    for script in (file for file in files if file.is_file() and not file.is_symlink()):
+        header, _, body = script.read_bytes().partition(b"\n")
+        python = os.fsdecode(header[2:].strip(b'"')) if header.startswith(b"#!") else ""
+        if " " in python and Path(python).is_file():
+            # Its second line is a command to the shell, and a string to Python.
+            start = f'#!/bin/sh\n"exec" {shlex.quote(python)} "$0" "$@"\n'
+            script.write_bytes(os.fsencode(start) + body)
 
 
 def source_state() -> str:
@@ -182,7 +193,8 @@ def build(ros: str) -> None:
     colcon = "PYTHONDONTWRITEBYTECODE= python -m colcon build --base-paths src"
     colcon += " --event-handlers desktop_notification-"
     subprocess.run(environment + colcon, shell=True, check=True, cwd=ROOT)
-    mend_script_headers(installed)
+    for scripts in ("limbwork/bin/*", "*/lib/limbwork_ros/*"):
+        mend_script_headers(installed.glob(scripts))
     # colcon's own setup.sh can't be sourced from a path with a space.
     packages = sorted(installed.glob("limbwork*"))
     workspace = {
@@ -206,13 +218,12 @@ def prepend(folders: dict[str, list[Path]]) -> str:
 
 def main(tier: str) -> None:
     ros = ros_installation()
-    check_prerequisites(ros)
+    builds = "build" in TIERS[tier]
+    check_prerequisites(ros, builds)
     create_venv(ros)
-    names = [] if ros else ["ros-wheels"]
-    for name in TIERS[: TIERS.index(tier) + 1]:
-        names.append(name)
-        install(names, ros)
-    build(ros)
+    install([name for name in TIERS[tier] if not (ros and name == "ros-wheels")], ros)
+    if builds:
+        build(ros)
 
 
 if __name__ == "__main__":

@@ -45,5 +45,7 @@ jobs:
         run: |
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           source tools/env.sh
-          python -m colcon test --base-paths src --executor sequential --event-handlers console_direct+
+          export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTEST_ADDOPTS="--numprocesses=auto --dist=worksteal"
+          python -m colcon test --base-paths src --executor sequential --event-handlers console_direct+ \
+            --pytest-args --numprocesses=auto --dist=worksteal
           python -m colcon test-result --verbose

@@ -1,0 +1,47 @@
+"""The workspace's own checks and set-up."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from graph import ROOT
+from setup_workspace import mend_script_headers
+
+
+@pytest.mark.parametrize("quote", ["", '"'], ids=["pip", "setuptools"])
+def test_a_script_runs_though_its_interpreters_path_has_a_space(tmp_path, quote):
+    python = tmp_path / "Anna's $clone" / "python"
+    python.parent.mkdir()
+    python.symlink_to(sys.executable)
+    script, binary = python.with_name("script"), python.with_name("binary")
+    script.write_text(f"#!{quote}{python}{quote}\nimport sys; print(sys.argv[1:])\n")
+    script.chmod(0o755)
+    binary.write_bytes(b"\x7fELF\xff\n")
+    for _ in range(2):
+        mend_script_headers(python.parent.iterdir())
+    assert subprocess.check_output([script, "a b"], text=True, timeout=60) == "['a b']\n"
+    assert binary.read_bytes() == b"\x7fELF\xff\n"
+
+
+def test_the_import_linter_catches_private_imports_and_cycles(tmp_path):
+    pytest.importorskip("importlinter")
+    for package in ("limbwork", "limbwork_ros"):
+        shutil.copytree(ROOT / "src" / package / package, tmp_path / package)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    private = {
+        "limbwork_ros.dynamics": "limbwork._core",
+        "limbwork_ros.drawing": "limbwork.view._scene",
+        "limbwork.ankle._map": "limbwork._core._checks",
+    }
+    for importer, imported in {**private, "limbwork.ankle._table": "limbwork.ankle._leg"}.items():
+        with (tmp_path / f"{importer.replace('.', '/')}.py").open("a") as file:
+            file.write(f"import {imported}\n")
+    lint = "from importlinter.cli import lint_imports; exit(lint_imports(no_cache=True))"
+    done = subprocess.run(
+        [sys.executable, "-c", lint], cwd=tmp_path, capture_output=True, text=True, timeout=120
+    )
+    words = " ".join(done.stdout.split())
+    assert done.returncode == 1 and "No import cycles BROKEN" in words, done.stdout + done.stderr
+    assert all(f"{importer} -> {imported} " in words for importer, imported in private.items())
