@@ -21,6 +21,7 @@ from limbwork._core._files import (
     watching_inputs,
     within_memory,
 )
+from limbwork._core._moved import moved
 from limbwork._core._outputs import (
     SCRATCH_PREFIX,
     atomic_output,

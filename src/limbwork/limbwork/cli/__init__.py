@@ -1,7 +1,7 @@
 """The ``limbwork`` command.
 
-Each module here holds one command, named ``command``. It imports the library inside the function,
-so that ``--help`` loads neither NumPy nor numba.
+Each tool is a command, and so is the ``command`` of each other module here. Those import the
+library inside the function, so that ``--help`` loads neither NumPy nor numba.
 """
 
 import atexit
@@ -16,6 +16,8 @@ from typing import Any
 import click
 
 import limbwork
+from limbwork.cli._options import command_of
+from limbwork.tools import STEPS
 
 __all__ = ["main"]
 
@@ -24,12 +26,14 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"warning: {message}", err=True)
+    code = getattr(message, "code", "")
+    click.echo(f"warning: {message}" + f" [{code}]" * bool(code), err=True)
 
 
 def _build_group() -> click.Group:
     group = click.Group(
         "limbwork",
+        [command_of(step) for step in STEPS],
         help="Limb mechanics from files: ankles, joint angles and joint torques.",
         context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
     )

@@ -1,88 +1,67 @@
-"""The options that several commands have.
-
-Those for reading data arrive under the name of the reader's argument, so a command can collect them
-as ``**reading`` and pass them on: ``read_markers(path, **reading)``.
-"""
+"""Flags and commands, from the tools' declarations."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+from limbwork.tools import SWITCH, Setting, Step, declared
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
-model_option = click.option("--model", type=FILE, help="A URDF, xacro, bioMod or osim file.")
-floating_base_option = click.option(
-    "--floating-base", is_flag=True, help="Set the model free of the world."
-)
-rate_option = click.option(
-    "--rate",
-    type=click.FloatRange(min=0, min_open=True),
-    metavar="HZ",
-    help="Frames per second, for a file with no times or wrong ones.",
-)
-times_option = click.option(
-    "--times",
-    type=click.Path(dir_okay=False),
-    help="A file with each frame's time in seconds, instead of --rate.",
-)
-units_option = click.option(
-    "--units",
-    metavar="m|cm|mm",
-    help="The markers' length unit, for a file that states none or a wrong one.",
-)
-subject_option = click.option(
-    "--subject", metavar="NAME", help="Whose markers to take, where names read 'NAME:marker'."
-)
-fill_gaps_option = click.option(
-    "--fill-gaps",
-    type=click.FloatRange(min=0),
-    default=0.0,
-    metavar="SECONDS",
-    help="Interpolate over gaps up to this long, and report them.",
-)
-keep_zeros_option = click.option(
-    "--keep-zeros", is_flag=True, help="Take (0, 0, 0) for a position, not for a hidden marker."
-)
-in_degrees_option = click.option(
-    "--in-degrees/--in-radians",
-    "degrees",
-    default=None,
-    help="The unit of the input's angles, for a file that states none or a wrong one.",
-)
-up_axis_option = click.option(
-    "--up-axis",
-    type=click.Choice(["auto", "x", "y", "z", "-x", "-y", "-z"], case_sensitive=False),
-    help="Which of the markers' axes points up, if not the model's; auto detects it.",
-)
+
+def _accept(context: click.Context, _: Any, codes: tuple[str, ...]) -> None:
+    from limbwork._core import accepting
+
+    context.with_resource(accepting(*codes))
 
 
-def marker_options(command: Command) -> Command:
-    """Add ``rate, times, units, subject, fill_gaps, keep_zeros`` for `read_markers`."""
-    for option in (keep_zeros_option, fill_gaps_option, subject_option, units_option):
-        command = option(command)
-    return rate_option(times_option(command))
+def _parameter(setting: Setting) -> Callable[[Any], Any]:
+    (kind, metavar, collect), default = setting.kind, setting.default
+    if not setting.flags:
+        shown = setting.shown_as if setting.required else f"[{setting.shown_as}]"
+        return click.argument(setting.name, type=kind, metavar=shown, required=setting.required)
+    options: dict[str, Any] = {"help": setting.help, "type": kind, "metavar": metavar}
+    if setting.kind is SWITCH:
+        options = {"help": setting.help, "is_flag": True}
+    if collect:
+        options["help"] += " Repeatable."
+    if setting.name == "accept":
+        options |= {"multiple": True, "expose_value": False, "callback": _accept}
+    elif collect:
+        options |= {"multiple": True, "callback": lambda *call: collect(call[2]) or default}
+    elif setting.required:
+        options["required"] = True
+    else:
+        options |= {"default": default, "show_default": bool(default)}
+    return click.option(*setting.flags, setting.name, **options)
 
 
-def motion_options(command: Command) -> Command:
-    """Add ``rate, times, degrees, fill_gaps`` for `read_motion`."""
-    return rate_option(times_option(in_degrees_option(fill_gaps_option(command))))
+def options_of(*classes: type, without: tuple[str, ...] = ()) -> Callable[[Any], Any]:
+    """Give a command the flags of these settings. Each arrives under its setting's name."""
+    settings = {name: each for kind in classes for name, each in declared(kind).items()}
+
+    def decorate(command: Any) -> Any:
+        for name in reversed(settings):
+            command = command if name in without else _parameter(settings[name])(command)
+        return command
+
+    return decorate
 
 
-def any_data_options(command: Command) -> Command:
-    """Add the options of both readers, ``names`` and ``kind``, for commands that take any file."""
-    kind = click.option(
-        "--kind",
-        type=click.Choice(["markers", "motion"]),
-        help="What to take the file for, where its columns could be either.",
-    )
-    names = click.option(
-        "--names",
-        metavar="A,B,...",
-        callback=lambda _, __, text: text and [name.strip() for name in text.split(",")],
-        help="The names of a bare array's markers or columns, in order.",
-    )
-    return marker_options(in_degrees_option(names(kind(command))))
+def command_of(step: Step) -> click.Command:
+    """The command that runs a step, and says what came of it."""
+
+    @click.command(step.name, help=step.run.__doc__)
+    @options_of(step.settings)
+    def command(**given: Any) -> None:
+        settings = step.settings(**given, progress=True)
+        outputs = step.named_outputs(settings)
+        if not any(step.needs in ("", each.kind) for each in outputs):
+            raise click.UsageError("no output is named; give a SETUP that has one, or --output")
+        lines = step(settings).lines
+        lines += [f"wrote {path}: {kind.replace('_', ' ')}" for kind, path, _ in outputs]
+        click.echo("\n".join(lines))
+
+    return command

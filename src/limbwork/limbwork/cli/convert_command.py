@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from limbwork.cli._options import any_data_options
+from limbwork.cli._options import options_of
+from limbwork.tools import AnyReading
 
 
 @click.command("convert")
@@ -20,7 +21,7 @@ from limbwork.cli._options import any_data_options
     metavar="FILE",
     help="A model, to name a bare array's channels and to tell which coordinates are angles.",
 )
-@any_data_options
+@options_of(AnyReading)
 def command(source: str, target: str, model: str | None, **options: Any) -> None:
     """Write a data file in another format.
 
@@ -28,8 +29,10 @@ def command(source: str, target: str, model: str | None, **options: Any) -> None
     TSV, NPY and NPZ. A C3D file's force plates are written when OUT is MOT or STO. The suffix of
     OUT chooses the format.
     """
+    from limbwork._core import writing_together
     from limbwork.formats.recordings import convert
 
-    series = convert(source, target, model=model, **options)
+    with writing_together([target]):
+        series = convert(source, target, model=model, **options)
     channels = "markers" if series.values.ndim == 3 else "columns"
     click.echo(f"wrote {target}: {len(series)} frames of {len(series.names)} {channels}")

@@ -4,12 +4,13 @@ from typing import Any
 
 import click
 
-from limbwork.cli._options import any_data_options
+from limbwork.cli._options import options_of
+from limbwork.tools import AnyReading
 
 
 @click.command("info")
 @click.argument("file")
-@any_data_options
+@options_of(AnyReading)
 def command(file: str, **options: Any) -> None:
     """Say what a file holds.
 

@@ -26,9 +26,13 @@ def command(
     study = load_study(study_file)
     if dry_run:
         click.echo(str(study))
-    result = run_study(
-        study, jobs=jobs, scheduler=scheduler, report=report, dry_run=dry_run, progress=True
-    )
+    try:
+        result = run_study(
+            study, jobs=jobs, scheduler=scheduler, report=report, dry_run=dry_run, progress=True
+        )
+    except KeyboardInterrupt:
+        click.echo("\nWhat was finished is kept; run again to go on.", err=True, nl=False)
+        raise
     for trial in result.failed:
         click.echo(f"failed: {trial.participant}/{trial.trial}: {trial.reasons[0]}", err=True)
     if not dry_run:

@@ -6,12 +6,8 @@ from typing import Any
 
 import click
 
-from limbwork.cli._options import (
-    floating_base_option,
-    in_degrees_option,
-    marker_options,
-    up_axis_option,
-)
+from limbwork.cli._options import options_of
+from limbwork.tools import ModelReading, MotionReading, TrialReading
 
 
 @click.command("view", short_help="Show an ankle, a model, a chain or markers in a browser.")
@@ -20,14 +16,11 @@ from limbwork.cli._options import (
 @click.option(
     "--markers", metavar="FILE", help="Measured markers to show. With no motion they are fitted."
 )
-@floating_base_option
 @click.option("--host", default="127.0.0.1", help="The address to listen on. There is no password.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8080, help="If it is busy, the next is taken."
 )
-@marker_options
-@up_axis_option
-@in_degrees_option
+@options_of(ModelReading, TrialReading, MotionReading, without=("model",))
 def command(file: str, host: str, port: int, **options: Any) -> None:
     """Show FILE in a browser, until Ctrl-C. It needs no ROS and no internet.
 

@@ -1,46 +1,38 @@
 """Small inline charts. A report has thousands, which a plotting library would take minutes over."""
 
-from collections.abc import Mapping, Sequence
-from html import escape
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from limbwork._core import Floats
 
-_WIDTH, _HEIGHT = 400, 160  # of the drawing grid, which the page stretches
+_WIDTH, _HEIGHT = 400, 160  # the viewBox in report.html, which the page stretches
 _BUCKETS = 80
 
 
-def line_chart(title: str, unit: str, times: Floats, lines: Mapping[str, Floats]) -> str:
-    """A figure with one line for each CSS class in ``lines``, all over the same ``times``."""
+class Chart(NamedTuple):
+    """What the page draws: the labels at the ends of its axes, and SVG paths by CSS class."""
+
+    title: str
+    unit: str
+    values: tuple[str, str]
+    times: tuple[str, str]
+    paths: list[tuple[str, str]]
+
+
+def line_chart(title: str, unit: str, times: Floats, lines: Mapping[str, Floats]) -> Chart:
+    """A chart with one line for each CSS class in ``lines``, all over the same ``times``."""
     finite = np.concatenate([values[np.isfinite(values)] for values in lines.values()])
     low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
     margin = max(0.05 * (high - low), 0.05)  # or rounding noise would fill the chart
     low, high = low - margin, high + margin
     x = _WIDTH * (times - times[0]) / max(times[-1] - times[0], 1e-12)
-    paths = [
-        f'<path class={kind} d="{_path(x, _HEIGHT * (high - values) / (high - low))}"/>'
-        for kind, values in lines.items()
-    ]
+    paths = [(k, _path(x, _HEIGHT * (high - y) / (high - low))) for k, y in lines.items()]
     if low < 0 < high:
-        paths.insert(0, f'<path class=zero d="M0 {_HEIGHT * high / (high - low):.0f}h{_WIDTH}"/>')
-    return (
-        f"<figure><figcaption>{escape(title)} <i>{unit}</i></figcaption>"
-        f"<div class=y><i>{_tick(high)}</i><i>{_tick(low)}</i></div>"
-        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" preserveAspectRatio=none>{"".join(paths)}</svg>'
-        f"<div class=x><i>{times[0]:.3g} s</i><i>{times[-1]:.3g} s</i></div></figure>"
-    )
-
-
-def bar_chart(names: Sequence[str], values: Floats, unit: str, full: float) -> str:
-    """Labelled bars, the longest first; one of ``full`` fills the width."""
-    rows = (
-        f"<span>{escape(names[i])}</span><b style=width:{100 * min(values[i] / full, 1):.0f}%></b>"
-        f"<i>{values[i]:.1f} {unit}</i>"
-        for i in np.argsort(-values)
-        if np.isfinite(values[i])
-    )
-    return f"<div class=bars>{''.join(f'<p>{row}</p>' for row in rows)}</div>"
+        paths.insert(0, ("zero", f"M0 {_HEIGHT * high / (high - low):.0f}h{_WIDTH}"))
+    span = f"{times[0]:.3g}", f"{times[-1]:.3g}"
+    return Chart(title, unit, (_tick(low), _tick(high)), span, paths)
 
 
 def _tick(value: float) -> str:

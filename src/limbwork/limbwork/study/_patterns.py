@@ -1,6 +1,7 @@
 """Path patterns: `*` and `**` as in a shell, and `{name}` for a part that is remembered."""
 
 import glob
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -47,7 +48,7 @@ def find(
             expression += _WILDCARDS.get(token, "[^/]*")
     found = {}
     for path in sorted(glob.glob(wildcard, root_dir=folder, recursive=True)):  # noqa: PTH207
-        match = re.fullmatch(expression, path.replace("\\", "/"))
+        match = re.fullmatch(expression, path.replace(os.sep, "/"))
         if match and not (folder / path).is_dir():
             found[folder / path] = match.groupdict()
     return found

@@ -5,11 +5,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbwork._core import PathLike
+from limbwork._core import SCRATCH_PREFIX, PathLike, watching_inputs
 from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats.config import load_config
 from limbwork.study import _patterns
-from limbwork.study._file import StudyFile
+from limbwork.study._file import StudyFile, schema
+from limbwork.study._folder import OUTDATED
 from limbwork.study._method import Method, located, read_method
 from limbwork.study._participants import Table, column_key, read_table
 
@@ -24,7 +25,8 @@ class Participant:
     name: str
     mass: float | None
     static: Path | None
-    folder: Path
+    stem: Path  # how the paths of their results start
+    names: tuple[tuple[str, str], ...]  # of the patterns, with what they stand for
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,8 @@ class Trial:
     markers: Path
     reactions: Path | None
     lacks_reactions: bool  # the study has them, but none were found for this trial
-
-    def result(self, ending: str) -> Path:
-        """Where the result with this ending goes."""
-        folder = self.participant.folder / self.name
-        return folder / f"{folder.name}_{ending}"
+    stem: Path
+    names: tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -61,10 +60,6 @@ class Study:
     def _participants(self) -> list[Participant]:
         return list(dict.fromkeys(trial.participant for trial in self._trials))
 
-    def _short(self, text: object) -> str:
-        """Text with the paths in it relative to the study file."""
-        return str(text).replace(f"{self.path.parent}{os.sep}", "")
-
     def __str__(self) -> str:
         lines = [f"model {self._method.model}, results in {self.output}"]
         for person in self._participants:
@@ -78,7 +73,7 @@ class Study:
                     f"  {trial.name}: {trial.markers}" + f" + {reactions}" * bool(reactions)
                 )
         lines.append(f"{len(self._trials)} trials of {len(self._participants)} participants")
-        return self._short("\n".join(lines))
+        return self._method.short("\n".join(lines))
 
 
 def load_study(path: PathLike) -> Study:
@@ -87,14 +82,18 @@ def load_study(path: PathLike) -> Study:
     Raises:
         LimbworkError: Listing every participant and trial that can't be matched up.
     """
-    file = load_config(path, StudyFile)
+    file = load_config(path, schema())
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a cluster's workers have another folder)
-    method, model = read_method(path, file)
-    matcher = _Matcher(path, file, model.total_mass)
+    inputs = [path]
+    with watching_inputs(inputs.append):
+        method, model = read_method(path, file)
+        matcher = _Matcher(path, file, model.total_mass)
     trials = matcher.trials()
-    inputs = [path, *method.sources, *(trial.markers for trial in trials)]
+    inputs += [
+        x for values in method.settings.values() for x in values.values() if isinstance(x, Path)
+    ]
+    inputs += [trial.markers for trial in trials]
     inputs += [each for t in trials for each in (t.reactions, t.participant.static) if each]
-    inputs += [matcher.table.path] if matcher.table else []
     output = matcher.output.resolve()
     if inside := next((each for each in inputs if each.resolve().is_relative_to(output)), None):
         raise FileError(path, f"the input {inside} lies in this folder; name another", "output")
@@ -149,24 +148,36 @@ class _Matcher:
         return found[0] if found else None
 
     def _participant(self, key: dict[str, str]) -> Participant:
-        name = "_".join(key.values()) or "all"
-        mass = self.table.mass(key) if self.table else None
+        name = self._folder_name("_".join(key.values()) or "all", key)
+        mass = self.table.mass(key) if self.table else self.file.mass
         low, high = (bound * self.model_mass for bound in _LIKELY_MASS)
-        if self.table and mass and not low <= mass <= high:
+        if mass and not low <= mass <= high:
             problem = f"{name} has {mass:g} kg and the model {self.model_mass:g}; give kilograms"
-            raise FileError(self.table.path, problem)
+            raise FileError(self.table.path if self.table else self.path, problem)
         static = self._one("static", self.file.static, key) if self.file.static else None
         if self.file.static and not static:
             reason = _patterns.explain_no_match(self.folder, self.file.static, key)
             raise FileError(self.path, f"for {name}, {reason}", "static")
-        return Participant(name, mass, static, self.output / name)
+        return Participant(name, mass, static, self.output / name / name, tuple(key.items()))
 
     def _trial(self, person: Participant, markers: Path, values: dict[str, str]) -> Trial:
         parts = [value for name, value in values.items() if name not in self.key]
-        name = "/".join(parts if "trial" in values and parts else [*parts, markers.stem])
+        parts = parts if "trial" in values and parts else [*parts, markers.stem]
+        name = "/".join(self._folder_name(part, values) for part in parts)
         pattern = self.file.ground_reactions
         reactions = self._one("ground_reactions", pattern, values) if pattern else None
-        return Trial(person, name, markers, reactions, bool(pattern and not reactions))
+        stem, lacking = person.stem.parent / name / parts[-1], bool(pattern and not reactions)
+        return Trial(person, name, markers, reactions, lacking, stem, tuple(values.items()))
+
+    def _folder_name(self, name: str, values: dict[str, str]) -> str:
+        """Refuse a name that would leave the folder of results, or that the study itself uses."""
+        if name in (".", "..", OUTDATED) or name.startswith(SCRATCH_PREFIX):
+            where = ", ".join(f"{{{key}}} is '{value}'" for key, value in values.items())
+            problem = (
+                f"'{name}' can't name a folder of results ({where}); rename or exclude the file"
+            )
+            raise FileError(self.path, problem, "trials")
+        return name
 
     def trials(self) -> tuple[Trial, ...]:
         by_key = collections.defaultdict(list)
@@ -199,7 +210,7 @@ class _Matcher:
         problems = []
         owners: dict[object, Trial] = {}
         for trial in trials:
-            folder = str(trial.participant.folder / trial.name).casefold()
+            folder = str(trial.stem).casefold()
             for shared, remedy in (
                 (
                     folder,
@@ -214,6 +225,6 @@ class _Matcher:
                     problems.append(f"{self.path}: {other.markers} and {trial.markers} {remedy}")
         folders: dict[Path, Participant] = {}
         for person in (trial.participant for trial in trials):
-            if folders.setdefault(person.folder, person) != person:
+            if folders.setdefault(person.stem, person) != person:
                 problems.append(f"{self.path}: two participants are both named {person.name}")
         return problems

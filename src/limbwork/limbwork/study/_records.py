@@ -1,115 +1,108 @@
 """Resuming: a step's record says what its results were made from, and is written last."""
 
-import contextlib
+import dataclasses
 import hashlib
 import json
-import logging
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 import limbwork
-from limbwork._core import open_bytes, unsynced, write_text
-from limbwork.errors import FileError, LimbworkWarning
+from limbwork._core import unsynced, watching_inputs, write_text
+from limbwork.errors import LimbworkWarning
+from limbwork.study._method import Method
+from limbwork.tools import Step, Values
 
-FORMAT_VERSION = 1
-Findings = dict[str, Any]  # what a step has to say, as JSON
+FORMAT_VERSION = 2
 
-_ANY_SIZE = 2**62
+_LONGEST_SETTING = 200  # characters; of a longer one, such as a setup, the hash stands
+_RESULTS = "{output}"
 
 
-def file_hash(path: Path) -> str:
-    """SHA-256 of a file's content."""
+def file_hash(path: Path) -> str | None:
+    """SHA-256 of a file's content; None if it can't be read."""
     digest = hashlib.sha256()
-    with open_bytes(path, _ANY_SIZE) as stream:
-        while chunk := stream.read(2**20):
-            digest.update(chunk)
+    try:
+        if not path.is_file():  # opening a pipe would wait
+            return None
+        with path.open("rb") as stream:
+            while chunk := stream.read(2**20):
+                digest.update(chunk)
+    except OSError:
+        return None
     return digest.hexdigest()
 
 
-def resume(
-    record: Path,
-    inputs: Mapping[str, list[str]],
-    settings: Mapping[str, Any],
-    outputs: Sequence[Path],
-    work: Callable[[], Findings],
-) -> tuple[Findings, bool]:
-    """Call ``work`` unless ``outputs`` are whole and came from these input hashes and settings.
-
-    Returns its findings, with its warnings under "notes", and whether it was called.
-    """
-    made_from = {"limbwork": limbwork.__version__, "inputs": inputs, "settings": settings}
-    made_from = json.loads(json.dumps(made_from))
-    stored = _read(record)
-    with contextlib.suppress(FileError):  # an output is gone
-        same = stored.get("made_from") == made_from and "findings" in stored
-        if same and stored.get("outputs") == _hashes(outputs):
-            return stored["findings"], False
-    discard(record, *outputs)
-    # A file that a power cut tore fails its hash, and is made again.
-    with warnings.catch_warnings(record=True) as caught, unsynced():
-        warnings.simplefilter("always", LimbworkWarning)
-        findings = work()
-    notes = (str(each.message) for each in caught if issubclass(each.category, LimbworkWarning))
-    findings = {**findings, "notes": list(dict.fromkeys(notes))}
-    content = {"version": FORMAT_VERSION, "made_from": made_from, "findings": findings}
-    with unsynced():
-        write_text(record, json.dumps({**content, "outputs": _hashes(outputs)}, indent=1))
-    return findings, True
-
-
-def discard(*paths: Path) -> None:
-    """Remove results that no longer stand for their inputs."""
-    for path in paths:
-        try:
-            path.unlink(missing_ok=True)
-        except OSError as error:
-            raise FileError(path, f"can't be replaced ({error.strerror}); move it away") from None
-
-
-@contextlib.contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
-    """Hold the results folder, waiting for any other run. A dead run's hold ends with it."""
-    lock = filelock.FileLock(folder / ".lock")
+def read_record(path: Path) -> Values:
+    """A record of any version, or nothing if it is absent or damaged."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire(timeout=1)
-        except filelock.Timeout:
-            logging.getLogger("limbwork").info("waiting for another run on %s to end", folder)
-            lock.acquire()
-    except OSError as error:
-        raise FileError(folder, f"can't be written ({error.strerror}); set `output`") from None
-    try:
-        for record in folder.rglob("*.json"):
-            if _read(record).get("version", 0) > FORMAT_VERSION:
-                raise FileError(record, "a newer Limbwork wrote this; upgrade, or set `output`")
-        _sweep(folder)
-        yield
-        _sweep(folder)
-    finally:
-        lock.release()
-
-
-def _sweep(folder: Path) -> None:
-    """Remove what killed processes were writing."""
-    for parent, _, files in os.walk(folder):
-        discard(*(Path(parent, name) for name in files if name.startswith(".partial-")))
-
-
-def _hashes(outputs: Sequence[Path]) -> dict[str, str]:
-    return {path.name: file_hash(path) for path in outputs}
-
-
-def _read(record: Path) -> dict[str, Any]:
-    """A record, or nothing if it is absent or damaged."""
-    try:
-        stored = json.loads(record.read_bytes())
-        whole = isinstance(stored["version"], int) and "made_from" in stored
+        stored = json.loads(path.read_bytes())
+        newer = stored["version"] > FORMAT_VERSION and "made_from" in stored
+        parts = ("made_from", "findings", "outputs")
+        return stored if newer or all(isinstance(stored[key], dict) for key in parts) else {}
     except (OSError, ValueError, KeyError, TypeError):
         return {}
-    return stored if whole else {}
+
+
+def outputs_are_whole(path: Path, record: Values) -> bool:
+    """Whether every output is as the record at ``path`` has it."""
+    return all(file_hash(path.parent / name) == each for name, each in record["outputs"].items())
+
+
+def is_current(method: Method, settings: Any, path: Path, record: Values) -> bool:
+    """Whether the results are whole, and came from these settings and today's inputs."""
+    made_from = dict(record["made_from"])
+    inputs = made_from.pop("inputs", None)
+    if made_from != _described(method, settings) or not (inputs and "warnings" in record):
+        return False
+    files = (method.folder / name.replace(_RESULTS, str(method.output), 1) for name in inputs)
+    return [*map(file_hash, files)] == [*inputs.values()] and outputs_are_whole(path, record)
+
+
+def run_and_record(method: Method, step: Step, settings: Any, path: Path) -> Values:
+    """Run a step, and write its record to ``path``."""
+    inputs: dict[str, str | None] = {}
+
+    def note(file: Path) -> None:  # before it is read, so that an edit meanwhile is seen next time
+        if (name := _portable(method, str(file.absolute()))) not in inputs:
+            inputs[name] = file_hash(file)
+
+    with unsynced():  # a file that a power cut tore fails its hash, and is made again
+        with warnings.catch_warnings(record=True) as caught, watching_inputs(note):
+            warnings.simplefilter("always", LimbworkWarning)
+            result = step(settings)
+        raised = {
+            str(x.message): x.message for x in caught if isinstance(x.message, LimbworkWarning)
+        }
+        outputs = [each.path for each in step.named_outputs(settings)]
+        record = {
+            "version": FORMAT_VERSION,
+            "made_from": _described(method, settings) | {"inputs": inputs},
+            "findings": result.findings(),
+            "warnings": [_as_data(method, each) for each in raised.values()],
+            "outputs": {x.relative_to(path.parent).as_posix(): file_hash(x) for x in outputs},
+        }
+        write_text(path, json.dumps(record, indent=1))
+    return record
+
+
+def _as_data(method: Method, warning: LimbworkWarning) -> Values:
+    values = {k: method.short(v) if isinstance(v, str) else v for k, v in warning.values.items()}
+    return {"code": warning.code, "message": method.short(warning), "values": values}
+
+
+def _described(method: Method, settings: Any) -> Values:
+    """The version, and as text each setting that is not at its default."""
+    described = {}
+    for field in dataclasses.fields(settings):
+        if field.name[0] != "_" and (value := getattr(settings, field.name)) != field.default:
+            text = _portable(method, str(value) if isinstance(value, Path) else repr(value))
+            digest = hashlib.sha256(ascii(text).encode()).hexdigest()
+            described[field.name] = text if len(text) <= _LONGEST_SETTING else digest
+    return {"limbwork": limbwork.__version__, "settings": described}
+
+
+def _portable(method: Method, text: str) -> str:
+    """Text whose paths stay true when the study, or its folder of results, is moved."""
+    return method.short(text.replace(f"{method.output}{os.sep}", f"{_RESULTS}{os.sep}"))

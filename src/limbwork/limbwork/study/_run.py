@@ -1,25 +1,18 @@
-"""Running a study: check every input, scale each participant, process each trial, sum up."""
+"""Running a study: check every input, take each participant and trial through its steps, sum up."""
 
 import logging
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tqdm import tqdm
 
-from limbwork._core import PathLike
+from limbwork._core import CODES, PathLike
 from limbwork.errors import LimbworkError
-from limbwork.study import _steps
-from limbwork.study._file import StudyFile
-from limbwork.study._plan import Study, Trial, load_study
-from limbwork.study._records import Findings, discard, sole_use
-from limbwork.study._report import write_report
+from limbwork.study._folder import forget_outdated, set_aside, sole_use
+from limbwork.study._jobs import Job, Outcome, check_job, run_job
+from limbwork.study._plan import Participant, Study, Trial, load_study
 from limbwork.study._summary import StudyResult, TrialResult, write_summary
 from limbwork.study._workers import Failure, Workers, open_workers
-
-# Warnings that only restate what the study file asks for. Any other makes a trial doubtful.
-_EXPECTED = re.compile("no ground reactions are given|filled gaps of up to|the given unit")
-_LARGE_RESIDUAL = 0.1  # RMS, of body weight
 
 
 def run_study(
@@ -46,117 +39,104 @@ def run_study(
         raise LimbworkError("jobs counts local processes; give 1 or more, and no scheduler with it")
     if dry_run:
         with open_workers(jobs, scheduler) as workers:
-            unusable = _Run(study, workers, progress).check()
-        return StudyResult(_rows(study, unusable, {}))
+            failures = _Run(study, workers, progress).check()
+        outcomes = [Outcome({}, worked=True, failure=each) for each in failures]
+        return StudyResult(_rows(study, outcomes))
     summary, page = study.output / "summary.csv", study.output / "report.html"
     with sole_use(study.output):
         with open_workers(jobs, scheduler) as workers:
             run = _Run(study, workers, progress)
-            outcomes: dict[int, Any] = dict(run.check())
-            if outcomes:
-                count = f"{len(outcomes)} of {len(study._trials)} trials"
-                logging.getLogger("limbwork").info("%s can't be read, and are left out", count)
-            discard(summary, page)  # they would pass for the end of this run
-            scalings = run.scale()
-            outcomes |= run.process(outcomes, scalings)
-        for index, outcome in outcomes.items():
-            if isinstance(outcome, Failure):
-                _steps.discard_results(study._trials[index])
-        rows = _rows(study, outcomes, scalings)
+            if unreadable := sum(map(bool, run.check())):
+                count = f"{unreadable} of {len(study._trials)} trials"
+                logging.getLogger("limbwork").info("%s can't be read, and will fail", count)
+            set_aside(study.output, [summary, page])  # they would pass for the end of this run
+            outcomes = run.process()
+        rows = _rows(study, outcomes)
         if report:
-            details = {i: each[0] for i, each in outcomes.items() if not isinstance(each, Failure)}
-            write_report(page, study, rows, details)
+            from limbwork.study._report import write_report
+
+            write_report(page, study, rows, [each.facts for each in outcomes])
         write_summary(summary, rows)
+        forget_outdated(study.output, [summary, page] if report else [summary])
     return StudyResult(rows, summary, page if report else None)
 
 
 class _Run:
     def __init__(self, study: Study, workers: Workers, progress: bool) -> None:
-        self.study, self.workers, self.progress = study, workers, progress
-        self.jobs = [_steps.Job(study._method, trial) for trial in study._trials]
+        self.study, self.method, self.workers, self.progress = (
+            study,
+            study._method,
+            workers,
+            progress,
+        )
 
-    def _map(self, label: str, task: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        results = self.workers.map(task, items)
-        shown = tqdm(results, label, len(items), disable=None if self.progress else True)
-        by_index = dict(shown)
-        return [by_index[index] for index in range(len(items))]
+    def check(self) -> list[Failure | None]:
+        """For each trial, why its inputs can't be used."""
+        facts = {person: self._facts(person) for person in self.study._participants}
+        for step in self.method.steps(per_participant=True)[:1]:
+            for person, known in facts.items():  # the markers that its model will have
+                known["marker_set"] = self.method.settings_for(
+                    step, person.stem, known
+                ).merged.marker_set
+        jobs = [self._job(trial, Outcome(facts[trial.participant])) for trial in self.study._trials]
+        return self._map("checking", check_job, jobs)
 
-    def check(self) -> dict[int, Failure]:
-        """The trials whose inputs can't be used, by index."""
-        results = self._map("checking", _steps.check_trial, self.jobs)
-        return {index: each for index, each in enumerate(results) if each}
+    def process(self) -> list[Outcome]:
+        """Each trial's outcome, with its participant's warnings."""
+        people = self.study._participants
+        jobs = [Job(self.method, person.stem, self._facts(person), True) for person in people]
+        earlier = dict(zip(people, self._outcomes("participants", jobs), strict=True))
+        trials = self.study._trials
+        outcomes = self._outcomes("trials", [self._job(t, earlier[t.participant]) for t in trials])
+        for trial, outcome in zip(trials, outcomes, strict=True):
+            for step, each in earlier[trial.participant].warnings:
+                outcome.warnings.append((step, each | {"message": f"scaling: {each['message']}"}))
+            if trial.lacks_reactions:
+                code = "loads-not-found"
+                outcome.warnings.append(("id", {"code": code, "message": CODES[code].gist}))
+        return outcomes
 
-    def scale(self) -> dict[str, Any]:
-        """Each participant's outcome, by name."""
-        people = self.study._participants if self.study._method.scale else []
-        tasks = [(self.study._method, person) for person in people]
-        results = self._map("scaling", _steps.scale_participant, tasks)
-        return {person.name: each for person, each in zip(people, results, strict=True)}
+    def _facts(self, person: Participant) -> dict[str, Any]:
+        own = {"participant": person.name, "mass": person.mass, "static": person.static}
+        return own | {"model": self.method.model, "names": dict(person.names)}
 
-    def process(self, unusable: dict[int, Any], scalings: dict[str, Any]) -> dict[int, Any]:
-        """The outcomes of the other trials, by index."""
-        outcomes, ready = {}, {}
-        for index, job in enumerate(self.jobs):
-            scaled = scalings.get(job.trial.participant.name)
-            if index in unusable:
-                continue
-            if isinstance(scaled, Failure):
-                outcomes[index] = Failure(f"scaling failed: {scaled.reason}")
-            else:
-                ready[index] = job
-        results = self._map("trials", _steps.process_trial, list(ready.values()))
-        return outcomes | dict(zip(ready, results, strict=True))
+    def _job(self, trial: Trial, person: Outcome) -> Job:
+        own = {"markers": trial.markers, "reactions": trial.reactions, "names": dict(trial.names)}
+        failed = person.failure
+        blocked = failed and Failure(f"scaling failed: {failed.reason}", failed.passing)
+        return Job(self.method, trial.stem, person.facts | own, blocked=blocked)
+
+    def _outcomes(self, label: str, jobs: list[Job]) -> list[Outcome]:
+        results = self._map(label, run_job, jobs)
+        return [Outcome({}, failure=x) if isinstance(x, Failure) else x for x in results]
+
+    def _map(self, label: str, task: Callable[[Job], Any], jobs: Sequence[Job]) -> list[Any]:
+        results = self.workers.map(task, jobs)
+        by_index = dict(tqdm(results, label, len(jobs), disable=None if self.progress else True))
+        return [by_index[index] for index in range(len(jobs))]
 
 
-def _rows(
-    study: Study, outcomes: dict[int, Any], scalings: dict[str, Any]
-) -> tuple[TrialResult, ...]:
-    return tuple(
-        _row(study, trial, outcomes.get(index), scalings.get(trial.participant.name))
-        for index, trial in enumerate(study._trials)
-    )
+def _rows(study: Study, outcomes: list[Outcome]) -> tuple[TrialResult, ...]:
+    return tuple(_row(study, *each) for each in zip(study._trials, outcomes, strict=True))
 
 
-def _row(study: Study, trial: Trial, outcome: Any, scaled: Any) -> TrialResult:
+def _row(study: Study, trial: Trial, outcome: Outcome) -> TrialResult:
     names: dict[str, Any] = {"participant": trial.participant.name, "trial": trial.name}
-    if outcome is None:
-        return TrialResult(**names, status="ok")
-    if isinstance(outcome, Failure):
-        return TrialResult(**names, status="failed", reasons=_worded(study, [outcome.reason]))
-    findings, worked = outcome
-    notes = findings["notes"] + [
-        f"scaling: {note}" for note in (scaled[0]["notes"] if scaled else ())
-    ]
-    doubts = [note for note in notes if not _EXPECTED.search(note)]
-    doubts += _load_doubts(trial, findings) + findings["doubts"]
+    if outcome.failure:
+        reason = study._method.short(outcome.failure.reason)
+        return TrialResult(**names, status="failed", reasons=(reason,))
+    doubts, notes = {}, {}
+    for step, each in outcome.warnings:
+        code = each["code"]
+        accepted = code in study._method.accepted[step] or (code in CODES and CODES[code].expected)
+        (notes if accepted else doubts)[each["message"]] = code
     return TrialResult(
         **names,
         status="doubtful" if doubts else "ok",
-        reasons=_worded(study, doubts),
-        notes=_worded(study, [note for note in notes if _EXPECTED.search(note)]),
-        figures=findings["figures"],
-        files={kind: trial.result(ending) for kind, ending in _steps.RESULTS.items()},
-        reused=not worked,
+        reasons=tuple(doubts),
+        codes=tuple(doubts.values()),
+        notes=tuple(notes),
+        figures=outcome.figures,
+        files=outcome.files,
+        reused=not outcome.worked,
     )
-
-
-def _load_doubts(trial: Trial, findings: Findings) -> list[str]:
-    if trial.lacks_reactions:
-        return ["no file of ground reactions matches this trial"]
-    residual = findings["figures"].get("residual_force_rms_N", 0.0)
-    if trial.reactions and residual > _LARGE_RESIDUAL * findings["weight_N"] > 0:
-        return [
-            f"the root residual is {100 * residual / findings['weight_N']:.0f} % of body weight; "
-            "check the mass, and that the ground reactions hold every contact of this trial"
-        ]
-    return []
-
-
-def _worded(study: Study, sentences: list[str]) -> tuple[str, ...]:
-    """With short paths, and the study file's keys in place of the commands' flags."""
-
-    def as_key(flag: re.Match[str]) -> str:
-        key = flag[1].replace("-", "_")
-        return f"`{key}`" if key in StudyFile.model_fields else flag[0]
-
-    return tuple(re.sub(r"--([a-z-]+)", as_key, study._short(each)) for each in sentences)

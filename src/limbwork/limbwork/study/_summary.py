@@ -8,7 +8,7 @@ from pathlib import Path
 from limbwork._core import atomic_output
 from limbwork.formats.recordings import guarded_cell
 
-FIGURES = (
+_FIGURES = (
     "mass_kg",
     "frames",
     "duration_s",
@@ -28,10 +28,11 @@ class TrialResult:
     Attributes:
         status: "ok", "doubtful" or "failed".
         reasons: Why it failed or is doubtful.
-        notes: What else there is to know.
+        codes: Of a doubtful trial, the code of each reason.
+        notes: What else there is to know, accepted warnings included.
         figures: The summary's numbers, by column.
-        files: Its results: "motion", "smoothed", "forces", "marker_errors" and
-            "errors_by_marker".
+        files: Its results: "motion", "smoothed", "forces", "marker_errors",
+            "errors_by_marker", and any other that a key asks for.
         reused: Whether all of them were already there.
     """
 
@@ -39,6 +40,7 @@ class TrialResult:
     trial: str
     status: str
     reasons: tuple[str, ...] = ()
+    codes: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     figures: Mapping[str, float] = field(default_factory=dict)
     files: Mapping[str, Path] = field(default_factory=dict)
@@ -61,13 +63,15 @@ class StudyResult:
 
 def write_summary(path: Path, trials: tuple[TrialResult, ...]) -> None:
     """Write one row for each trial, in the study's order."""
-    rows = [["participant", "trial", "status", "reason", *FIGURES, "notes"]]
+    figures = dict.fromkeys([*_FIGURES, *(name for trial in trials for name in trial.figures)])
+    rows = [["participant", "trial", "status", "reason", *figures, "notes", "codes"]]
     for trial in trials:
         words = [trial.participant, trial.trial, trial.status, " | ".join(trial.reasons)]
         numbers = [
-            f"{trial.figures[name]:.6g}" if name in trial.figures else "" for name in FIGURES
+            f"{trial.figures[name]:.6g}" if name in trial.figures else "" for name in figures
         ]
-        rows.append([*map(_text, words), *numbers, _text(" | ".join(trial.notes))])
+        codes = " ".join(dict.fromkeys(trial.codes))
+        rows.append([*map(_text, words), *numbers, _text(" | ".join(trial.notes)), codes])
     # Without a BOM, Excel takes UTF-8 for the local code page.
     encoding = "utf-8" if all(cell.isascii() for row in rows for cell in row) else "utf-8-sig"
     with (

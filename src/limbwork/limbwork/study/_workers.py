@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures as futures
 import contextlib
+import contextvars
 import multiprocessing
 import os
 import signal
@@ -15,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from limbwork._core import import_extra, usable_cores
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, WriteError
 
 _CONNECT_SECONDS = 15
 # Warnings are caught for a whole process, so a worker's threads must take turns.
@@ -24,12 +25,19 @@ _one_at_a_time = threading.Lock()
 
 @dataclass(frozen=True)
 class Failure:
-    """What a task gives in place of its result."""
+    """What a task gives in place of its result. One that is ``passing`` is the machine's fault."""
 
     reason: str
+    passing: bool = False
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        if isinstance(error, LimbworkError):
+            return cls(str(error), isinstance(error, WriteError))
+        return cls(f"internal error, please report it: {error!r}")
 
 
-_WORKER_DIED = Failure("its worker died each time; is the machine out of memory?")
+_WORKER_DIED = Failure("its worker died each time; is the machine out of memory?", True)
 
 
 class Workers(Protocol):
@@ -41,11 +49,10 @@ def attempt(task: Callable[[Any], Any], item: Any) -> Any:
     """Run one task, so that whatever goes wrong costs only that task."""
     try:
         with _one_at_a_time:
-            return task(item)
-    except LimbworkError as error:
-        return Failure(str(error))
+            # A forked worker inherits the warnings that its caller accepts, but records outlive it.
+            return contextvars.Context().run(task, item)
     except Exception as error:  # noqa: BLE001 (reported in the summary, with exit status 1)
-        return Failure(f"internal error, please report it: {error!r}")
+        return Failure.of(error)
 
 
 @contextlib.contextmanager
@@ -57,14 +64,14 @@ def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
 
 
 def _start_worker(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    """End at once on Ctrl-C, and with the parent even if that is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()
 
 
@@ -72,6 +79,7 @@ class _Processes:
     def __init__(self, count: int) -> None:
         self._count = count
         self._pool: futures.ProcessPoolExecutor | None = None
+        self._children: set[Any] = set()
 
     def map(self, task: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         waiting = collections.deque(range(len(items)))
@@ -105,11 +113,17 @@ class _Processes:
             self._pool = futures.ProcessPoolExecutor(
                 self._count, context, _start_worker, (os.getpid(),)
             )
+        others = multiprocessing.active_children()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
-            return self._pool.submit(attempt, task, item)
+            future = self._pool.submit(attempt, task, item)
+        self._children.update(set(multiprocessing.active_children()).difference(others))
+        return future
 
     def close(self) -> None:
+        # A trial may take minutes, and what it has not finished it has not written.
+        while self._children:
+            self._children.pop().kill()
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None

@@ -1,5 +1,6 @@
 """Whole-body marker IK: the pose of a `Model` that best fits measured markers."""
 
+from limbwork._core import moved
 from limbwork.tracking._alignment import (
     Trial,
     check_markers,
@@ -9,18 +10,12 @@ from limbwork.tracking._alignment import (
     up_axis_doubt,
     up_rotation,
 )
-from limbwork.tracking._result import Jump, Limits, Tracking, root_mean_square, shares_in_words
-from limbwork.tracking._tool import (
-    errors_by_marker,
-    marker_errors,
-    outputs_of,
-    overridden,
-    run_ik,
-    task_options,
-)
+from limbwork.tracking._result import Jump, Limits, Tracking, find_doubts, shares_in_words
+from limbwork.tracking._tasks import task_options
 from limbwork.tracking._track import track
 from limbwork.tracking._tracker import Pose, Tracker
 
+__getattr__ = moved(__name__, "limbwork.tools", "run_ik")
 __all__ = [
     "Jump",
     "Pose",

@@ -87,12 +87,12 @@ class Tracking:
     @property
     def rms(self) -> Floats:
         """(frames,) the unweighted RMS error in metres of the visible markers; NaN with none."""
-        return root_mean_square(self.errors.values, axis=1)
+        return _root_mean_square(self.errors.values, axis=1)
 
     @property
     def marker_rms(self) -> dict[str, float]:
         """Each used marker's RMS error in metres, over the frames that show it."""
-        values = root_mean_square(self.errors.values, axis=0)
+        values = _root_mean_square(self.errors.values, axis=0)
         return dict(zip(self.used, values.tolist(), strict=True))
 
     @property
@@ -179,7 +179,7 @@ def _shares(fit: Tracking, flags: Flags) -> dict[str, float]:
     return {fit.motion.names[i]: float(shares[i]) for i in np.flatnonzero(shares)}
 
 
-def root_mean_square(errors: Floats, axis: int) -> Floats:
+def _root_mean_square(errors: Floats, axis: int) -> Floats:
     """Over the values that are not NaN; NaN where there are none."""
     with np.errstate(invalid="ignore"):
         return np.sqrt(np.nansum(errors * errors, axis=axis) / (~np.isnan(errors)).sum(axis=axis))

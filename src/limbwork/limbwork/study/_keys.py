@@ -1,0 +1,116 @@
+"""The tools' settings as keys of a study file: where each may stand, and what it takes."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import click
+import pydantic
+
+from limbwork.errors import spelling_options
+from limbwork.study import _patterns
+from limbwork.tools import (
+    INPUT,
+    OUTPUT,
+    OUTPUT_FOLDER,
+    STEPS,
+    InStudy,
+    Setting,
+    Step,
+    TrialReading,
+    declared,
+)
+
+PLACES: dict[Step, InStudy] = {step: step.in_study for step in STEPS if step.in_study}
+
+
+def keys_of(step: Step) -> dict[str, Setting]:
+    """The keys of a step's section: its flags, but for ``--output``."""
+    settings = (each for each in declared(step.settings).values() if each.flags)
+    return {key: each for each in settings for key in each.keys if key != "output"}
+
+
+def _top_keys() -> dict[str, list[Step]]:
+    """The steps that a key at the top of the file goes to.
+
+    They are the first of a trial that has it, or else of a participant, and those that share that
+    very setting. How markers are read concerns only the steps that read them.
+    """
+    steps = sorted(
+        PLACES, key=lambda step: (PLACES[step].yields_keys, PLACES[step].per_participant)
+    )
+    keys = {step: keys_of(step) for step in steps}
+    of_markers = [each for each in declared(TrialReading).values() if each.name != "accept"]
+    first = {key: each for step in reversed(steps) for key, each in keys[step].items()}
+    return {
+        key: [
+            step
+            for step in steps
+            if keys[step].get(key) is each
+            and (each not in of_markers or issubclass(step.settings, TrialReading))
+        ]
+        for key, each in first.items()
+    }
+
+
+TOP_KEYS = {key: steps for key, steps in _top_keys().items() if key != "exclude"}
+
+
+def spelling_keys(step: Step) -> contextlib.AbstractContextManager[None]:
+    """Have messages name a setting of this step by the key that mends it in a study."""
+
+    def spell(key: str, value: str) -> str:
+        place, own = PLACES[step], keys_of(step).get(key)
+        at_top = key in TOP_KEYS and keys_of(TOP_KEYS[key][0])[key] is own
+        key = place.supplied.get(key, key if at_top or not own else f"{place.section}.{key}")
+        return f"`{key}` {value}".rstrip()
+
+    return spelling_options(spell)
+
+
+def field_for(step: Step, key: str) -> tuple[Any, None]:
+    """The type and the default of a key, for `pydantic.create_model`."""
+    setting = keys_of(step)[key]
+    instead = PLACES[step].supplied.get(setting.name)
+
+    def validate(value: Any) -> Any:
+        if instead:
+            raise ValueError(f"a study finds this for each trial; see `{instead}`")
+        try:
+            return None if value is None else _converted(setting, value)
+        except click.BadParameter as error:
+            raise ValueError(error.message.rstrip(".")) from None
+
+    return Annotated[Any, pydantic.AfterValidator(validate)], None
+
+
+def _converted(setting: Setting, value: Any) -> Any:
+    """A value of the file, by the rules of the flag. Paths stay text."""
+    kind, form, collect = setting.kind
+    if setting.kind is INPUT:
+        return _patterns.checked(_typed(value))
+    if setting.kind is OUTPUT or setting.kind is OUTPUT_FOLDER:
+        if {"/", "\\"} & {*_typed(value)}:
+            raise ValueError("give a name with no folder; it goes among each trial's results")
+        return _typed(value)
+    convert: Callable[[Any], Any] = kind
+    if isinstance(kind, click.Tuple):
+        if not isinstance(value, list) or len(value) != kind.arity:
+            raise ValueError(f"expected a list, [{', '.join(str(form).split())}]")
+        return convert([_typed(each) for each in value])
+    if not collect:
+        return convert(_typed(value))
+    if isinstance(value, dict) and "=" in str(form):
+        listed = {k: v if isinstance(v, list) else [v] for k, v in value.items()}
+        value = [f"{name}={','.join(map(_typed, each))}" for name, each in listed.items()]
+    return collect(convert(_typed(x)) for x in (value if isinstance(value, list) else [value]))
+
+
+def _typed(value: Any) -> str:
+    """One value as it would stand on the command line."""
+    if isinstance(value, dict | list) or value is None:
+        raise ValueError("expected a single value here")
+    if isinstance(value, float) and math.isnan(value):
+        raise ValueError("expected a number, not NaN")
+    return str(int(value) if type(value) is float and value.is_integer() else value)

@@ -1,0 +1,30 @@
+"""File in, file out: each of the command's tools as a function of its settings.
+
+A module here declares one tool. It imports the rest of the library inside its functions, so that
+``--help`` loads neither NumPy nor numba.
+"""
+
+from limbwork.tools import _id, _ik, _scale, _seqik, _smooth
+from limbwork.tools._id import LARGE_RESIDUAL
+from limbwork.tools._reading import AnyReading, ModelReading, MotionReading, TrialReading
+from limbwork.tools._settings import (
+    INPUT,
+    OUTPUT,
+    OUTPUT_FOLDER,
+    SWITCH,
+    Setting,
+    by_name,
+    declared,
+)
+from limbwork.tools._step import InStudy, Step, Values
+
+# In the order in which a study runs those that have a place in it.
+STEPS = (_scale.STEP, _ik.STEP, _smooth.STEP, _id.STEP, _seqik.STEP)
+
+run_scale = _scale.STEP.as_function()
+run_ik = _ik.STEP.as_function()
+run_smooth = _smooth.STEP.as_function()
+run_id = _id.STEP.as_function()
+run_seqik = _seqik.STEP.as_function()
+
+__all__ = ["run_id", "run_ik", "run_scale", "run_seqik", "run_smooth"]

@@ -1,0 +1,148 @@
+"""``limbwork seqik``."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from limbwork.errors import FileError, LimbworkError, option
+from limbwork.tools import _settings as kinds
+from limbwork.tools._reading import MarkerReading
+from limbwork.tools._settings import INPUT, OUTPUT, REQUIRED, SWITCH, setting
+from limbwork.tools._step import Result, Step, check_suffix, motion_file
+
+if TYPE_CHECKING:
+    from limbwork._core import PathLike
+    from limbwork.seqik import Fit
+
+_SIDES = click.Choice(["front", "back", "above", "below"])
+
+
+def _parse_map(text: str) -> tuple[str, str]:
+    name, source = (part.strip() for part in text.partition("=")[::2])
+    if not name or not source:
+        raise ValueError(text)
+    return name, source
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeqikSettings(MarkerReading):
+    """The result is a `Fit`."""
+
+    chains: PathLike = setting(kinds.TEXT, "A chain file, or its name.", REQUIRED, flag="CHAINS")
+    keypoints: PathLike = setting(INPUT, "Any marker file.", REQUIRED, flag="KEYPOINTS")
+    output: PathLike = setting(OUTPUT, "The angles: CSV, MOT, NPZ...", REQUIRED, flag="-o --output")
+    positions: PathLike | None = setting(
+        OUTPUT, "The reconstructed keypoints; by default OUTPUT_positions.csv."
+    )
+    quality: PathLike | None = setting(
+        OUTPUT, "Each keypoint's residual and each joint's flags; by default OUTPUT_quality.csv."
+    )
+    degrees: bool = setting(SWITCH, "Write degrees, not radians.", False)
+    limbs: Sequence[str] = setting(kinds.names("NAME"), "Solve only this limb.", (), flag="--limb")
+    rename: Mapping[str, str] | None = setting(
+        kinds.parsed("KEYPOINT=MARKER", _parse_map, dict),
+        "What the file calls one of the chains' keypoints.",
+        flag="--map",
+    )
+    estimate_lengths: bool = setting(SWITCH, "Take segment lengths from the data.", False)
+    body_frame: tuple[str, str, str, str] | None = setting(
+        kinds.Kind(click.Tuple([str, str, str, _SIDES]), "LEFT RIGHT THIRD SIDE"),
+        "Follow a turning trunk by three of its markers. SIDE is where the third lies: front, "
+        "back, above or below.",
+    )
+    align: bool = setting(SWITCH, "Scale and move each limb onto its template first.", False)
+    include_tip: bool = setting(SWITCH, "When aligning, scale by the last segment too.", False)
+    free_base: bool = setting(SWITCH, "When aligning, don't pin each limb's base.", False)
+    plots: PathLike | None = setting(
+        kinds.OUTPUT_FOLDER,
+        "A folder for plots of the angles, and of measured against reconstructed keypoints.",
+    )
+    animation: PathLike | None = setting(
+        OUTPUT, "Both sets of keypoints in 3D, as GIF, or as MP4 with imageio-ffmpeg."
+    )
+
+
+def run(settings: SeqikSettings) -> Result:
+    """Joint angles of limbs from their keypoints, one segment at a time.
+
+    CHAINS is a YAML or JSON file, or one of mouse_forelimb, human_arm and fly. KEYPOINTS is any
+    marker file.
+    """
+    from limbwork import formats, plots, seqik
+
+    if (settings.include_tip or settings.free_base) and not settings.align:
+        keys = option("include_tip"), option("free_base"), option("align")
+        raise LimbworkError("{} and {} need {}".format(*keys))
+    changes: dict[str, Any] = {"segment_lengths": None} if settings.estimate_lengths else {}
+    if settings.body_frame:
+        changes["body_frame"] = seqik.BodyFrame(*settings.body_frame)
+    loaded, rename = seqik.load_chains(settings.chains, limbs=settings.limbs), settings.rename or {}
+    chains = {name: replace(chain, **changes) for name, chain in loaded.items()}
+    names = {rename.get(n, n): None for chain in chains.values() for n in chain.marker_names}
+    reading = {"names": list(names), "keep_units": True, "require_times": False}
+    markers = formats.read_markers(settings.keypoints, **reading | settings._reading(MarkerReading))
+    try:
+        fit = seqik.solve_markers(
+            chains,
+            markers,
+            rename=rename,
+            align=settings.align,
+            include_tip=settings.include_tip,
+            pin_base=not settings.free_base,
+        )
+    except LimbworkError as error:
+        raise FileError(settings.keypoints, str(error)) from None
+
+    paths = {kind: path for kind, path, _ in STEP.named_outputs(settings)}
+    frames = plots.counts_frames(markers) and settings.rate is None and settings.times is None
+    formats.write_motion(paths["angles"], fit.angles, degrees=settings.degrees, as_frames=frames)
+    formats.write_markers(paths["positions"], fit.reconstructed, as_frames=frames)
+    formats.write_motion(paths["quality"], fit.quality, as_frames=frames)
+    if angles := paths.get("plots"):
+        plots.plot_limb_angles(angles, fit)
+        stems: list[str] = []
+        for limb in fit.chains:
+            stem = "".join(each if each.isalnum() else "_" for each in limb)
+            stems.append(stem + f"_{len(stems) + 1}" * (stem in stems))
+            plots.plot_limb_keypoints(angles.with_name(f"keypoints_{stems[-1]}.png"), fit, limb)
+    if settings.animation:
+        plots.animate_limbs(settings.animation, fit)
+    return Result(fit, [_describe(fit, limb) for limb in fit.solutions])
+
+
+def _outputs(settings: SeqikSettings) -> list[tuple[Any, ...]]:
+    from limbwork.formats.recordings import MARKER_SUFFIXES
+    from limbwork.plots import check_animation
+
+    output = Path(settings.output)
+    positions = settings.positions or output.parent / f"{output.stem}_positions.csv"
+    return [
+        ("angles", output, motion_file),
+        ("positions", positions, lambda path: check_suffix(path, MARKER_SUFFIXES)),
+        ("quality", settings.quality or output.parent / f"{output.stem}_quality.csv", motion_file),
+        ("plots", settings.plots and Path(settings.plots, "angles.png")),
+        ("animation", settings.animation, check_animation),
+    ]
+
+
+def _describe(fit: Fit, limb: str) -> str:
+    import numpy as np
+
+    solution, unit = fit.solutions[limb], f" {fit.measured.units[0]}".rstrip()
+    seen, misses = solution.residuals[~np.isnan(solution.residuals)], "no fit"
+    if seen.size:
+        misses = f"mean residual {seen.mean():.3g}{unit}, worst {seen.max():.3g}"
+    flags = solution.missing, solution.at_limit, solution.undetermined
+    missing, at_limit, undetermined = (np.count_nonzero(each.any(axis=1)) for each in flags)
+    return (
+        f"{limb}: {len(fit.angles)} frames, {misses}; {missing} with an angle missing, "
+        f"{at_limit} at a limit, {undetermined} undetermined"
+    )
+
+
+STEP = Step("seqik", SeqikSettings, run, _outputs)

@@ -1,0 +1,110 @@
+"""``limbwork smooth``."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from limbwork.tools import _settings as kinds
+from limbwork.tools._reading import MotionReading
+from limbwork.tools._settings import INPUT, REQUIRED, setting
+from limbwork.tools._step import InStudy, Result, Step, Values
+
+if TYPE_CHECKING:
+    from limbwork._core import PathLike
+    from limbwork.filters import Filter, Smoothed
+
+_CHANNELS_REPORTED = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class SmoothSettings(MotionReading):
+    """The result is the `Series` that was written."""
+
+    source: PathLike = setting(INPUT, "A motion, or markers.", REQUIRED, flag="IN")
+    output: PathLike = setting(kinds.OUTPUT, "The same, smoothed.", REQUIRED, flag="OUT")
+    method: str | None = setting(
+        kinds.choice("butterworth", "savgol", "none"),
+        "By default zero-lag Butterworth, or Savitzky-Golay if a window is given.",
+    )
+    cutoff: float | None = setting(
+        kinds.number("HZ", min=0, min_open=True), "Of butterworth; by default 6."
+    )
+    window: int = setting(kinds.COUNT, "Savgol's odd number of frames (35).", 0)
+    order: int = setting(kinds.COUNT, "Of the filter or polynomial (3).", 0)
+    model: PathLike | None = setting(INPUT, "A model, to tell which coordinates are angles.")
+
+    @property
+    def chosen_filter(self) -> Filter | None:
+        """What smooths, if anything does."""
+        from limbwork.filters import Filter
+
+        method = self.method or ("savgol" if self.window else "butterworth")
+        if method == "none":
+            return None
+        return Filter(method, window=self.window, order=self.order, cutoff=self.cutoff or 0.0)
+
+
+def run(settings: SmoothSettings) -> Result:
+    """Smooth a motion or markers, and say how much that changed.
+
+    IN stays as it is. OUT has the same times and columns, and angles in degrees if IN has.
+    """
+    from limbwork import formats
+    from limbwork.filters import smooth
+    from limbwork.formats.recordings import peek, read_kind
+    from limbwork.kinetics import read_coordinates
+
+    source, chosen = settings.source, settings.chosen_filter
+    reading = {"keep_units": True, **settings._reading(MotionReading)}
+    if settings.model:
+        model = settings._read_model(formats.load_model, settings.model, floating_base=False)
+        series = read_coordinates(source, model, **reading)
+    else:
+        series = read_kind(
+            source, "markers" if "markers" in peek(source)[1] else "motion", **reading
+        )
+    lines = [f"{len(series)} frames, smoothed by {chosen or 'nothing'}"]
+    if chosen:
+        smoothed = smooth(series, filter=chosen)
+        series, lines = smoothed.series, lines + _describe(smoothed)
+    write = formats.write_markers if series.values.ndim == 3 else formats.write_motion
+    write(settings.output, series)
+    return Result(series, lines)
+
+
+def _describe(smoothed: Smoothed) -> list[str]:
+    series, largest, lines = smoothed.series, smoothed.largest_change, []
+    for unit in dict.fromkeys(series.units):
+        channels = [i for i, each in enumerate(series.units) if each == unit]
+        rms = math.sqrt(sum(smoothed.rms_change[channels] ** 2) / len(channels))
+        channels.sort(key=lambda i: -largest[i])
+        most = ", ".join(
+            f"{series.names[i]} {largest[i]:.3g}" for i in channels[:_CHANNELS_REPORTED]
+        )
+        lines.append(
+            f"change in {unit or 'the columns of no stated unit'}: RMS {rms:.3g}; most in {most}"
+        )
+    return lines
+
+
+def _prepare(keys: Values, _: Mapping[str, Any]) -> Values:
+    SmoothSettings(source="", output="", **keys).chosen_filter  # noqa: B018 (it checks them)
+    return keys
+
+
+def _wire(keys: Values, trial: Mapping[str, Any]) -> Values:
+    return keys | {"source": trial["motion"], "model": trial["model"]}
+
+
+STEP = Step(
+    "smooth",
+    SmoothSettings,
+    run,
+    lambda settings: [("smoothed", settings.output)],
+    in_study=InStudy(
+        "smoothing", "ik_smooth.mot", _prepare, _wire, {"model": "model"}, yields_keys=True
+    ),
+)
