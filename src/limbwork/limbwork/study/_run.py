@@ -125,7 +125,8 @@ def _row(study: Study, trial: Trial, outcome: Outcome) -> TrialResult:
     if outcome.failure:
         reason = study._method.short(outcome.failure.reason)
         return TrialResult(**names, status="failed", reasons=(reason,))
-    doubts, notes = {}, {}
+    doubts: dict[str, str] = {}
+    notes: dict[str, str] = {}
     for step, each in outcome.warnings:
         code = each["code"]
         accepted = code in study._method.accepted[step] or (code in CODES and CODES[code].expected)

@@ -268,19 +268,19 @@ def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
     setup = ScaleSetup() if study["static"] else ScaleSetup(order=())
     setup = read_scale_setup(keys["setup"]) if keys.get("setup") else setup
     placing = "apply", "coordinates", "tasks", "max_movement"
-    setup = replace(
-        setup,
-        **dict.fromkeys(("model", "mass", "markers", "output", "factors_output")),
-        time_range=ScaleSetup.time_range,
+    scaling = "marker_set", "apply", "order", "measurements", "factors", "sources"
+    template = ScaleSetup(
+        **{name: getattr(setup, name) for name in (*scaling, "preserve_mass_distribution")},
         placement=PlacementSetup(**{name: getattr(setup.placement, name) for name in placing}),
     )
-    merged = ScaleSettings(**keys | {"setup": setup}).merged
+    keys = {**keys, "setup": template}
+    merged = ScaleSettings(**keys).merged
     if not study["static"] and (_measures(merged) or merged.placement.apply):
         remedy = f"find them with {option('markers')}"
         raise LimbworkError(f"the scale setup needs a static trial; {remedy}")
     if not (merged.apply or merged.placement.apply):  # there must still be a model to go on with
         return {"setup": ScaleSetup(order=(), marker_set=merged.marker_set, sources=merged.sources)}
-    return keys | {"setup": setup}
+    return keys
 
 
 def _wire(keys: Values, person: Mapping[str, Any]) -> Values:

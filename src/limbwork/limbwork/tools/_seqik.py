@@ -84,7 +84,7 @@ def run(settings: SeqikSettings) -> Result:
     loaded, rename = seqik.load_chains(settings.chains, limbs=settings.limbs), settings.rename or {}
     chains = {name: replace(chain, **changes) for name, chain in loaded.items()}
     names = {rename.get(n, n): None for chain in chains.values() for n in chain.marker_names}
-    reading = {"names": list(names), "keep_units": True, "require_times": False}
+    reading: dict[str, Any] = {"names": list(names), "keep_units": True, "require_times": False}
     markers = formats.read_markers(settings.keypoints, **reading | settings._reading(MarkerReading))
     try:
         fit = seqik.solve_markers(

@@ -46,6 +46,28 @@ def test_a_results_folder_resumes_with_nothing_redone(release, tmp_path):
         assert now.items() >= then.items()
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new", "redone"),
+    [
+        ("study.yaml", "window: 11", "window: 9", {"smooth", "id"}),
+        ("study.yaml", "loads_up_axis: auto", "loads_up_axis: y", {"id"}),
+        ("study.yaml", "output:", "damping: true\noutput:", {"id"}),
+        ("loads.xml", "foot_r", "shank_r", {"id"}),
+        ("study.yaml", "1e-7", "1e-3", {"ik", "smooth", "id"}),
+        ("participants.csv", "58", "59", {"ik", "smooth", "id"}),
+    ],
+)
+def test_a_change_redoes_just_what_it_bears_on(release, tmp_path, file, old, new, redone):
+    study = shutil.copytree(release / "study", tmp_path / "study")
+    (study / file).write_text((study / file).read_text().replace(old, new))
+    records = {path: path.read_bytes() for path in study.glob("results/P1/squat/*.json")}
+    assert not run_study(study / "study.yaml", report=False).failed
+    found = study.glob("results/P1/squat/*.json")
+    assert {
+        x.stem.removeprefix("squat_") for x in found if records.get(x) != x.read_bytes()
+    } == redone
+
+
 def test_a_study_file_gives_the_results_that_it_gave(release, tmp_path):
     without_results = shutil.ignore_patterns("results")
     study = shutil.copytree(release / "study", tmp_path / "study", ignore=without_results)

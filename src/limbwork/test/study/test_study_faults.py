@@ -2,8 +2,11 @@
 
 import contextlib
 import json
+import os
+import re
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -13,6 +16,19 @@ import pytest
 
 from limbwork import LimbworkError
 from limbwork.study import _workers, run_study
+
+ENDLESS = """
+import pathlib, signal, time
+from limbwork.study import _workers
+
+def task(number):
+    pathlib.Path(f"began{number}").touch()
+    time.sleep(3600)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with _workers.open_workers(2, None) as workers:
+    list(workers.map(task, range(8)))
+"""
 
 
 def changed(folder, action):
@@ -82,14 +98,14 @@ def test_only_what_changed_is_redone(example):
 
     names = changed(example, lambda: append(data / "P1/squat.trc", "\n"))
     assert {name.rpartition("/")[0] for name in names} == {"P1/squat"}
-    forces = {"P2/reach/reach_ik_smooth.mot", "P2/reach/reach_id.sto", "P2/reach/reach_id.json"}
+    forces = {"P2/reach/reach_id.sto", "P2/reach/reach_id.json"}
     assert changed(example, lambda: append(data / "P2/reach_grf.mot", "\n")) == forces
     assert (
         changed(example, lambda: append(example.results / "P2/reach/reach_id.sto", "0")) == forces
     )
     assert changed(example, (example.results / "P2/reach/reach_id.sto").unlink) == forces
     names = changed(example, lambda: example.set(smoothing={"cutoff": 5}))
-    assert len(names) == 12 and not any(name.endswith(("_ik.mot", ".osim")) for name in names)
+    assert len(names) == 16 and not any(name.endswith(("_ik.mot", ".osim")) for name in names)
     table = example.path / "participants.csv"
     names = changed(example, lambda: table.write_text(table.read_text().replace("58.0", "59")))
     assert {name[:2] for name in names} == {"P1"} and "P1/P1_scaled.osim" in names
@@ -101,7 +117,7 @@ def test_results_of_another_version_are_redone_and_those_of_a_newer_format_kept(
     record = json.loads(path.read_text())
     record["made_from"]["limbwork"] = "0.0.1"
     assert "P1/squat/squat_id.sto" in changed(example, lambda: path.write_text(json.dumps(record)))
-    path.write_text(json.dumps(record | {"version": 2}))
+    path.write_text(json.dumps(record | {"version": record["version"] + 1}))
     before = example.files()
     with pytest.raises(LimbworkError, match="newer Limbwork"):
         run_study(example.file)
@@ -119,6 +135,71 @@ def test_a_bad_trial_or_static_stops_no_other(example, finished, run_limbwork):
     assert rows["P2/squat"]["reason"].startswith("scaling failed: data/P2/static.trc")
     assert rows["P1/squat"] == finished.summary()["P1/squat"]
     assert not list(example.results.glob("P1/reach/*")), "old results would pass for new ones"
+    kept = example.results / ".outdated/P1/reach/reach_id.sto"
+    assert kept.read_bytes() == finished.files()["P1/reach/reach_id.sto"]
+    assert (
+        "reach_id.sto" in rows["P1/reach"]["reason"] and ".outdated" in rows["P1/reach"]["reason"]
+    )
+    shutil.copytree(finished.path / "data", example.path / "data", dirs_exist_ok=True)
+    run_study(example.file)
+    assert example.files() == finished.files()
+
+
+def test_a_bad_force_file_costs_only_the_forces(finished, tmp_path):
+    study = finished.copy(tmp_path / "study")
+    (study.path / "data/P1/reach_grf.mot").write_text("nothing")
+    assert [trial.trial for trial in run_study(study.file, report=False).failed] == ["reach"]
+    gone = finished.files().keys() - study.files().keys()
+    assert gone == {"P1/reach/reach_id.sto", "P1/reach/reach_id.json", "report.html"}
+
+
+def test_a_moved_study_is_still_up_to_date(finished, tmp_path):
+    study = finished.copy(tmp_path / "else where" / "study")
+    study.results.rename(study.path / "out")
+    study.set(output="out")
+    assert [trial.reused for trial in run_study(study.file).trials] == [True] * 4
+
+
+@pytest.mark.parametrize("where", ["model", "setup"])
+def test_an_edit_to_an_included_file_is_noticed(example, where):
+    if where == "model":
+        holder, tag, old, new = "figure.osim", "MarkerSet", 'name="head"', 'name="hat"'
+        example.set(participants=None, static=None, setups={"loads": "loads.xml"})
+    else:
+        holder, tag, old, new = "scale.xml", "MeasurementSet", 'name="torso"', 'name="pelvis"'
+    text = (example.path / holder).read_text()
+    included = re.search(f"<{tag}.*</{tag}>", text, re.DOTALL)[0]
+    (example.path / holder).write_text(text.replace(included, f'<{tag} file="set.xml"/>'))
+    (example.path / "set.xml").write_text(included)
+    run_study(example.file)
+    assert all(trial.reused for trial in run_study(example.file).trials)
+    assert old in included
+    (example.path / "set.xml").write_text(included.replace(old, new))
+    assert not any(trial.reused for trial in run_study(example.file).trials)
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to the study", "as a terminal"])
+def test_ctrl_c_waits_for_no_trial(tmp_path, spawn, presses, send):
+    """The tasks would outlast the test."""
+    (tmp_path / "endless.py").write_text(ENDLESS)
+    run = spawn("endless", cwd=tmp_path, start_new_session=True)
+    wait_for(lambda: len(list(tmp_path.glob("began*"))) == 2)
+    workers = run.children()
+    for _ in range(presses):
+        send(run.pid, signal.SIGINT)
+    assert run.wait(60) != 0
+    wait_for(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
+
+
+def test_after_ctrl_c_nothing_is_lost(study, long_study, spawn):
+    run = spawn("limbwork", "run", study.file, "--jobs", 2, start_new_session=True)
+    wait_for(under_way(study))
+    os.killpg(run.pid, signal.SIGINT)
+    assert run.wait(60) == 1
+    assert "summary.csv" not in study.files() and study.files().items() < long_study[1].items()
+    run_study(study.file)
+    assert study.files() == long_study[1]
 
 
 def test_after_kill_9_nothing_is_half_done(study, long_study, spawn):
@@ -152,10 +233,22 @@ def test_a_task_that_always_kills_its_worker_fails_alone():
     assert results == {number: number for number in range(9) if number != 3}
 
 
-def test_when_writes_fail_nothing_is_half_done(study, long_study, spawn):
-    def no_room():  # as on a full disk, a write fails part of the way through
-        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
+def no_room():  # as on a full disk, a write fails part of the way through
+    resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
+
+def test_a_result_stays_until_its_replacement_is_whole(finished, tmp_path, spawn):
+    study = finished.copy(tmp_path / "study")
+    study.set(smoothing={"cutoff": 5})
+    assert spawn("limbwork", "run", study.file, preexec_fn=no_room).wait(120) == 1
+    results = {name: data for name, data in finished.files().items() if "/" in name}
+    assert results.items() <= study.files().items()
+    for row in study.summary().values():
+        assert row["status"] == "failed" and f"outdated {row['trial']}_id.sto" in row["reason"]
+    assert len(changed(study, lambda: None)) == 16
+
+
+def test_when_writes_fail_nothing_is_half_done(study, long_study, spawn):
     assert spawn("limbwork", "run", study.file, "--no-report", preexec_fn=no_room).wait(120) == 1
     assert all("can't be written" in row["reason"] for row in study.summary().values())
     left = {name: data for name, data in study.files().items() if name != "summary.csv"}

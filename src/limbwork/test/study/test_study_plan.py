@@ -44,6 +44,17 @@ def test_a_dry_run_shows_the_matches_and_writes_nothing(example, run_limbwork):
         ({"ground_reactions": "data/{participant}/squat_grf.mot"}, "the same ground reactions"),
         ({"ground_reactions": None}, "find each trial's"),
         ({"setups": {"scale": "scale.xml"}}, "which bodies"),
+        ({"markers": "a.trc"}, "line .*markers: .*see `trials`"),
+        ({"id": {"load_data": "a.mot"}}, "see `ground_reactions`"),
+        ({"ik": {"cutoff": 3}}, "unknown key 'cutoff'"),
+        ({"rate": True}, "rate: 'True' is not a valid float"),
+        ({"rate": float("nan")}, "not NaN"),
+        ({"time_range": 3}, r"\[START, END\]"),
+        ({"weight": {"head": "heavy"}}, "MARKER=W"),
+        ({"plot": "../forces.png"}, "no folder"),
+        ({"in_radians": True}, "the study's own"),
+        ({"mass": 70}, "both give the mass"),
+        ({"accept": ["upaxis"]}, "Did you mean 'up-axis'"),
         ({"output": "."}, "a folder of their own"),
         ({"output": "data/P1"}, "lies in this folder"),
     ],
@@ -92,6 +103,14 @@ def test_two_files_for_one_trial_are_refused(example):
     shutil.copy(example.path / "data/P1/squat.trc", example.path / "data/P1/squat.trc.old")
     example.set(trials="data/{participant}/{trial}.trc*")
     with pytest.raises(LimbworkError, match="would have the same name"):
+        load_study(example.file)
+
+
+@pytest.mark.parametrize("name", ["s_.._walk.trc", "s_P1_...trc", "s_._walk.trc"])
+def test_no_name_leaves_the_folder_of_results(example, name):
+    shutil.copy(example.path / "data/P1/squat.trc", example.path / name)
+    example.file.write_text("version: 1\nmodel: figure.osim\ntrials: s_{participant}_{trial}.trc")
+    with pytest.raises(LimbworkError, match="can't name a folder of results"):
         load_study(example.file)
 
 

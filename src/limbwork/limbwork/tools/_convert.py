@@ -1,0 +1,124 @@
+"""``limbwork convert``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from limbwork.errors import FileError, LimbworkError, option
+from limbwork.tools._reading import AnyReading
+from limbwork.tools._settings import INPUT, OUTPUT, REQUIRED, TEXT, Kind, setting
+from limbwork.tools._step import Result, Step
+
+if TYPE_CHECKING:
+    from limbwork._core import PathLike
+    from limbwork.series import Series
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvertSettings(AnyReading):
+    """The result is the `Series` that was read."""
+
+    source: PathLike = setting(INPUT, "Any data file.", REQUIRED, flag="IN")
+    output: PathLike = setting(OUTPUT, "Its suffix chooses the format.", REQUIRED, flag="OUT")
+    to: str | None = setting(
+        Kind(TEXT.type, "m|cm|mm|degrees|radians"),
+        "The unit to write. By default SI, but mm in C3D; MOT and STO keep the input's degrees.",
+    )
+    model: PathLike | None = setting(
+        INPUT, "A model, to name a bare array's channels and to tell which coordinates are angles."
+    )
+
+
+def run(settings: ConvertSettings) -> Result:
+    """Write a data file in another format.
+
+    Markers go between TRC, C3D, CSV, TSV, NPY and NPZ; motions and loads between MOT, STO, CSV,
+    TSV, NPY and NPZ. A C3D file's force plates are written when OUT is MOT or STO. The suffix of
+    OUT chooses the format.
+    """
+    from limbwork.formats import load_model
+    from limbwork.formats.recordings import peek
+
+    reading, (start, kinds) = settings._reading(AnyReading), peek(settings.source)
+    kind = reading.pop("kind") or _kind_for(start, kinds, Path(settings.output).suffix.lower())
+    if settings.model is not None:
+        model = load_model(settings.model)
+        known = model.marker_names if kind == "markers" else model.coordinate_names
+        reading["names"] = reading["names"] or known
+        reading["angular"] = [c.name for c in model.coordinates if c.kind == "rotational"]
+    series = _markers(settings, reading) if kind == "markers" else _motion(settings, reading, start)
+    channels = "markers" if kind == "markers" else "columns"
+    return Result(series, [f"{len(series)} frames of {len(series.names)} {channels}"])
+
+
+def _markers(settings: ConvertSettings, reading: dict[str, Any]) -> Series:
+    from limbwork.formats import write_markers
+    from limbwork.formats.recordings import in_si, length_unit, read_kind
+    from limbwork.series import Series
+
+    unit = length_unit(
+        settings.to or ("mm" if Path(settings.output).suffix.lower() == ".c3d" else "m")
+    )
+    series = read_kind(settings.source, "markers", keep_units=True, **reading)
+    if not series.units[0]:
+        problem = f"no length unit is stated; give {option('units', 'm')}, cm or mm"
+        raise FileError(settings.source, problem)
+    if series.units[0] != unit:
+        values = series.values / in_si(series.units[0])[1] * in_si(unit)[1]
+        series = Series(series.times, series.names, values, unit)
+    write_markers(settings.output, series)
+    return series
+
+
+def _motion(settings: ConvertSettings, reading: dict[str, Any], start: Any) -> Series:
+    from limbwork._core import warn
+    from limbwork.formats import write_motion
+    from limbwork.formats.recordings import in_si, read_kind
+    from limbwork.series import Series
+
+    source, to, suffix = settings.source, settings.to, Path(settings.output).suffix.lower()
+    if to not in (None, "degrees", "radians"):
+        raise LimbworkError(f"a motion is written in degrees or radians, not in '{to}'")
+    if settings.units:
+        remedy = f"{option('units')} is for markers; see {option('kind')}"
+        raise LimbworkError(f"{source} is taken for a motion, and {remedy}")
+    labelled = "deg" in start.units or "rad" in start.units
+    # One inDegrees flag can't say that only the labelled columns are in degrees.
+    keep = to == "degrees" or (to is None and suffix in (".mot", ".sto") and not labelled)
+    if to and settings.degrees is None and start.in_degrees is None and not labelled:
+        reading["degrees"] = False
+    series = read_kind(source, "motion", keep_units=True, **reading)
+    changing = "rad" if to == "degrees" else None if keep else "deg"
+    if changing in series.units and reading.get("angular") is None and not labelled:
+        others = [name for name, unit in zip(series.names, series.units, strict=True) if not unit]
+        message = (
+            f"{source}: going by their names, all columns are converted as angles"
+            f"{' but ' * bool(others)}{', '.join(others)}; {option('model')} would make that "
+            "certain"
+        )
+        warn("angles-by-name", message, path=str(source), others=others)
+    if not keep:
+        units, divisors = zip(*map(in_si, series.units), strict=True)
+        series = Series(series.times, series.names, series.values / divisors, units)
+    write_motion(settings.output, series, degrees=to == "degrees")
+    return series
+
+
+def _kind_for(start: Any, kinds: tuple[str, ...], suffix: str) -> str:
+    from limbwork.formats.recordings import MARKER_SUFFIXES, MOTION_SUFFIXES
+
+    only = "markers" if suffix in MARKER_SUFFIXES else "motion"
+    if (suffix in MARKER_SUFFIXES) == (suffix in MOTION_SUFFIXES):
+        return kinds[0]
+    if only in kinds or (start.values.ndim < 3 and only == "markers" and start.format == "CSV"):
+        return only
+    held = "markers" if kinds[0] == "markers" else "a motion"
+    fitting = ", ".join(MARKER_SUFFIXES if kinds[0] == "markers" else MOTION_SUFFIXES)
+    remedy = "" if start.values.ndim == 3 else f", or give {option('kind', only)}"
+    problem = f"this holds {held}, unlike a {suffix} file; write {fitting}{remedy}"
+    raise FileError(start.path, problem)
+
+
+STEP = Step("convert", ConvertSettings, run, lambda settings: [("converted", settings.output)])

@@ -1,0 +1,87 @@
+"""A step's outputs are checked before any is written, and appear together."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from limbwork import load_model
+from limbwork._core import write_text, writing_together
+from limbwork.errors import FileError
+from limbwork.study import write_example
+
+SCALE = "--model figure.osim --markers data/P1/static.trc"
+IK = "ik --model figure.osim --markers data/P1/squat.trc --time-range 0 0.1"
+ID = "id --model figure.osim --motion truth/P1/squat.mot"
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    return write_example(tmp_path_factory.mktemp("tools") / "example").parent
+
+
+@pytest.fixture
+def limbwork(example, call_limbwork):
+    shutil.copytree(example, ".", dirs_exist_ok=True)
+    return call_limbwork
+
+
+def everything():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("line", "link", "complaint"),
+    [
+        (f"scale {SCALE} -o s.osim --factors-output s.osim", "", "another output"),
+        (f"scale {SCALE} -o s.osim --markers-output data/../s.osim", "", "another output"),
+        (f"scale {SCALE} -o s.osim --factors-output s.osim/f.xml", "", "another output"),
+        (f"scale {SCALE} -o s.osim --factors-output link.xml", "s.osim", "another output"),
+        (f"scale {SCALE} -o s.osim --pose-output pose.png", "", "suffix"),
+        (f"scale {SCALE} -o s.osim --factors-output scale.xml/f.xml", "", "can't be written"),
+        (f"{IK} -o a_ik_marker_errors.sto --name a", "", "another output"),
+        (f"{ID} -o o.sto --plot link.png", "truth/P1/squat.mot", "never overwritten"),
+        (f"{ID} -o o.sto --plot o.bmp", "", ".png"),
+        (f"{ID} -o link.sto", "markers.xml", "never overwritten"),
+        ("convert truth/P1/squat.mot link.csv --model figure.osim", "markers.xml", "never"),
+    ],
+)
+def test_a_clash_is_refused_and_nothing_is_written(limbwork, line, link, complaint):
+    model = Path("figure.osim").read_text()
+    markers = re.search("<MarkerSet.*</MarkerSet>", model, re.DOTALL)[0]
+    Path("markers.xml").write_text(markers)
+    Path("figure.osim").write_text(model.replace(markers, '<MarkerSet file="markers.xml"/>'))
+    if link:
+        Path(re.search(r"link\.\w+", line)[0]).symlink_to(link)
+    before = everything()
+    assert complaint in limbwork(line, status=2)
+    assert everything() == before
+
+
+def test_outputs_appear_together_or_not_at_all(tmp_path):
+    first, second = tmp_path / "a.txt", tmp_path / "b.txt"
+    first.write_text("old")
+    with pytest.raises(KeyboardInterrupt), writing_together([first, second]):
+        write_text(first, "new")
+        raise KeyboardInterrupt
+    with pytest.raises(FileError, match="another output"), writing_together():
+        write_text(second, "one")
+        write_text(second, "two")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.txt": "old"}
+
+
+def test_no_side_output_replaces_another_persons(limbwork):
+    output = "<output_model_file>{}.osim</output_model_file>".format
+    setup = (
+        Path("scale.xml").read_text().replace("</ModelScaler>", output("only") + "</ModelScaler>")
+    )
+    setup = setup.replace("<apply>false</apply>", "<apply>true</apply>" + output("scaled"))
+    Path("scale.xml").write_text(setup)
+    people = {"scaled": "only", "anna/scaled": "anna/only", "bo": "bo_only", "cy": "cy_only"}
+    for mass, name in enumerate(people, 50):
+        limbwork(f"scale scale.xml {SCALE} --mass {mass} -o {name}.osim")
+    for mass, names in enumerate(people.items(), 50):
+        assert [load_model(f"{x}.osim").total_mass for x in names] == pytest.approx([mass, mass])
+    limbwork(f"scale scale.xml {SCALE} --mass 60 --no-place -o di.osim")
+    assert load_model("di.osim").total_mass == pytest.approx(60)
