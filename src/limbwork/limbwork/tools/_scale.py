@@ -71,7 +71,7 @@ class ScaleSettings(TrialReading):
         (),
         tag="ModelScaler/MeasurementSet",
     )
-    factor: Mapping[str, tuple[float, float, float]] | None = setting(
+    factor: Mapping[str, float | tuple[float, float, float]] | None = setting(
         kinds.pairs("BODY=F or BODY=X,Y,Z", _parse_factors),
         "A manual factor.",
         tag="ModelScaler/ScaleSet",
@@ -142,7 +142,10 @@ class ScaleSettings(TrialReading):
         if self.measure:
             scaling["measurements"] = (*(setup.measurements or ()), *self.measure)
         if self.factor:
-            scaling["factors"] = (*setup.factors, *self.factor.items())
+            manual = (
+                (k, (v, v, v) if isinstance(v, int | float) else v) for k, v in self.factor.items()
+            )
+            scaling["factors"] = (*setup.factors, *manual)
         added = ["measurements"] * bool(self.measure) + ["manualScale"] * bool(self.factor)
         scaling.setdefault("order", (*setup.order, *(x for x in added if x not in setup.order)))
         return replace(

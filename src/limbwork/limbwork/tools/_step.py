@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from limbwork.errors import FileError, unknown_name
-from limbwork.tools._settings import INPUT, by_name, declared
+import click
+
+from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork.tools._settings import INPUT, Setting, by_name, declared
 
 Values = dict[str, Any]
 
@@ -90,7 +92,7 @@ class Step:
         """Check the outputs, then run. They appear together, or none does."""
         from limbwork._core import accepting, writing_together
 
-        with accepting(*[settings.accept] if isinstance(settings.accept, str) else settings.accept):
+        with accepting(*settings.accept):
             outputs = self.named_outputs(settings)
             with writing_together((each.path for each in outputs), self.named_inputs(settings)):
                 for each in outputs:
@@ -106,6 +108,7 @@ class Step:
 
         def function(*arguments: Any, **keywords: Any) -> Any:
             given = signature.bind(*arguments, **by_name(self.settings, keywords)).arguments
+            given |= {k: _as_declared(settings[k], v) for k, v in given.items() if k in settings}
             return self(self.settings(_reader_keywords=given.pop("reading", {}), **given)).value
 
         def parameter(name: str) -> inspect.Parameter:
@@ -121,6 +124,17 @@ class Step:
         function.__name__ = function.__qualname__ = f"run_{self.name}"
         function.__module__, vars(function)["__signature__"] = "limbwork.tools", signature
         return function
+
+
+def _as_declared(setting: Setting, value: Any) -> Any:
+    """Python may give a repeatable setting as its flag's text, or a list of those."""
+    texts, (kind, _, collect) = [value] if isinstance(value, str) else value, setting.kind
+    if not (collect and isinstance(texts, list | tuple) and all(type(x) is str for x in texts)):
+        return value
+    try:
+        return collect(map(kind, texts))
+    except click.BadParameter as error:
+        raise LimbworkError(f"{setting.name}: {error.message}") from None
 
 
 def given(settings: Any, *names: str, **renamed: str) -> Values:

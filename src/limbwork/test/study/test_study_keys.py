@@ -67,6 +67,7 @@ def test_a_model_takes_its_markers_from_a_marker_set(one, finished, scaled):
     one.set(marker_set="markers.xml", up_axis="auto", units="auto")
     if not scaled:
         one.set(participants=None, static=None, setups={"loads": "loads.xml"})
+        (one.path / "data/P1/static.trc").unlink()
     assert not run_study(one.file, dry_run=True).failed
     (trial,) = run_study(one.file).trials
     if scaled:

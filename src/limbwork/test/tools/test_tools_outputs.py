@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from limbwork import load_model
+from limbwork import LimbworkError, load_model
 from limbwork._core import write_text, writing_together
 from limbwork.errors import FileError
 from limbwork.study import write_example
+from limbwork.tools import run_scale
 
 SCALE = "--model figure.osim --markers data/P1/static.trc"
 IK = "ik --model figure.osim --markers data/P1/squat.trc --time-range 0 0.1"
@@ -85,3 +86,11 @@ def test_no_side_output_replaces_another_persons(limbwork):
         assert [load_model(f"{x}.osim").total_mass for x in names] == pytest.approx([mass, mass])
     limbwork(f"scale scale.xml {SCALE} --mass 60 --no-place -o di.osim")
     assert load_model("di.osim").total_mass == pytest.approx(60)
+
+
+def test_python_takes_a_flag_as_text_or_as_data(limbwork):
+    for factor in ("torso=1.1", ["torso=1.1,1.1,1.1"], {"torso": 1.1}):
+        result = run_scale(model="figure.osim", factor=factor, order="manualScale")
+        assert result.factors["torso"].tolist() == [1.1] * 3
+    with pytest.raises(LimbworkError, match="factor: 'torso' is not BODY=F"):
+        run_scale(model="figure.osim", factor="torso")
