@@ -39,7 +39,9 @@ def write_forelimb() -> None:
 
 def write_figure() -> None:
     """A person of the example study who squats and then reaches, as a lab with z up sees it."""
-    (FOLDER / "figure.osim").write_text(_example_model.model_file(*_example._PEOPLE[PERSON]))
+    (FOLDER / "figure.osim").write_text(
+        _example_model.file_text("figure.osim", *_example._PEOPLE[PERSON])
+    )
     with tempfile.TemporaryDirectory() as scratch:
         data = _example.write_example(scratch).parent / "data" / PERSON
         squat, reach = (read_markers(data / f"{trial}.trc") for trial in ("squat", "reach"))

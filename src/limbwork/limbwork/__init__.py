@@ -6,9 +6,13 @@ use, so importing ``limbwork`` costs neither numba nor torch.
 
 import importlib
 import importlib.util
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from limbwork.errors import LimbworkError, LimbworkWarning
+
+if TYPE_CHECKING:
+    from limbwork.model import Model
+    from limbwork.series import Series
 
 __version__ = "0.1.0"
 __all__ = ["LimbworkError", "LimbworkWarning", "Model", "Series", "accepting", "load_model"]

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 __all__ = ["FileError", "LimbworkError", "LimbworkWarning", "MissingExtraError"]
 
+PathLike = str | os.PathLike[str]
+
 _MOST_NAMES_LISTED = 60
 
 
@@ -44,9 +46,7 @@ class FileError(LimbworkError):
         place: A line number, or a key or element, where one is known.
     """
 
-    def __init__(
-        self, path: str | os.PathLike[str], problem: str, place: int | str | None = None
-    ) -> None:
+    def __init__(self, path: PathLike, problem: str, place: int | str | None = None) -> None:
         super().__init__(path, problem, place)
         self.path, self.problem, self.place = os.fspath(path), problem, place
 

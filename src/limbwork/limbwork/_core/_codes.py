@@ -70,7 +70,7 @@ CODES = {
     "coordinates-missing": Kind("the motion lacks coordinates"),
     "filter-adapted": Kind("the filter did not fit the data as it was set"),
     "forces-not-modelled": Kind("forces of the model are not modelled", "exclude"),
-    "large-residual": Kind("the root residual passes a tenth of body weight"),
+    "large-residual": Kind("a study's root residual passes a tenth of body weight"),
     "load-off-body": Kind("a load acts far from its body"),
     "loads-missing": Kind("the loads don't cover the motion", "time_range"),
     "loads-not-found": Kind("no file of ground reactions matches this trial", "ground_reactions"),

@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
-from limbwork.errors import FileError
+from limbwork.errors import FileError, PathLike
 
-PathLike = str | os.PathLike[str]
 Reader = TypeVar("Reader", bound=Callable[..., Any])
 
 MAX_DESCRIPTION_BYTES = 64 * 2**20

@@ -49,13 +49,12 @@ def write_example(folder: PathLike) -> Path:
         raise FileError(folder, "this exists and is not an empty folder; name a new one")
     masses = "".join(f"{name},{mass}\n" for name, (_, mass) in _PEOPLE.items())
     write_text(folder / "participants.csv", f"participant,mass\n{masses}")
-    write_text(folder / "figure.osim", figure.model_file())
-    write_text(folder / "scale.xml", figure.scale_setup())
-    write_text(folder / "loads.xml", figure.loads_setup())
+    for name in ("figure.osim", "scale.xml", "loads.xml"):
+        write_text(folder / name, figure.file_text(name))
     random = np.random.default_rng(0)
     times = np.arange(round(_RATE * _PERIOD)) / _RATE
     for name, (size, mass) in _PEOPLE.items():
-        person = parse_model(figure.model_file(size, mass))
+        person = parse_model(figure.file_text("figure.osim", size, mass))
         still = _poses(person, size, {}, times[:50])
         write_markers(folder / "data" / name / "static.trc", _markers(person, still, random))
         for trial, peaks in _TRIALS.items():
@@ -94,11 +93,8 @@ def _poses(person: Model, size: float, peaks: dict[str, float], times: Floats) -
         q[f"ankle_flexion_{side}"] = lean
         q[f"hip_flexion_{side}"] = q[f"knee_flexion_{side}"] - lean - q["pelvis_tilt"]
     # Climb from the ankle to the pelvis, along each segment's angle from the vertical.
-    climb = (
-        (figure.SHANK, -lean),
-        (figure.THIGH, q["knee_flexion_r"] - lean),
-        (figure.HIP_DROP, q["pelvis_tilt"]),
-    )
+    angles = {"foot_r": -lean, "shank_r": q["knee_flexion_r"] - lean, "thigh_r": q["pelvis_tilt"]}
+    climb = [(-figure.segments()[below]["at"][1], angle) for below, angle in angles.items()]
     q["pelvis_tx"] = -size * sum(length * np.sin(angle) for length, angle in climb)
     height = figure.ANKLE_HEIGHT + sum(length * np.cos(angle) for length, angle in climb)
     q["pelvis_ty"] = size * height

@@ -71,7 +71,7 @@ def run_and_record(method: Method, step: Step, settings: Any, path: Path) -> Val
     with unsynced():  # a file that a power cut tore fails its hash, and is made again
         with warnings.catch_warnings(record=True) as caught, watching_inputs(note):
             warnings.simplefilter("always", LimbworkWarning)
-            result = step(settings)
+            findings = step(settings).findings()
         raised = {
             str(x.message): x.message for x in caught if isinstance(x.message, LimbworkWarning)
         }
@@ -79,7 +79,7 @@ def run_and_record(method: Method, step: Step, settings: Any, path: Path) -> Val
         record = {
             "version": FORMAT_VERSION,
             "made_from": _described(method, settings) | {"inputs": inputs},
-            "findings": result.findings(),
+            "findings": findings,
             "warnings": [_as_data(method, each) for each in raised.values()],
             "outputs": {x.relative_to(path.parent).as_posix(): file_hash(x) for x in outputs},
         }

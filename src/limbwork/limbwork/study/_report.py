@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import jinja2
 import numpy as np
 
 import limbwork
@@ -15,6 +14,7 @@ from limbwork.study._charts import Chart, line_chart
 from limbwork.study._keys import PLACES
 from limbwork.study._plan import Study
 from limbwork.study._summary import TrialResult
+from limbwork.study._templates import template
 from limbwork.tools import Values
 
 _STATUSES = ("failed", "doubtful", "ok")
@@ -24,16 +24,9 @@ def write_report(
     path: Path, study: Study, trials: tuple[TrialResult, ...], facts: Sequence[Values]
 ) -> None:
     """Write the report a trial at a time, so that memory does not grow with the study."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("limbwork.study", "data"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
     method, counts = study._method, collections.Counter(trial.status for trial in trials)
     smooth = next(step for step in PLACES if step.name == "smooth")
-    page = templates.get_template("report.html").generate(
+    page = template("report.html").generate(
         title=f"{study.path.parent.name}/{study.path.name}",
         model=method.model.name,
         smoothing=smooth.settings(source="", output="", **method.settings["smooth"]).chosen_filter,

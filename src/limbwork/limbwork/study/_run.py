@@ -11,6 +11,7 @@ from limbwork.errors import LimbworkError
 from limbwork.study._folder import forget_outdated, set_aside, sole_use
 from limbwork.study._jobs import Job, Outcome, check_job, run_job
 from limbwork.study._plan import Participant, Study, Trial, load_study
+from limbwork.study._report import write_report
 from limbwork.study._summary import StudyResult, TrialResult, write_summary
 from limbwork.study._workers import Failure, Workers, open_workers
 
@@ -53,8 +54,6 @@ def run_study(
             outcomes = run.process()
         rows = _rows(study, outcomes)
         if report:
-            from limbwork.study._report import write_report
-
             write_report(page, study, rows, [each.facts for each in outcomes])
         write_summary(summary, rows)
         forget_outdated(study.output, [summary, page] if report else [summary])

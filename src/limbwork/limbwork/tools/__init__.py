@@ -1,7 +1,6 @@
 """File in, file out: each of the command's tools as a function of its settings.
 
-A module here declares one tool. It imports the rest of the library inside its functions, so that
-``--help`` loads neither NumPy nor numba.
+A module here declares one tool. It takes the rest of the library from `_parts`.
 """
 
 from limbwork.tools import _convert, _id, _ik, _scale, _seqik, _smooth

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from limbwork.errors import FileError, LimbworkError, option
+import limbwork
+from limbwork.errors import FileError, LimbworkError, PathLike, option
+from limbwork.tools._parts import _core, formats, recordings
 from limbwork.tools._reading import AnyReading
 from limbwork.tools._settings import INPUT, OUTPUT, REQUIRED, TEXT, Kind, setting
 from limbwork.tools._step import Result, Step
-
-if TYPE_CHECKING:
-    from limbwork._core import PathLike
-    from limbwork.series import Series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,13 +36,10 @@ def run(settings: ConvertSettings) -> Result:
     TSV, NPY and NPZ. A C3D file's force plates are written when OUT is MOT or STO. The suffix of
     OUT chooses the format.
     """
-    from limbwork.formats import load_model
-    from limbwork.formats.recordings import peek
-
-    reading, (start, kinds) = settings._reading(AnyReading), peek(settings.source)
+    reading, (start, kinds) = settings._reading(AnyReading), recordings.peek(settings.source)
     kind = reading.pop("kind") or _kind_for(start, kinds, Path(settings.output).suffix.lower())
     if settings.model is not None:
-        model = load_model(settings.model)
+        model = formats.load_model(settings.model)
         known = model.marker_names if kind == "markers" else model.coordinate_names
         reading["names"] = reading["names"] or known
         reading["angular"] = [c.name for c in model.coordinates if c.kind == "rotational"]
@@ -53,31 +48,22 @@ def run(settings: ConvertSettings) -> Result:
     return Result(series, [f"{len(series)} frames of {len(series.names)} {channels}"])
 
 
-def _markers(settings: ConvertSettings, reading: dict[str, Any]) -> Series:
-    from limbwork.formats import write_markers
-    from limbwork.formats.recordings import in_si, length_unit, read_kind
-    from limbwork.series import Series
-
-    unit = length_unit(
+def _markers(settings: ConvertSettings, reading: dict[str, Any]) -> limbwork.Series:
+    unit = recordings.length_unit(
         settings.to or ("mm" if Path(settings.output).suffix.lower() == ".c3d" else "m")
     )
-    series = read_kind(settings.source, "markers", keep_units=True, **reading)
+    series = recordings.read_kind(settings.source, "markers", keep_units=True, **reading)
     if not series.units[0]:
         problem = f"no length unit is stated; give {option('units', 'm')}, cm or mm"
         raise FileError(settings.source, problem)
     if series.units[0] != unit:
-        values = series.values / in_si(series.units[0])[1] * in_si(unit)[1]
-        series = Series(series.times, series.names, values, unit)
-    write_markers(settings.output, series)
+        values = series.values / recordings.in_si(series.units[0])[1] * recordings.in_si(unit)[1]
+        series = limbwork.Series(series.times, series.names, values, unit)
+    formats.write_markers(settings.output, series)
     return series
 
 
-def _motion(settings: ConvertSettings, reading: dict[str, Any], start: Any) -> Series:
-    from limbwork._core import warn
-    from limbwork.formats import write_motion
-    from limbwork.formats.recordings import in_si, read_kind
-    from limbwork.series import Series
-
+def _motion(settings: ConvertSettings, reading: dict[str, Any], start: Any) -> limbwork.Series:
     source, to, suffix = settings.source, settings.to, Path(settings.output).suffix.lower()
     if to not in (None, "degrees", "radians"):
         raise LimbworkError(f"a motion is written in degrees or radians, not in '{to}'")
@@ -89,7 +75,7 @@ def _motion(settings: ConvertSettings, reading: dict[str, Any], start: Any) -> S
     keep = to == "degrees" or (to is None and suffix in (".mot", ".sto") and not labelled)
     if to and settings.degrees is None and start.in_degrees is None and not labelled:
         reading["degrees"] = False
-    series = read_kind(source, "motion", keep_units=True, **reading)
+    series = recordings.read_kind(source, "motion", keep_units=True, **reading)
     changing = "rad" if to == "degrees" else None if keep else "deg"
     if changing in series.units and reading.get("angular") is None and not labelled:
         others = [name for name, unit in zip(series.names, series.units, strict=True) if not unit]
@@ -98,24 +84,24 @@ def _motion(settings: ConvertSettings, reading: dict[str, Any], start: Any) -> S
             f"{' but ' * bool(others)}{', '.join(others)}; {option('model')} would make that "
             "certain"
         )
-        warn("angles-by-name", message, path=str(source), others=others)
+        _core.warn("angles-by-name", message, path=str(source), others=others)
     if not keep:
-        units, divisors = zip(*map(in_si, series.units), strict=True)
-        series = Series(series.times, series.names, series.values / divisors, units)
-    write_motion(settings.output, series, degrees=to == "degrees")
+        units, divisors = zip(*map(recordings.in_si, series.units), strict=True)
+        series = limbwork.Series(series.times, series.names, series.values / divisors, units)
+    formats.write_motion(settings.output, series, degrees=to == "degrees")
     return series
 
 
 def _kind_for(start: Any, kinds: tuple[str, ...], suffix: str) -> str:
-    from limbwork.formats.recordings import MARKER_SUFFIXES, MOTION_SUFFIXES
-
-    only = "markers" if suffix in MARKER_SUFFIXES else "motion"
-    if (suffix in MARKER_SUFFIXES) == (suffix in MOTION_SUFFIXES):
+    only = "markers" if suffix in recordings.MARKER_SUFFIXES else "motion"
+    if (suffix in recordings.MARKER_SUFFIXES) == (suffix in recordings.MOTION_SUFFIXES):
         return kinds[0]
     if only in kinds or (start.values.ndim < 3 and only == "markers" and start.format == "CSV"):
         return only
     held = "markers" if kinds[0] == "markers" else "a motion"
-    fitting = ", ".join(MARKER_SUFFIXES if kinds[0] == "markers" else MOTION_SUFFIXES)
+    fitting = ", ".join(
+        recordings.MARKER_SUFFIXES if kinds[0] == "markers" else recordings.MOTION_SUFFIXES
+    )
     remedy = "" if start.values.ndim == 3 else f", or give {option('kind', only)}"
     problem = f"this holds {held}, unlike a {suffix} file; write {fitting}{remedy}"
     raise FileError(start.path, problem)

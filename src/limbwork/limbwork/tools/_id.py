@@ -7,47 +7,39 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from limbwork.errors import FileError, LimbworkError, option
+import limbwork
+from limbwork.errors import FileError, LimbworkError, PathLike, option
 from limbwork.tools import _settings as kinds
+from limbwork.tools._parts import _core, filters, formats, kinetics, np, opensim, plots
 from limbwork.tools._reading import ModelReading, MotionReading
 from limbwork.tools._settings import INPUT, SWITCH, setting
 from limbwork.tools._step import InStudy, Result, Step, Values, given, motion_file
-
-if TYPE_CHECKING:
-    from limbwork._core import PathLike
-    from limbwork.filters import Filter
-    from limbwork.formats import ExternalForce, ExternalLoads, IdSetup
-    from limbwork.kinetics import JointForces
-    from limbwork.series import Series
 
 LARGE_RESIDUAL = 0.1  # RMS, of body weight
 _PARTS = ("q", "qd", "qdd", "inertial", "nonlinear")
 
 
-def _parse_load(text: str) -> ExternalForce:
-    from limbwork.formats import ExternalForce
-
+def _parse_load(text: str) -> formats.ExternalForce:
     body, _, columns = text.partition("=")
     prefixes = [each.strip() for each in columns.split(",")]
     if not body or not columns or len(prefixes) > 3:
         raise ValueError(text)
-    return ExternalForce(body.strip(), *prefixes)
+    return formats.ExternalForce(body.strip(), *prefixes)
 
 
 @dataclass(frozen=True, kw_only=True)
 class IdSettings(ModelReading, MotionReading):
     """The result is a `JointForces`. A setup or loads may be data; ``filter`` takes a `Filter`."""
 
-    setup: IdSetup | PathLike | None = setting(INPUT, "An OpenSim ID setup.", flag="SETUP")
+    setup: formats.IdSetup | PathLike | None = setting(INPUT, "An OpenSim ID setup.", flag="SETUP")
     motion: PathLike | None = setting(
         INPUT, "The coordinates: MOT, STO, CSV, NPY or NPZ.", tag="coordinates_file"
     )
     output: PathLike | None = setting(
         kinds.OUTPUT,
         "The joint forces: STO, CSV or NPZ.",
-        flag="-o --output",
         tag="output_gen_force_file",
     )
     time_range: tuple[float, float] | None = setting(
@@ -64,11 +56,11 @@ class IdSettings(ModelReading, MotionReading):
     )
     window: int = setting(kinds.COUNT, "Of central (2) or savgol (35).", 0)
     order: int = setting(kinds.COUNT, "Of savgol or butterworth (3).", 0)
-    filter: Filter | None = None
-    loads: PathLike | ExternalLoads | Sequence[ExternalForce] | None = setting(
+    filter: filters.Filter | None = None
+    loads: PathLike | formats.ExternalLoads | Sequence[formats.ExternalForce] | None = setting(
         INPUT, "An OpenSim external-loads XML file.", tag="external_loads_file"
     )
-    load: Sequence[ExternalForce] = setting(
+    load: Sequence[formats.ExternalForce] = setting(
         kinds.parsed("BODY=FORCE[,POINT[,TORQUE]]", _parse_load, tuple),
         "In place of that file: a body, and its columns' prefixes, in the world's axes.",
         (),
@@ -96,37 +88,37 @@ class IdSettings(ModelReading, MotionReading):
     )
 
     @functools.cached_property
-    def merged(self) -> IdSetup:
+    def merged(self) -> formats.IdSetup:
         """The setup, as the other settings change it."""
-        from limbwork.formats import IdSetup, read_id_setup
-
-        setup = self.setup or IdSetup()
-        setup = setup if isinstance(setup, IdSetup) else read_id_setup(setup)
+        setup = self.setup or formats.IdSetup()
+        setup = setup if isinstance(setup, formats.IdSetup) else formats.read_id_setup(setup)
         return replace(setup, **given(self, "model", "motion", "output", "time_range", "exclude"))
 
     @functools.cached_property
-    def chosen_filter(self) -> Filter:
+    def chosen_filter(self) -> filters.Filter:
         """How the motion is differentiated."""
-        from limbwork.filters import Filter
-
         from_setup = self.cutoff is None and self.method in (None, "butterworth")
         hertz = max((self.merged.cutoff if from_setup else self.cutoff) or 0.0, 0.0)
         method = self.method or ("butterworth" if hertz else "spline")
-        return self.filter or Filter(method, window=self.window, order=self.order, cutoff=hertz)
+        return self.filter or filters.Filter(
+            method, window=self.window, order=self.order, cutoff=hertz
+        )
 
     @functools.cached_property
-    def external(self) -> ExternalLoads:
+    def external(self) -> formats.ExternalLoads:
         """The loads, wherever they were given."""
-        from limbwork.formats import ExternalLoads, read_external_loads
-
         if bool(self.loads) + bool(self.load) + self.no_loads > 1:
             keys = option("loads"), option("load"), option("no_loads")
             raise LimbworkError("give only one of {}, {} and {}".format(*keys))
         loads = self.merged.loads if self.loads is None else self.loads
         loads = self.load if self.load or self.no_loads else loads or ()
         if isinstance(loads, Sequence) and not isinstance(loads, str):
-            loads = ExternalLoads(tuple(loads))
-        loads = loads if isinstance(loads, ExternalLoads) else read_external_loads(loads)
+            loads = formats.ExternalLoads(tuple(loads))
+        loads = (
+            loads
+            if isinstance(loads, formats.ExternalLoads)
+            else formats.read_external_loads(loads)
+        )
         if self.load_data and not loads.forces:
             remedy = f"give {option('loads')} or {option('load')}"
             raise FileError(self.load_data, f"nothing says what its columns act on; {remedy}")
@@ -138,23 +130,22 @@ def run(settings: IdSettings) -> Result:
 
     SETUP is an OpenSim inverse-dynamics setup. The options override it, or stand in for it.
     """
-    from limbwork._core import note_inputs, warn
-    from limbwork.formats import load_model, write_motion
-    from limbwork.formats.opensim import missing_input
-    from limbwork.kinetics import joint_forces, read_coordinates
-
     setup, loads = settings.merged, settings.external
-    note_inputs(*setup.sources, *loads.sources)
+    _core.note_inputs(*setup.sources, *loads.sources)
     if setup.model is None or setup.motion is None:
         what, key = ("model", "model") if setup.model is None else ("coordinates file", "motion")
-        raise missing_input(setup, what, key)
+        raise opensim.missing_input(setup, what, key)
     if setup.body_force_joints:
         tag = "joints_to_report_body_forces"
-        warn("setting-ignored", f"{tag} is not supported, so no body forces are written", tag=tag)
-    model = settings._read_model(load_model, setup.model, floating_base=settings.floating_base)
-    result = joint_forces(
+        _core.warn(
+            "setting-ignored", f"{tag} is not supported, so no body forces are written", tag=tag
+        )
+    model = settings._read_model(
+        formats.load_model, setup.model, floating_base=settings.floating_base
+    )
+    result = kinetics.joint_forces(
         model,
-        read_coordinates(setup.motion, model, **settings._reading(MotionReading)),
+        kinetics.read_coordinates(setup.motion, model, **settings._reading(MotionReading)),
         filter=settings.chosen_filter,
         loads=loads.forces,
         load_data=_read_loads(settings),
@@ -165,45 +156,33 @@ def run(settings: IdSettings) -> Result:
         loads_up_axis=settings.loads_up_axis,
         damping=settings.damping,
     )
-    weight, residuals = model.total_mass * math.hypot(*model.gravity), _residuals(result)
-    share = residuals["force"][0] / weight if weight and "force" in residuals else 0.0
-    if loads.forces and share > LARGE_RESIDUAL:
-        message = (
-            f"the root residual is {100 * share:.0f} % of body weight; check the mass, and that "
-            "the ground reactions hold every contact of this trial"
-        )
-        warn("large-residual", message, share=share)
-
     forces, parts = result.forces, _PARTS if "all" in settings.include else settings.include
     if setup.output:
         as_in_opensim = not parts and setup.output.suffix.lower() in (".sto", ".mot")
         columns = dict.fromkeys([*parts, "tau"])
-        write_motion(setup.output, forces if as_in_opensim else result.trajectory.series(*columns))
+        formats.write_motion(
+            setup.output, forces if as_in_opensim else result.trajectory.series(*columns)
+        )
     if settings.plot:
-        from limbwork.plots import plot_trajectory
-
-        plot_trajectory(settings.plot, result.trajectory, split="inertial" in parts)
+        plots.plot_trajectory(settings.plot, result.trajectory, split="inertial" in parts)
     lines = [
         f"{len(forces.names)} joint forces in {len(forces)} frames from {forces.times[0]:g} to "
         f"{forces.times[-1]:g} s, by {settings.chosen_filter}"
     ]
-    for name, (rms, peak) in residuals.items():
-        unit = "N·m" if name == "moment" else "N" + f" ({share:.0%} of the weight)" * bool(weight)
+    for name, (rms, peak) in _residuals(result).items():
+        share = f" ({_weight_share(result):.0%} of the weight)" * bool(_weight_share(result))
+        unit = "N·m" if name == "moment" else f"N{share}"
         lines.append(f"root residual {name}: RMS {rms:.1f} {unit}, peak {peak:.1f}")
-    return Result(result, lines, lambda: _findings(result))
+    return Result(result, lines, lambda: _findings(result, bool(loads.forces)))
 
 
-def _read_loads(settings: IdSettings) -> Series | None:
-    from limbwork.kinetics import read_loads
-
+def _read_loads(settings: IdSettings) -> limbwork.Series | None:
     loads = settings.external
-    return read_loads(loads.data) if loads.forces and loads.data else None
+    return kinetics.read_loads(loads.data) if loads.forces and loads.data else None
 
 
-def _residuals(result: JointForces) -> dict[str, tuple[float, float]]:
+def _residuals(result: kinetics.JointForces) -> dict[str, tuple[float, float]]:
     """The RMS and the peak of the root's "force" and "moment", where they are known."""
-    import numpy as np
-
     return {
         name: (math.sqrt(np.mean(known**2)), float(known.max()))
         for name, sizes in (("force", result.residual_force), ("moment", result.residual_moment))
@@ -211,12 +190,21 @@ def _residuals(result: JointForces) -> dict[str, tuple[float, float]]:
     }
 
 
-def _findings(result: JointForces) -> Values:
-    from limbwork.kinetics import floating_root
+def _weight_share(result: kinetics.JointForces) -> float:
+    weight = result.trajectory.model.total_mass * math.hypot(*result.trajectory.model.gravity)
+    return _residuals(result).get("force", (0.0,))[0] / weight if weight else 0.0
 
+
+def _findings(result: kinetics.JointForces, loaded: bool) -> Values:
+    if loaded and (share := _weight_share(result)) > LARGE_RESIDUAL:
+        message = (
+            f"the root residual is {100 * share:.0f} % of body weight; check the mass, and that "
+            "the ground reactions hold every contact of this trial"
+        )
+        _core.warn("large-residual", message, share=share)
     model = result.trajectory.model
     columns = dict(zip(model.dof_names, result.trajectory.series("tau").names, strict=True))
-    root = floating_root(model)
+    root = kinetics.floating_root(model)
     at_root = [model.dof_names[dof] for dof in (root.slides + root.turns if root else ())]
     figures = {"force": "residual_force_rms_N", "moment": "residual_moment_rms_Nm"}
     return {
@@ -232,19 +220,15 @@ def _inputs(settings: IdSettings) -> list[Any]:
 
 
 def _outputs(settings: IdSettings) -> list[tuple[Any, ...]]:
-    from limbwork.plots import picture_format
-
     return [
         ("forces", settings.merged.output, motion_file),
-        ("plot", settings.plot, picture_format),
+        ("plot", settings.plot, plots.picture_format),
     ]
 
 
 def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
-    from limbwork.formats import ExternalLoads, IdSetup
-
     settings, pattern = IdSettings(**keys), study["ground_reactions"]
-    setup, loads = settings.merged, ExternalLoads()
+    setup, loads = settings.merged, formats.ExternalLoads()
     named = not settings.no_loads and bool(settings.loads or settings.load or setup.loads)
     if named and not pattern:
         remedy = f"find each trial's with {option('load_data')}"
@@ -256,20 +240,18 @@ def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
                 "ExternalLoads file under `setups.loads`, or match each trial's own .xml"
             )
         loads = replace(settings.external, data=None)
-    template = IdSetup(exclude=setup.exclude, sources=setup.sources)
+    template = formats.IdSetup(exclude=setup.exclude, sources=setup.sources)
     return keys | {"setup": template, "filter": settings.chosen_filter, "loads": loads, "load": ()}
 
 
 def _wire(keys: Values, trial: Mapping[str, Any]) -> Values:
-    from limbwork.formats import read_external_loads
-
     keys = keys | {"model": trial["model"], "motion": trial.get("smoothed")}
     reactions: Path | None = trial["reactions"]
     if reactions is None or keys.get("no_loads"):
         return keys | {"loads": (), "loads_up_axis": None}
     if reactions.suffix.lower() != ".xml":
         loads = replace(keys["loads"], data=reactions)
-    elif (loads := read_external_loads(reactions)).data is None:
+    elif (loads := formats.read_external_loads(reactions)).data is None:
         raise FileError(reactions, "no file of forces is named; fill in <datafile>")
     return {"loads_up_axis": trial.get("up_axis")} | keys | {"loads": loads}
 

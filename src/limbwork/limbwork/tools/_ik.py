@@ -8,40 +8,34 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from limbwork.errors import FileError, LimbworkError, listed, option, unknown_name
+import limbwork
+from limbwork.errors import FileError, LimbworkError, PathLike, listed, option, unknown_name
 from limbwork.tools import _settings as kinds
+from limbwork.tools._parts import _core, formats, np, opensim, recordings, tracking
 from limbwork.tools._reading import ModelReading, TrialReading
 from limbwork.tools._settings import INPUT, SWITCH, setting
 from limbwork.tools._step import InStudy, Result, Step, Values, given, motion_file
-
-if TYPE_CHECKING:
-    from limbwork._core import PathLike
-    from limbwork.formats import IkSetup, TaskSet
-    from limbwork.model import Model
-    from limbwork.series import Series
-    from limbwork.tracking import Tracking, Trial
 
 
 @dataclass(frozen=True, kw_only=True)
 class IkSettings(ModelReading, TrialReading):
     """The result is a `Tracking`. A setup or tasks may be data; a weight of None ignores."""
 
-    setup: IkSetup | PathLike | None = setting(INPUT, "An OpenSim IK setup.", flag="SETUP")
+    setup: formats.IkSetup | PathLike | None = setting(INPUT, "An OpenSim IK setup.", flag="SETUP")
     markers: PathLike | None = setting(
         INPUT, "The recording: TRC, C3D, CSV, NPY or NPZ.", tag="marker_file"
     )
     output: PathLike | None = setting(
         kinds.OUTPUT,
         "The motion: MOT, STO, CSV or NPZ. It also names and places the reports.",
-        flag="-o --output",
         tag="output_motion_file",
     )
     time_range: tuple[float, float] | None = setting(
         kinds.TIME_RANGE, "Seconds to solve; each end goes to its nearest frame.", tag="time_range"
     )
-    tasks: TaskSet | PathLike | None = setting(
+    tasks: formats.TaskSet | PathLike | None = setting(
         INPUT, "An IK task set. With none, all markers count equally.", tag="IKTaskSet"
     )
     marker_weights: Mapping[str, float | None] | None = setting(
@@ -78,23 +72,17 @@ class IkSettings(ModelReading, TrialReading):
     report_errors: bool | None = setting(
         SWITCH,
         "Write the marker errors.",
-        flag="--report-errors/--no-report-errors",
         tag="report_errors",
     )
     report_marker_locations: bool | None = setting(
-        SWITCH,
-        "Write where the model has its markers.",
-        flag="--report-marker-locations/--no-report-marker-locations",
-        tag="report_marker_locations",
+        SWITCH, "Write where the model has its markers.", tag="report_marker_locations"
     )
 
     @functools.cached_property
-    def merged(self) -> IkSetup:
+    def merged(self) -> formats.IkSetup:
         """The setup, as the other settings change it."""
-        from limbwork.formats import IkSetup, TaskSet, read_ik_setup, read_task_set
-
-        setup = self.setup or IkSetup()
-        setup = setup if isinstance(setup, IkSetup) else read_ik_setup(setup)
+        setup = self.setup or formats.IkSetup()
+        setup = setup if isinstance(setup, formats.IkSetup) else formats.read_ik_setup(setup)
         changes = given(
             self,
             *("model", "markers", "output", "time_range", "tasks", "coordinates", "name"),
@@ -103,9 +91,9 @@ class IkSettings(ModelReading, TrialReading):
         if self.output:
             # Or each trial of a batch that shares a setup would overwrite the reports of the last.
             changes = {"name": "", "results_directory": Path(self.output).parent, **changes}
-        if self.tasks and not isinstance(self.tasks, TaskSet):
+        if self.tasks and not isinstance(self.tasks, formats.TaskSet):
             changes["sources"] = (*setup.sources, Path(self.tasks))
-            changes["tasks"] = read_task_set(self.tasks)
+            changes["tasks"] = formats.read_task_set(self.tasks)
         return replace(setup, **changes)
 
 
@@ -114,13 +102,8 @@ def run(settings: IkSettings) -> Result:
 
     SETUP is an OpenSim inverse-kinematics setup. The options override it, or stand in for it.
     """
-    from limbwork._core import nearest_frames, note_inputs, warn
-    from limbwork.formats import write_motion
-    from limbwork.series import Series
-    from limbwork.tracking import find_doubts, task_options, track
-
     setup = settings.merged
-    note_inputs(*setup.sources)
+    _core.note_inputs(*setup.sources)
     model, (markers, up_axis, _) = _read(settings)
     softened = setup.constraint_weight < settings.constraint_weight == math.inf
     if softened and model.reduced() is not model:
@@ -128,13 +111,15 @@ def run(settings: IkSettings) -> Result:
             "couplers and locks are exact, as in OpenSim 4.6; to soften them as the setup says, "
             f"give {option('constraint_weight', f'{setup.constraint_weight:g}')}"
         )
-    rows = nearest_frames(markers.times, setup.time_range)
-    markers = Series(markers.times[rows], markers.names, markers.values[rows], markers.units)
-    tasks = task_options(setup.tasks, setup.coordinates, model, markers.times)
+    rows = _core.nearest_frames(markers.times, setup.time_range)
+    markers = limbwork.Series(
+        markers.times[rows], markers.names, markers.values[rows], markers.units
+    )
+    tasks = tracking.task_options(setup.tasks, setup.coordinates, model, markers.times)
     changed = {**(settings.marker_weights or {}), **dict.fromkeys(settings.ignore)}
     _check_names("marker", changed, model.marker_names)
     weights = tasks["marker_weights"] | changed
-    fit = track(
+    fit = tracking.track(
         model,
         markers,
         marker_weights={name: weight for name, weight in weights.items() if weight is not None},
@@ -145,24 +130,22 @@ def run(settings: IkSettings) -> Result:
         unclamp=settings.unclamp,
         progress=settings.progress,
     )
-    for each in find_doubts(fit):
-        warn(each.code, f"{setup.markers}: {each}", path=str(setup.markers), **each.values)
+    for each in tracking.find_doubts(fit):
+        _core.warn(each.code, f"{setup.markers}: {each}", path=str(setup.markers), **each.values)
     for kind, path, _ in STEP.named_outputs(settings):
-        write_motion(path, _table(fit, kind), degrees=kind == "motion")
+        formats.write_motion(path, _table(fit, kind), degrees=kind == "motion")
     return Result(fit, _describe(fit), lambda: _findings(fit, setup) | {"up_axis": up_axis})
 
 
-def _read(settings: IkSettings) -> tuple[Model, Trial]:
-    from limbwork.formats import load_model
-    from limbwork.formats.opensim import missing_input
-    from limbwork.tracking import read_trial
-
+def _read(settings: IkSettings) -> tuple[limbwork.Model, tracking.Trial]:
     setup = settings.merged
     if setup.model is None or setup.markers is None:
         what, key = ("model", "model") if setup.model is None else ("marker file", "markers")
-        raise missing_input(setup, what, key)
-    model = settings._read_model(load_model, setup.model, floating_base=settings.floating_base)
-    return model, read_trial(setup.markers, model, **settings._reading(TrialReading))
+        raise opensim.missing_input(setup, what, key)
+    model = settings._read_model(
+        formats.load_model, setup.model, floating_base=settings.floating_base
+    )
+    return model, tracking.read_trial(setup.markers, model, **settings._reading(TrialReading))
 
 
 def _check_names(kind: str, names: Collection[str], valid: Collection[str]) -> None:
@@ -188,30 +171,22 @@ def _outputs(settings: IkSettings) -> list[tuple[Any, ...]]:
     return outputs
 
 
-def _table(fit: Tracking, kind: str) -> Series:
-    import numpy as np
-
-    from limbwork.series import Series
-
+def _table(fit: tracking.Tracking, kind: str) -> limbwork.Series:
     times, errors = fit.errors.times, fit.errors.values
     if kind == "marker_errors":
         # With no visible marker they are 0, as in OpenSim, whose older reader stops at a NaN.
         columns = np.nansum(errors * errors, axis=1), fit.rms, np.fmax.reduce(errors, axis=1)
         names = ["total_squared_error", "marker_error_RMS", "marker_error_max"]
-        return Series(times, names, np.nan_to_num(columns).T)
+        return limbwork.Series(times, names, np.nan_to_num(columns).T)
     if kind == "errors_by_marker":
-        return Series(times, [f"{name}_error" for name in fit.used], errors, "m")
+        return limbwork.Series(times, [f"{name}_error" for name in fit.used], errors, "m")
     if kind == "model_marker_locations":
         names = [f"{name}_t{axis}" for name in fit.used for axis in "xyz"]
-        return Series(times, names, fit.fitted.values.reshape(-1, len(names)), "m")
+        return limbwork.Series(times, names, fit.fitted.values.reshape(-1, len(names)), "m")
     return fit.motion
 
 
-def _describe(fit: Tracking) -> list[str]:
-    import numpy as np
-
-    from limbwork.tracking import shares_in_words
-
+def _describe(fit: tracking.Tracking) -> list[str]:
     times, errors = fit.errors.times, fit.errors.values
     lines = [
         f"fitted {len(fit.used)} markers in {len(times)} frames from {times[0]:g} to "
@@ -226,13 +201,11 @@ def _describe(fit: Tracking) -> list[str]:
             f"{1e3 * errors[frame, marker]:.1f} mm ({fit.used[marker]} at {times[frame]:g} s)"
         )
     if shares := fit.limit_shares:
-        lines.append(f"frames on a limit: {shares_in_words(shares)}")
+        lines.append(f"frames on a limit: {tracking.shares_in_words(shares)}")
     return lines
 
 
-def _findings(fit: Tracking, setup: IkSetup) -> Values:
-    import numpy as np
-
+def _findings(fit: tracking.Tracking, setup: formats.IkSetup) -> Values:
     if fit.empty.all():
         raise FileError(
             str(setup.markers), "no frame shows a marker of the model; check the export"
@@ -256,15 +229,11 @@ def _findings(fit: Tracking, setup: IkSetup) -> Values:
 
 
 def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
-    from limbwork._core import turn_up
-    from limbwork.formats import IkSetup
-    from limbwork.formats.recordings import length_unit
-
     settings, model = IkSettings(**keys), study["model"]
     if settings.up_axis not in (None, "auto"):
-        turn_up(str(settings.up_axis), model.gravity)
+        _core.turn_up(str(settings.up_axis), model.gravity)
     if settings.units and settings.units.lower() != "auto":
-        length_unit(settings.units)
+        recordings.length_unit(settings.units)
     pulled = *settings.unclamp, *(settings.coordinate_weights or ())
     _check_names("coordinate", pulled, model.coordinate_names)
     setup = settings.merged
@@ -273,7 +242,10 @@ def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
     ):
         problem = f"a task's target comes from a file; name each trial's in {option('coordinates')}"
         raise FileError(setup.sources[-1], problem)
-    return keys | {"setup": IkSetup(tasks=setup.tasks, sources=setup.sources), "tasks": None}
+    return keys | {
+        "setup": formats.IkSetup(tasks=setup.tasks, sources=setup.sources),
+        "tasks": None,
+    }
 
 
 def _wire(keys: Values, trial: Mapping[str, Any]) -> Values:

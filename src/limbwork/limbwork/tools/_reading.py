@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from limbwork.errors import PathLike
 from limbwork.tools._settings import (
     AXIS,
     INPUT,
@@ -18,9 +19,6 @@ from limbwork.tools._settings import (
     parsed,
     setting,
 )
-
-if TYPE_CHECKING:
-    from limbwork._core import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,31 +6,25 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from limbwork.errors import LimbworkError, option
+import limbwork
+from limbwork.errors import LimbworkError, PathLike, option
 from limbwork.tools import _settings as kinds
+from limbwork.tools._parts import _core, formats, opensim, scaling, tracking
 from limbwork.tools._reading import TrialReading
 from limbwork.tools._settings import INPUT, OUTPUT, SWITCH, setting
 from limbwork.tools._step import InStudy, Result, Step, Values, given, motion_file
 
-if TYPE_CHECKING:
-    from limbwork._core import PathLike
-    from limbwork.formats import Measurement, ScaleSetup
-    from limbwork.scaling import Scaling
-    from limbwork.series import Series
 
-
-def _parse_measurement(text: str) -> Measurement:
-    from limbwork.formats import Measurement
-
+def _parse_measurement(text: str) -> formats.Measurement:
     left, _, right = text.partition("=")
     bodies = [[part.strip() for part in each.partition(":")[::2]] for each in left.split(",")]
     pairs = [[name.strip() for name in pair.split(",")] for pair in right.split("+")]
     if any(axes.lower().strip("xyz") for _, axes in bodies):
         raise ValueError(text)
     scaled = tuple((body, axes or "xyz") for body, axes in bodies)
-    return Measurement(left, tuple((a, b) for a, b in pairs), scaled)
+    return formats.Measurement(left, tuple((a, b) for a, b in pairs), scaled)
 
 
 def _parse_factors(text: str) -> tuple[float, float, float]:
@@ -42,7 +36,9 @@ def _parse_factors(text: str) -> tuple[float, float, float]:
 class ScaleSettings(TrialReading):
     """The result is a `Scaling`. A setup may be data."""
 
-    setup: ScaleSetup | PathLike | None = setting(INPUT, "An OpenSim scale setup.", flag="SETUP")
+    setup: formats.ScaleSetup | PathLike | None = setting(
+        INPUT, "An OpenSim scale setup.", flag="SETUP"
+    )
     model: PathLike | None = setting(
         INPUT, "The generic .osim model.", tag="GenericModelMaker/model_file"
     )
@@ -57,7 +53,6 @@ class ScaleSettings(TrialReading):
     output: PathLike | None = setting(
         OUTPUT,
         "The finished .osim model. The setup's other outputs go beside it.",
-        flag="-o --output",
         tag="MarkerPlacer/output_model_file",
     )
     mass: float | None = setting(kinds.number("KG"), "The person's mass.", tag="mass")
@@ -65,7 +60,7 @@ class ScaleSettings(TrialReading):
     time_range: tuple[float, float] | None = setting(
         kinds.TIME_RANGE, "Seconds of the static trial to average.", tag="ModelScaler/time_range"
     )
-    measure: Sequence[Measurement] = setting(
+    measure: Sequence[formats.Measurement] = setting(
         kinds.parsed("BODY[:AXES][,BODY…]=A,B[+C,D…]", _parse_measurement, tuple),
         "Scale bodies by the distances of marker pairs, after the setup's.",
         (),
@@ -93,7 +88,6 @@ class ScaleSettings(TrialReading):
     place: bool | None = setting(
         SWITCH,
         "Move the markers onto the measured ones.",
-        flag="--place/--no-place",
         tag="MarkerPlacer/apply",
     )
     tasks: PathLike | None = setting(
@@ -118,12 +112,10 @@ class ScaleSettings(TrialReading):
     )
 
     @functools.cached_property
-    def merged(self) -> ScaleSetup:
+    def merged(self) -> formats.ScaleSetup:
         """The setup, as the other settings change it. Its last step has the finished model."""
-        from limbwork.formats import ScaleSetup, read_scale_setup, read_task_set
-
-        setup = self.setup or ScaleSetup()
-        setup = setup if isinstance(setup, ScaleSetup) else read_scale_setup(setup)
+        setup = self.setup or formats.ScaleSetup()
+        setup = setup if isinstance(setup, formats.ScaleSetup) else formats.read_scale_setup(setup)
         files = given(self, motion_output="pose_output", marker_output="markers_output")
         placing = given(self, "tasks", "coordinates", "max_movement", apply="place") | files
         if placing:  # whichever step is now the last must write the model
@@ -138,7 +130,7 @@ class ScaleSettings(TrialReading):
         scaling |= given(self, "preserve_mass_distribution", "factors_output")
         if self.tasks:
             scaling["sources"] = (*setup.sources, Path(self.tasks))
-            placing["tasks"] = read_task_set(self.tasks)
+            placing["tasks"] = formats.read_task_set(self.tasks)
         if self.measure:
             scaling["measurements"] = (*(setup.measurements or ()), *self.measure)
         if self.factor:
@@ -153,7 +145,7 @@ class ScaleSettings(TrialReading):
         )
 
 
-def _beside(setup: ScaleSetup, output: Path) -> ScaleSetup:
+def _beside(setup: formats.ScaleSetup, output: Path) -> formats.ScaleSetup:
     """The setup with this finished model, and with side outputs that no other person's share."""
     placement = setup.placement
     own = (placement.output if placement.apply else None) or setup.output
@@ -183,24 +175,18 @@ def run(settings: ScaleSettings) -> Result:
     SETUP is an OpenSim scale setup. The options override it, or stand in for it. With neither a
     setup nor --measure, each body is measured by the longest marker pairs that span it.
     """
-    from limbwork._core import note_inputs, write_text
-    from limbwork.formats import write_motion
-    from limbwork.formats.opensim import missing_input
-    from limbwork.scaling import marker_set_text, read_osim, scale_model, scale_set_text
-    from limbwork.tracking import read_trial
-
     setup, placement = settings.merged, settings.merged.placement
-    note_inputs(*setup.sources)
+    _core.note_inputs(*setup.sources)
     if setup.model is None:
-        raise missing_input(setup, "model", "model")
-    generic = settings._read_model(read_osim, setup.model, marker_set=setup.marker_set)
+        raise opensim.missing_input(setup, "model", "model")
+    generic = settings._read_model(scaling.read_osim, setup.model, marker_set=setup.marker_set)
 
     @functools.cache
-    def trial(path: Path | None) -> Series | None:
+    def trial(path: Path | None) -> limbwork.Series | None:
         reading = settings._reading(TrialReading)
-        return None if path is None else read_trial(path, generic.model, **reading).markers
+        return None if path is None else tracking.read_trial(path, generic.model, **reading).markers
 
-    result = scale_model(
+    result = scaling.scale_model(
         generic,
         trial(setup.markers) if _measures(setup) else None,
         setup=setup,
@@ -208,18 +194,18 @@ def run(settings: ScaleSettings) -> Result:
     )
     for kind, path, _ in STEP.named_outputs(settings):
         if kind == "static_pose" and result.pose is not None:
-            write_motion(path, result.pose.motion, degrees=True)
+            formats.write_motion(path, result.pose.motion, degrees=True)
         elif kind == "scale_factors":
-            write_text(path, scale_set_text(result.factors))
+            _core.write_text(path, scaling.scale_set_text(result.factors))
         elif kind == "marker_set":
-            write_text(path, marker_set_text(result.osim))
+            _core.write_text(path, scaling.marker_set_text(result.osim))
         else:
             (result.osim if kind == "model" else result.unplaced).save(path)
     factors = {body: each.tolist() for body, each in result.factors.items()}
     return Result(result, _describe(result), lambda: {"factors": factors})
 
 
-def _measures(setup: ScaleSetup) -> bool:
+def _measures(setup: formats.ScaleSetup) -> bool:
     return setup.apply and "measurements" in setup.order and setup.measurements != ()
 
 
@@ -241,7 +227,7 @@ def _outputs(settings: ScaleSettings) -> list[tuple[Any, ...]]:
     return outputs + [("scale_factors", setup.factors_output)] * setup.apply
 
 
-def _describe(result: Scaling) -> list[str]:
+def _describe(result: scaling.Scaling) -> list[str]:
     lines = []
     if result.measurements:
         taken = (f"{name} {value:.3f}" for name, value in result.measurements.items())
@@ -263,18 +249,18 @@ def _describe(result: Scaling) -> list[str]:
 
 
 def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
-    from limbwork.formats import PlacementSetup, ScaleSetup, read_scale_setup
-
     if study["model_file"].suffix.lower() != ".osim":
         remedy = f"leave out {option('mass')} to use this one as it is"
         raise LimbworkError(f"only .osim models can be scaled; {remedy}")
-    setup = ScaleSetup() if study["static"] else ScaleSetup(order=())
-    setup = read_scale_setup(keys["setup"]) if keys.get("setup") else setup
+    setup = formats.ScaleSetup() if study["static"] else formats.ScaleSetup(order=())
+    setup = formats.read_scale_setup(keys["setup"]) if keys.get("setup") else setup
     placing = "apply", "coordinates", "tasks", "max_movement"
     scaling = "marker_set", "apply", "order", "measurements", "factors", "sources"
-    template = ScaleSetup(
+    template = formats.ScaleSetup(
         **{name: getattr(setup, name) for name in (*scaling, "preserve_mass_distribution")},
-        placement=PlacementSetup(**{name: getattr(setup.placement, name) for name in placing}),
+        placement=formats.PlacementSetup(
+            **{name: getattr(setup.placement, name) for name in placing}
+        ),
     )
     keys = {**keys, "setup": template}
     merged = ScaleSettings(**keys).merged
@@ -282,7 +268,11 @@ def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
         remedy = f"find them with {option('markers')}"
         raise LimbworkError(f"the scale setup needs a static trial; {remedy}")
     if not (merged.apply or merged.placement.apply):  # there must still be a model to go on with
-        return {"setup": ScaleSetup(order=(), marker_set=merged.marker_set, sources=merged.sources)}
+        return {
+            "setup": formats.ScaleSetup(
+                order=(), marker_set=merged.marker_set, sources=merged.sources
+            )
+        }
     return keys
 
 

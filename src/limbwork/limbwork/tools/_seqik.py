@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from limbwork.errors import FileError, LimbworkError, option
+from limbwork.errors import FileError, LimbworkError, PathLike, option
 from limbwork.tools import _settings as kinds
+from limbwork.tools._parts import formats, np, plots, recordings, seqik
 from limbwork.tools._reading import MarkerReading
 from limbwork.tools._settings import INPUT, OUTPUT, REQUIRED, SWITCH, setting
 from limbwork.tools._step import Result, Step, check_suffix, motion_file
-
-if TYPE_CHECKING:
-    from limbwork._core import PathLike
-    from limbwork.seqik import Fit
 
 _SIDES = click.Choice(["front", "back", "above", "below"])
 
@@ -35,7 +32,7 @@ class SeqikSettings(MarkerReading):
 
     chains: PathLike = setting(kinds.TEXT, "A chain file, or its name.", REQUIRED, flag="CHAINS")
     keypoints: PathLike = setting(INPUT, "Any marker file.", REQUIRED, flag="KEYPOINTS")
-    output: PathLike = setting(OUTPUT, "The angles: CSV, MOT, NPZ...", REQUIRED, flag="-o --output")
+    output: PathLike = setting(OUTPUT, "The angles: CSV, MOT, NPZ...", REQUIRED)
     positions: PathLike | None = setting(
         OUTPUT, "The reconstructed keypoints; by default OUTPUT_positions.csv."
     )
@@ -73,8 +70,6 @@ def run(settings: SeqikSettings) -> Result:
     CHAINS is a YAML or JSON file, or one of mouse_forelimb, human_arm and fly. KEYPOINTS is any
     marker file.
     """
-    from limbwork import formats, plots, seqik
-
     if (settings.include_tip or settings.free_base) and not settings.align:
         keys = option("include_tip"), option("free_base"), option("align")
         raise LimbworkError("{} and {} need {}".format(*keys))
@@ -116,23 +111,18 @@ def run(settings: SeqikSettings) -> Result:
 
 
 def _outputs(settings: SeqikSettings) -> list[tuple[Any, ...]]:
-    from limbwork.formats.recordings import MARKER_SUFFIXES
-    from limbwork.plots import check_animation
-
     output = Path(settings.output)
     positions = settings.positions or output.parent / f"{output.stem}_positions.csv"
     return [
         ("angles", output, motion_file),
-        ("positions", positions, lambda path: check_suffix(path, MARKER_SUFFIXES)),
+        ("positions", positions, lambda path: check_suffix(path, recordings.MARKER_SUFFIXES)),
         ("quality", settings.quality or output.parent / f"{output.stem}_quality.csv", motion_file),
         ("plots", settings.plots and Path(settings.plots, "angles.png")),
-        ("animation", settings.animation, check_animation),
+        ("animation", settings.animation, plots.check_animation),
     ]
 
 
-def _describe(fit: Fit, limb: str) -> str:
-    import numpy as np
-
+def _describe(fit: seqik.Fit, limb: str) -> str:
     solution, unit = fit.solutions[limb], f" {fit.measured.units[0]}".rstrip()
     seen, misses = solution.residuals[~np.isnan(solution.residuals)], "no fit"
     if seen.size:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import click
 
 from limbwork.errors import LimbworkError
+from limbwork.tools._parts import _core
 
 
 class Kind(NamedTuple):
@@ -74,9 +75,7 @@ class _Axis(click.Choice):
 
 
 def _code(text: str) -> str:
-    from limbwork._core import known_code
-
-    return known_code(text)
+    return _core.known_code(text)
 
 
 INPUT = Kind(click.Path(dir_okay=False, path_type=Path))
@@ -115,8 +114,8 @@ def setting(kind: Kind, help: str, default: Any = None, *, flag: str = "", tag: 
 
     Args:
         default: None leaves it to the setup; `REQUIRED` means that there is none.
-        flag: If it is not the field's name: "--weight", "-o --output", "--place/--no-place", or a
-            word in capitals for an argument that goes by its position.
+        flag: If it is not the field's name: "--weight", "--scale/--no-scale", or a word in
+            capitals for an argument that goes by its position.
     """
     return field(default=default, metadata={"kind": kind, "help": help, "flag": flag, "tag": tag})
 
@@ -155,7 +154,9 @@ def declared(settings: type) -> dict[str, Setting]:
 @functools.cache  # so that the classes that inherit a setting have the very same one
 def _setting_of(each: dataclasses.Field[Any]) -> Setting:
     kind, help, flag, tag = each.metadata.values()
-    flags = () if flag.isupper() else (flag or f"--{each.name.replace('_', '-')}").split()
+    word = each.name.replace("_", "-")
+    usual = f"--{word}/--no-{word}" if kind is SWITCH and each.default is None else f"--{word}"
+    flags = () if flag.isupper() else (flag or "-o " * (word == "output") + usual).split()
     return Setting(each.name, each.default, kind, help, tuple(flags), tag, "" if flags else flag)
 
 

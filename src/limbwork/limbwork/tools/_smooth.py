@@ -5,16 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from limbwork.errors import PathLike
 from limbwork.tools import _settings as kinds
+from limbwork.tools._parts import filters, formats, kinetics, recordings
 from limbwork.tools._reading import MotionReading
 from limbwork.tools._settings import INPUT, REQUIRED, setting
 from limbwork.tools._step import InStudy, Result, Step, Values
-
-if TYPE_CHECKING:
-    from limbwork._core import PathLike
-    from limbwork.filters import Filter, Smoothed
 
 _CHANNELS_REPORTED = 5
 
@@ -37,14 +35,14 @@ class SmoothSettings(MotionReading):
     model: PathLike | None = setting(INPUT, "A model, to tell which coordinates are angles.")
 
     @property
-    def chosen_filter(self) -> Filter | None:
+    def chosen_filter(self) -> filters.Filter | None:
         """What smooths, if anything does."""
-        from limbwork.filters import Filter
-
         method = self.method or ("savgol" if self.window else "butterworth")
         if method == "none":
             return None
-        return Filter(method, window=self.window, order=self.order, cutoff=self.cutoff or 0.0)
+        return filters.Filter(
+            method, window=self.window, order=self.order, cutoff=self.cutoff or 0.0
+        )
 
 
 def run(settings: SmoothSettings) -> Result:
@@ -52,30 +50,25 @@ def run(settings: SmoothSettings) -> Result:
 
     IN stays as it is. OUT has the same times and columns, and angles in degrees if IN has.
     """
-    from limbwork import formats
-    from limbwork.filters import smooth
-    from limbwork.formats.recordings import peek, read_kind
-    from limbwork.kinetics import read_coordinates
-
     source, chosen = settings.source, settings.chosen_filter
     reading = {"keep_units": True, **settings._reading(MotionReading)}
     if settings.model:
         model = settings._read_model(formats.load_model, settings.model, floating_base=False)
-        series = read_coordinates(source, model, **reading)
+        series = kinetics.read_coordinates(source, model, **reading)
     else:
-        series = read_kind(
-            source, "markers" if "markers" in peek(source)[1] else "motion", **reading
+        series = recordings.read_kind(
+            source, "markers" if "markers" in recordings.peek(source)[1] else "motion", **reading
         )
     lines = [f"{len(series)} frames, smoothed by {chosen or 'nothing'}"]
     if chosen:
-        smoothed = smooth(series, filter=chosen)
+        smoothed = filters.smooth(series, filter=chosen)
         series, lines = smoothed.series, lines + _describe(smoothed)
     write = formats.write_markers if series.values.ndim == 3 else formats.write_motion
     write(settings.output, series)
     return Result(series, lines)
 
 
-def _describe(smoothed: Smoothed) -> list[str]:
+def _describe(smoothed: filters.Smoothed) -> list[str]:
     series, largest, lines = smoothed.series, smoothed.largest_change, []
     for unit in dict.fromkeys(series.units):
         channels = [i for i, each in enumerate(series.units) if each == unit]

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import click
 
 from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork.tools._parts import _core, recordings
 from limbwork.tools._settings import INPUT, Setting, by_name, declared
 
 Values = dict[str, Any]
@@ -90,11 +91,11 @@ class Step:
 
     def __call__(self, settings: Any) -> Result:
         """Check the outputs, then run. They appear together, or none does."""
-        from limbwork._core import accepting, writing_together
-
-        with accepting(*settings.accept):
+        with _core.accepting(*settings.accept):
             outputs = self.named_outputs(settings)
-            with writing_together((each.path for each in outputs), self.named_inputs(settings)):
+            with _core.writing_together(
+                (each.path for each in outputs), self.named_inputs(settings)
+            ):
                 for each in outputs:
                     if each.check:
                         each.check(each.path)
@@ -150,9 +151,7 @@ def given(settings: Any, *names: str, **renamed: str) -> Values:
 
 def motion_file(path: Path) -> None:
     """Refuse a suffix that can't hold a motion."""
-    from limbwork.formats.recordings import MOTION_SUFFIXES
-
-    check_suffix(path, MOTION_SUFFIXES)
+    check_suffix(path, recordings.MOTION_SUFFIXES)
 
 
 def check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
