@@ -1,6 +1,16 @@
 """What every compiled kernel shares: how it is compiled, and its small mathematics."""
 
-from limbwork._kernels._compile import borrowing, formula, inline, kernel, routine, subroutine
+from limbwork._kernels._blocks import Block, as_block, clear, gather, numbers, read, skip, write
+from limbwork._kernels._compile import (
+    COMPILED,
+    borrowing,
+    formula,
+    inline,
+    kernel,
+    routine,
+    subroutine,
+)
+from limbwork._kernels._lanes import Lanes, clip, inside, magnitude, sine_and_cosine, where
 from limbwork._kernels._vectors import (
     Matrix,
     Vector,

@@ -6,6 +6,8 @@ All but `norm` only add, subtract, multiply and divide, so they serve for floats
 import math
 from typing import Any
 
+import numpy as np
+
 from limbwork._kernels._compile import borrowing, inline
 
 Vector = tuple[Any, Any, Any]
@@ -33,8 +35,8 @@ def matrix(array: Any) -> Matrix:
 
 
 @borrowing
-def put_vector(array: Any, a: Vector) -> None:
-    array[0], array[1], array[2] = a
+def put_vector(array: Any, a: Vector, at: int = 0) -> None:
+    array[at], array[at + 1], array[at + 2] = a
 
 
 @borrowing
@@ -66,7 +68,7 @@ def dot(a: Vector, b: Vector) -> Any:
 
 @inline
 def norm(a: Vector) -> float:
-    return math.sqrt(dot(a, a))
+    return np.sqrt(dot(a, a))
 
 
 @inline
@@ -135,6 +137,15 @@ def quaternion_matrix(xyz: Vector, w: Any) -> Matrix:
 
 
 @inline
+def taylor_series(square: Any) -> tuple[Any, Any]:
+    """sin(x) / x and cos(x) from x², exact to rounding within a quarter turn."""
+    sine, cosine = square * _SINE[0] + _SINE[1], square * _COSINE[0] + _COSINE[1]
+    for n in range(2, len(_SINE)):
+        sine, cosine = sine * square + _SINE[n], cosine * square + _COSINE[n]
+    return sine, cosine
+
+
+@inline
 def sine_cosine(angle: Any) -> tuple[Any, Any]:
     """Sine and cosine to 1e-15 with no branch, from Taylor series of half the angle.
 
@@ -142,10 +153,6 @@ def sine_cosine(angle: Any) -> tuple[Any, Any]:
     """
     turns = (angle * (0.5 / math.pi) + _ROUNDER) - _ROUNDER
     half = (0.5 * angle - turns * _PI_HEAD) - turns * _PI_TAIL
-    square = half * half
-    nothing = angle * _OVERFLOWS_PAST_1E15 * 0.0
-    sine, cosine = nothing + _SINE[0], nothing + _COSINE[0]
-    for n in range(1, len(_SINE)):
-        sine, cosine = sine * square + _SINE[n], cosine * square + _COSINE[n]
+    sine, cosine = taylor_series(half * half + angle * _OVERFLOWS_PAST_1E15 * 0.0)
     sine = sine * half
     return 2.0 * sine * cosine, 1.0 - 2.0 * sine * sine

@@ -1,4 +1,4 @@
-"""The recursive Newton-Euler algorithm, on `WIDTH` frames at once.
+"""The recursive Newton-Euler algorithm, on four frames at once.
 
 After Luh, Walker and Paul (1980), in Featherstone's spatial form: each joint's velocity (omega, v),
 acceleration (alpha, a) and wrench (torque, force) are held in its own frame.
@@ -10,27 +10,35 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork._kernels import (
+    Block,
     Vector,
     add,
     apply,
+    as_block,
     borrowing,
+    clear,
     cross,
+    gather,
     kernel,
     matrix,
+    numbers,
+    put_vector,
     quaternion_matrix,
     scale,
     sine_cosine,
+    skip,
     subtract,
     transpose,
     turn,
     unturn,
     vector,
+    write,
 )
-from limbwork.dynamics._packs import WIDTH, gather, load, scatter, store
 from limbwork.model import FREE, SLIDE, TURN, Records, follow_curve
 
-# The slots of a joint's row of working memory; vectors take three.
-_OMEGA, _V, _ALPHA, _A, _TORQUE, _FORCE = np.arange(0, 18, 3)
+_LANES = 4
+# The slots of a joint's working memory; vectors take three.
+_OMEGA, _V, _ALPHA, _A, _TORQUE, _FORCE = range(0, 18, 3)
 _AMOUNT, _SLOPE, _CURVATURE, _SINE, _COSINE, _RATE, _SLOTS = range(18, 25)
 
 
@@ -45,160 +53,153 @@ def fill_torques(
     tau: Floats,
 ) -> None:
     """Inverse dynamics of (frames, coordinates) and (frames, dofs) rows, into ``tau``."""
-    work = np.empty((len(joints), _SLOTS, WIDTH))
-    sums = np.zeros((tau.shape[1], 1, WIDTH))
-    for lane in range(WIDTH):
-        for slot in range(_SLOTS):
-            work[0, slot, lane] = 0.0
-        for axis in range(3):  # weight is what an upward acceleration of the world would cause
-            work[0, _A + axis, lane] = -gravity[axis]
-    for first in range(0, len(q), WIDTH):
+    slots = len(joints) * _SLOTS + tau.shape[1] + 2  # two are for aligning
+    _sweep(joints, curves, gravity, (q, qd, qdd, tau), np.empty(slots * _LANES))
+
+
+@borrowing
+def _sweep(joints: Records, curves: Floats, gravity: Floats, rows: Any, scratch: Floats) -> None:
+    q, qd, qdd, tau = rows
+    work = as_block(scratch, _LANES)
+    sums = skip(work, len(joints) * _SLOTS)
+    clear(work, _SLOTS)
+    for axis in range(3):  # weight is what an upward acceleration of the world would cause
+        work[_A + axis] -= gravity[axis]
+    for first in range(0, len(q), _LANES):
+        clear(sums, tau.shape[1])
         # In a pass of their own the sines overlap, as they don't wait for the parent's motion.
         for j in range(1, len(joints)):
             if joints[j]["dofs"] == 1:
-                _drive(joints[j], j, curves, q, first, work)
+                _drive(joints[j], curves, q, first, skip(work, j * _SLOTS))
         for j in range(1, len(joints)):
-            _move_outward(joints[j], j, q, qd, qdd, first, work)
+            own, parent = skip(work, j * _SLOTS), skip(work, joints[j]["parent"] * _SLOTS)
+            _move_outward(joints[j], q, qd, qdd, first, own, parent)
         for j in range(len(joints) - 1, 0, -1):
-            _pass_inward(joints[j], j, q, first, work, sums)
-        for dof in range(tau.shape[1]):
-            scatter(tau, first, dof, load(sums, dof, 0))
-            store(sums, dof, 0, load(work, 0, _OMEGA))  # zeros
+            own, parent = skip(work, j * _SLOTS), skip(work, joints[j]["parent"] * _SLOTS)
+            _pass_inward(joints[j], q, first, own, parent, sums)
+        write(tau, 0, first, sums)
 
 
 @borrowing
-def _load3(work: Floats, j: int, slot: Any) -> Vector:
-    return load(work, j, slot), load(work, j, slot + 1), load(work, j, slot + 2)
+def _at(rows: Floats, first: int, i: int) -> Any:
+    """Fetched where it is needed, a value costs no time: the recursion is waiting anyway."""
+    return gather(rows, first, i, _LANES)
 
 
 @borrowing
-def _store3(work: Floats, j: int, slot: Any, a: Vector) -> None:
-    store(work, j, slot, a[0])
-    store(work, j, slot + 1, a[1])
-    store(work, j, slot + 2, a[2])
+def _three_at(rows: Floats, first: int, i: int) -> Vector:
+    return _at(rows, first, i), _at(rows, first, i + 1), _at(rows, first, i + 2)
 
 
 @borrowing
-def _gather3(rows: Floats, first: int, i: int) -> Vector:
-    return gather(rows, first, i), gather(rows, first, i + 1), gather(rows, first, i + 2)
-
-
-@borrowing
-def _drive(joint: Any, j: int, curves: Floats, q: Floats, first: int, work: Floats) -> None:
+def _drive(joint: Any, curves: Floats, q: Floats, first: int, own: Block) -> None:
     """Evaluate the function of a turn or slide."""
-    amount = gather(q, first, joint["coordinate"])
+    x = _at(q, first, joint["coordinate"])
     if joint["curve"] < 0:
-        amount = joint["slope"] * amount + joint["intercept"]
+        own[_AMOUNT] = joint["slope"] * x + joint["intercept"]
     else:
-        store(work, j, _AMOUNT, amount)
-        for lane in range(WIDTH):
-            values = follow_curve(curves, joint["curve"], work[j, _AMOUNT, lane])
-            work[j, _AMOUNT, lane], work[j, _SLOPE, lane], work[j, _CURVATURE, lane] = values
-        amount = load(work, j, _AMOUNT)
+        own[_AMOUNT], each = x, numbers(skip(own, _AMOUNT))
+        for lane in range(_LANES):
+            values = follow_curve(curves, joint["curve"], each[lane])
+            each[lane], each[_LANES + lane], each[2 * _LANES + lane] = values
     if joint["kind"] == TURN:
-        sine, cosine = sine_cosine(amount)
-        store(work, j, _SINE, sine)
-        store(work, j, _COSINE, cosine)
-    else:
-        store(work, j, _AMOUNT, amount)
+        own[_SINE], own[_COSINE] = sine_cosine(own[_AMOUNT])
 
 
 @borrowing
 def _move_outward(
-    joint: Any, j: int, q: Floats, qd: Floats, qdd: Floats, first: int, work: Floats
+    joint: Any, q: Floats, qd: Floats, qdd: Floats, first: int, own: Block, parent: Block
 ) -> None:
     """Find a joint's motion from its parent's, and the wrench that its own mass needs for it."""
-    parent, dof = joint["parent"], joint["dof"]
+    dof = joint["dof"]
     back, origin = transpose(matrix(joint["rotation"])), vector(joint["position"])
-    omega, alpha = _load3(work, parent, _OMEGA), _load3(work, parent, _ALPHA)
-    v = apply(back, subtract(_load3(work, parent, _V), cross(origin, omega)))
-    a = apply(back, subtract(_load3(work, parent, _A), cross(origin, alpha)))
+    omega, alpha = vector(parent, _OMEGA), vector(parent, _ALPHA)
+    v = apply(back, subtract(vector(parent, _V), cross(origin, omega)))
+    a = apply(back, subtract(vector(parent, _A), cross(origin, alpha)))
     omega, alpha = apply(back, omega), apply(back, alpha)
 
     if joint["dofs"] == 1:
-        rate, change = gather(qd, first, dof), gather(qdd, first, dof)
+        rate, change = _at(qd, first, dof), _at(qdd, first, dof)
         if joint["curve"] < 0:
             rate, change = joint["slope"] * rate, joint["slope"] * change
         else:
-            slope = load(work, j, _SLOPE)
-            rate, change = slope * rate, slope * change + load(work, j, _CURVATURE) * rate * rate
+            slope = own[_SLOPE]
+            rate, change = slope * rate, slope * change + own[_CURVATURE] * rate * rate
         if joint["kind"] == TURN:
-            s, c = load(work, j, _SINE), load(work, j, _COSINE)
+            s, c = own[_SINE], own[_COSINE]
             omega, alpha = unturn(s, c, omega), unturn(s, c, alpha)
             v, a = unturn(s, c, v), unturn(s, c, a)
             omega = omega[0], omega[1], omega[2] + rate
             alpha = alpha[0] + omega[1] * rate, alpha[1] - omega[0] * rate, alpha[2] + change
             a = a[0] + v[1] * rate, a[1] - v[0] * rate, a[2]
-            store(work, j, _RATE, rate)
+            own[_RATE] = rate
             if joint["drops_coriolis"]:
-                both = load(work, parent, _RATE) * rate
+                both = parent[_RATE] * rate
                 x, y, _ = unturn(s, c, scale(both, transpose(back)[2]))  # the parent's axis
                 alpha = alpha[0] - y, alpha[1] + x, alpha[2]
         else:
-            length = load(work, j, _AMOUNT)
+            length = own[_AMOUNT]
             v = v[0] + omega[1] * length, v[1] - omega[0] * length, v[2] + rate
             x, y = alpha[1] * length + omega[1] * rate, alpha[0] * length + omega[0] * rate
             a = a[0] + x, a[1] - y, a[2] + change
     else:
-        skip = joint["dofs"] - 3
+        spins_at = dof + joint["dofs"] - 3
         if joint["kind"] == FREE:
-            shift = _gather3(q, first, joint["coordinate"])
+            shift = _three_at(q, first, joint["coordinate"])
             v, a = add(v, cross(omega, shift)), add(a, cross(alpha, shift))
         turned = transpose(_ball_rotation(joint, q, first))
-        spin = _gather3(qd, first, dof + skip)
+        spin = _three_at(qd, first, spins_at)
         omega, v = add(apply(turned, omega), spin), apply(turned, v)
-        alpha = add(add(apply(turned, alpha), cross(omega, spin)), _gather3(qdd, first, dof + skip))
+        alpha = add(add(apply(turned, alpha), cross(omega, spin)), _three_at(qdd, first, spins_at))
         a = apply(turned, a)
         if joint["kind"] == FREE:
-            glide = _gather3(qd, first, dof)
-            v, a = add(v, glide), add(add(a, cross(omega, glide)), _gather3(qdd, first, dof))
+            glide = _three_at(qd, first, dof)
+            v, a = add(v, glide), add(add(a, cross(omega, glide)), _three_at(qdd, first, dof))
         a = add(a, cross(v, spin))
 
-    _store3(work, j, _OMEGA, omega)
-    _store3(work, j, _V, v)
-    _store3(work, j, _ALPHA, alpha)
-    _store3(work, j, _A, a)
+    put_vector(own, omega, _OMEGA)
+    put_vector(own, v, _V)
+    put_vector(own, alpha, _ALPHA)
+    put_vector(own, a, _A)
     moment, inertia = vector(joint["moment"]), matrix(joint["inertia"])
     a = add(a, cross(omega, v))  # the ordinary acceleration of the origin
     swing = subtract(cross(cross(moment, omega), omega), cross(moment, alpha))
     spinning = add(apply(inertia, alpha), cross(omega, apply(inertia, omega)))
-    _store3(work, j, _FORCE, add(scale(joint["mass"], a), swing))
-    _store3(work, j, _TORQUE, add(spinning, cross(moment, a)))
+    put_vector(own, add(scale(joint["mass"], a), swing), _FORCE)
+    put_vector(own, add(spinning, cross(moment, a)), _TORQUE)
 
 
 @borrowing
-def _pass_inward(joint: Any, j: int, q: Floats, first: int, work: Floats, sums: Floats) -> None:
+def _pass_inward(joint: Any, q: Floats, first: int, own: Block, parent: Block, sums: Block) -> None:
     """Take a joint's share of the wrench through it, and hand the wrench to the parent."""
-    parent, dof = joint["parent"], joint["dof"]
-    torque, force = _load3(work, j, _TORQUE), _load3(work, j, _FORCE)
+    dof = joint["dof"]
+    torque, force = vector(own, _TORQUE), vector(own, _FORCE)
     if joint["dofs"] == 1:
         if joint["kind"] == SLIDE:
-            effort, length = force[2], load(work, j, _AMOUNT)
+            effort, length = force[2], own[_AMOUNT]
             torque = torque[0] - length * force[1], torque[1] + length * force[0], torque[2]
         else:
-            effort, s, c = torque[2], load(work, j, _SINE), load(work, j, _COSINE)
+            effort, s, c = torque[2], own[_SINE], own[_COSINE]
             torque, force = turn(s, c, torque), turn(s, c, force)
-        effort = joint["slope"] * effort if joint["curve"] < 0 else load(work, j, _SLOPE) * effort
-        store(sums, dof, 0, load(sums, dof, 0) + effort)
+        effort = joint["slope"] * effort if joint["curve"] < 0 else own[_SLOPE] * effort
+        sums[dof] += effort
     else:
-        skip = joint["dofs"] - 3
-        for axis in range(3):
-            store(sums, dof + skip + axis, 0, load(work, j, _TORQUE + axis))
-            if joint["kind"] == FREE:
-                store(sums, dof + axis, 0, load(work, j, _FORCE + axis))
+        put_vector(sums, torque, dof + joint["dofs"] - 3)
         turned = _ball_rotation(joint, q, first)
+        if joint["kind"] == FREE:
+            put_vector(sums, force, dof)
         torque, force = apply(turned, torque), apply(turned, force)
         if joint["kind"] == FREE:
-            torque = add(torque, cross(_gather3(q, first, joint["coordinate"]), force))
-    if parent > 0:
+            torque = add(torque, cross(_three_at(q, first, joint["coordinate"]), force))
+    if joint["parent"] > 0:
         rotation = matrix(joint["rotation"])
         force = apply(rotation, force)
         torque = add(apply(rotation, torque), cross(vector(joint["position"]), force))
-        _store3(work, parent, _FORCE, add(_load3(work, parent, _FORCE), force))
-        _store3(work, parent, _TORQUE, add(_load3(work, parent, _TORQUE), torque))
+        put_vector(parent, add(vector(parent, _FORCE), force), _FORCE)
+        put_vector(parent, add(vector(parent, _TORQUE), torque), _TORQUE)
 
 
 @borrowing
 def _ball_rotation(joint: Any, q: Floats, first: int) -> Any:
-    xyz = _gather3(q, first, joint["coordinate"] + joint["dofs"] - 3)
-    return quaternion_matrix(xyz, gather(q, first, joint["w"]))
+    xyz = _three_at(q, first, joint["coordinate"] + joint["dofs"] - 3)
+    return quaternion_matrix(xyz, _at(q, first, joint["w"]))

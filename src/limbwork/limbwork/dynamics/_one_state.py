@@ -8,14 +8,14 @@ import numba
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import kernel
+from limbwork._kernels import COMPILED, kernel
 from limbwork.dynamics._newton_euler import fill_torques
 from limbwork.model import Model, Records
 
 
 def torques_of_one_state(model: Model, q: Any, qd: Any, qdd: Any) -> Floats | None:
     """tau, if the arguments are plain float64 rows of the right lengths; otherwise None."""
-    if not (type(q) is type(qd) is type(qdd) is np.ndarray and q.ndim == 1):
+    if not (COMPILED and type(q) is type(qd) is type(qdd) is np.ndarray and q.ndim == 1):
         return None
     tree, tau = model.tree, np.empty(len(model.dof_names))
     if len(q) != len(model.coordinates):

@@ -4,10 +4,26 @@ Only each step's first state is kept from the forward pass. Its substeps are run
 then undone from the last to the first.
 """
 
-from limbwork._kernels import borrowing, inline, kernel
+from limbwork._kernels import (
+    Block,
+    Vector,
+    as_block,
+    borrowing,
+    clear,
+    clip,
+    inline,
+    inside,
+    kernel,
+    read,
+    skip,
+    vector,
+    where,
+    write,
+)
 from limbwork.muscle._forward import (
     ACTIVATION,
     HEADING_ACCELERATION,
+    LANES,
     P_CMD,
     PRESSURE,
     QD,
@@ -15,7 +31,6 @@ from limbwork.muscle._forward import (
     Array,
     Q,
     Record,
-    Triple,
     U,
     along,
     couplings,
@@ -28,25 +43,12 @@ from limbwork.muscle._forward import (
     running_sums,
     sizes,
     solve_mass,
-    triple,
-)
-from limbwork.muscle._lanes import (
-    LANES,
-    Block,
-    as_block,
-    clear,
-    clip,
-    inside,
-    read,
-    skip,
-    where,
-    write,
 )
 from limbwork.muscle._physics import STRONGEST_LENGTH, WEAKEST_LENGTH
 
 
 @inline
-def _add_from_headings(d_state: Block, first: int, d_heading: Triple) -> None:
+def _add_from_headings(d_state: Block, first: int, d_heading: Vector) -> None:
     """The transpose of `running_sums`."""
     d_state[first] += d_heading[0] + d_heading[1] + d_heading[2]
     d_state[first + 1] += d_heading[1] + d_heading[2]
@@ -67,7 +69,7 @@ def _undo_tip(arm: Record, state: Block, d_tip: Block, d_state: Block) -> None:
 @inline
 def _undo_move(
     arm: Record, inputs: Block, old: Block, notes: Block, d_inputs: Block, d_state: Block
-) -> Triple:
+) -> Vector:
     """Take ``d_state`` back through the skeleton, and return the gradient of the joints' torques.
 
     With ``M a = r`` for the headings' acceleration a, and ``M k = d_a``, the loss changes by
@@ -75,14 +77,14 @@ def _undo_move(
     """
     for joint in range(3):
         d_state[QD + joint] += arm.h * d_state[Q + joint]
-    d_qd = triple(d_state, QD)
+    d_qd = vector(d_state, QD)
     s, c = directions(old)
     (s12, s23, s13), (c12, c23, c13) = couplings(arm, s, c)
     d_a = arm.h * (d_qd[0] - d_qd[1]), arm.h * (d_qd[1] - d_qd[2]), arm.h * d_qd[2]
     k1, k2, k3 = solve_mass(arm, (c12, c23, c13), d_a)
 
-    a1, a2, a3 = triple(notes, HEADING_ACCELERATION)
-    spin = running_sums(triple(old, QD))
+    a1, a2, a3 = vector(notes, HEADING_ACCELERATION)
+    spin = running_sums(vector(old, QD))
     w1, w2, w3 = spin[0] * spin[0], spin[1] * spin[1], spin[2] * spin[2]
     d_12 = s12 * (k1 * a2 + k2 * a1) + c12 * (k1 * w2 - k2 * w1)  # of the angle between 1 and 2
     d_23 = s23 * (k2 * a3 + k3 * a2) + c23 * (k2 * w3 - k3 * w2)
@@ -123,7 +125,7 @@ def _undo_pull(
     inputs: Block,
     old: Block,
     new: Block,
-    d_torque: Triple,
+    d_torque: Vector,
     d_forces: Block,
     d_inputs: Block,
     d_state: Block,
@@ -131,7 +133,7 @@ def _undo_pull(
     """Take ``d_state`` back through every muscle."""
     count = len(muscles)
     fatigue_at, noise_at = ACTIVATION + count, ACTIVATION + 2 * count
-    turn, qd = deflection(arm, old), triple(old, QD)
+    turn, qd = deflection(arm, old), vector(old, QD)
     for m in range(count):
         muscle = muscles[m]
         activation, vigour = new[ACTIVATION + m], 1.0 - new[fatigue_at + m]
@@ -195,7 +197,7 @@ def backward(
     """
     arm, count = constants[0], len(muscles)
     width, stride, input_width = sizes(arm, count)
-    inputs = as_block(scratch)
+    inputs = as_block(scratch, LANES)
     states = skip(inputs, input_width)
     d_state = skip(states, (arm.substeps + 1) * stride)
     d_inputs = skip(d_state, width)

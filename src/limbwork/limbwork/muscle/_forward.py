@@ -9,17 +9,21 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from limbwork._kernels import borrowing, inline, kernel, subroutine
-from limbwork.muscle._lanes import (
-    LANES,
+from limbwork._kernels import (
     Block,
     Lanes,
+    Vector,
     as_block,
+    borrowing,
     clip,
+    inline,
+    kernel,
     magnitude,
     read,
     sine_and_cosine,
     skip,
+    subroutine,
+    vector,
     where,
     write,
 )
@@ -33,7 +37,8 @@ from limbwork.muscle._physics import (
 
 Array = NDArray[Any]
 Record = Any  # one row of a table that `_fused.tabulate` makes
-Triple = tuple[Lanes, Lanes, Lanes]
+
+LANES = 8
 
 # A packed state is the fields of `State` side by side. These are the first columns of each;
 # fatigue and noise follow the activations.
@@ -45,20 +50,15 @@ HEADING_ACCELERATION, FORCE = 0, 3
 
 
 @inline
-def triple(block: Block, first: int) -> Triple:
-    return block[first], block[first + 1], block[first + 2]
-
-
-@inline
-def running_sums(x: Triple) -> Triple:
+def running_sums(x: Vector) -> Vector:
     """From joints to headings."""
     return x[0], x[0] + x[1], x[0] + x[1] + x[2]
 
 
 @inline
-def directions(state: Block) -> tuple[Triple, Triple]:
+def directions(state: Block) -> tuple[Vector, Vector]:
     """The sines and the cosines of the links' headings."""
-    heading = running_sums(triple(state, Q))
+    heading = running_sums(vector(state, Q))
     s1, c1 = sine_and_cosine(heading[0])
     s2, c2 = sine_and_cosine(heading[1])
     s3, c3 = sine_and_cosine(heading[2])
@@ -66,7 +66,7 @@ def directions(state: Block) -> tuple[Triple, Triple]:
 
 
 @inline
-def couplings(arm: Record, s: Triple, c: Triple) -> tuple[Triple, Triple]:
+def couplings(arm: Record, s: Vector, c: Vector) -> tuple[Vector, Vector]:
     """``I_ij`` times the sine, and times the cosine, of the angle between links 12, 23 and 13."""
     i12, i23, i13 = arm.inertia[3], arm.inertia[4], arm.inertia[5]
     s12, c12 = s[1] * c[0] - c[1] * s[0], c[1] * c[0] + s[1] * s[0]
@@ -76,7 +76,7 @@ def couplings(arm: Record, s: Triple, c: Triple) -> tuple[Triple, Triple]:
 
 
 @inline
-def solve_mass(arm: Record, cosines: Triple, right: Triple) -> Triple:
+def solve_mass(arm: Record, cosines: Vector, right: Vector) -> Vector:
     """Solve with the headings' mass matrix, eliminating from the hand inwards."""
     m12, m23, m13 = cosines
     r2, r1 = m23 * arm.hand_mobility, m13 * arm.hand_mobility
@@ -88,13 +88,13 @@ def solve_mass(arm: Record, cosines: Triple, right: Triple) -> Triple:
 
 
 @inline
-def along(muscle: Record, x: Triple) -> Lanes:
+def along(muscle: Record, x: Vector) -> Lanes:
     """How far a turn of the joints by ``x`` shortens a muscle."""
     return muscle.shoulder * x[0] + muscle.elbow * x[1] + muscle.wrist * x[2]
 
 
 @inline
-def deflection(arm: Record, state: Block) -> Triple:
+def deflection(arm: Record, state: Block) -> Vector:
     """The joints' angles from rest."""
     return state[Q] - arm.rest[0], state[Q + 1] - arm.rest[1], state[Q + 2] - arm.rest[2]
 
@@ -124,11 +124,11 @@ def _passive_torque(arm: Record, state: Block, joint: int) -> Lanes:
 @borrowing
 def _pull(
     arm: Record, muscles: Array, inputs: Block, old: Block, new: Block, notes: Block
-) -> Triple:
+) -> Vector:
     """Advance every muscle, and return the joints' torques."""
     count = len(muscles)
     fatigue_at, noise_at = ACTIVATION + count, ACTIVATION + 2 * count
-    turn, qd = deflection(arm, old), triple(old, QD)
+    turn, qd = deflection(arm, old), vector(old, QD)
     t1, t2 = _passive_torque(arm, old, 0), _passive_torque(arm, old, 1)
     t3 = _passive_torque(arm, old, 2)
     for m in range(count):
@@ -150,10 +150,10 @@ def _pull(
 
 
 @inline
-def _move(arm: Record, torque: Triple, inputs: Block, old: Block, new: Block, notes: Block) -> None:
+def _move(arm: Record, torque: Vector, inputs: Block, old: Block, new: Block, notes: Block) -> None:
     s, c = directions(old)
     (s12, s23, s13), cosines = couplings(arm, s, c)
-    spin = running_sums(triple(old, QD))
+    spin = running_sums(vector(old, QD))
     w1, w2, w3 = spin[0] * spin[0], spin[1] * spin[1], spin[2] * spin[2]
     x, y = inputs[TIP_FORCE], inputs[TIP_FORCE + 1]
     on_links = (
@@ -232,7 +232,7 @@ def forward(
     """
     arm, count = constants[0], len(muscles)
     width, stride, input_width = sizes(arm, count)
-    inputs = as_block(scratch)
+    inputs = as_block(scratch, LANES)
     states = skip(inputs, input_width)
     last = skip(states, arm.substeps * stride)
     for t in range(u.shape[0]):

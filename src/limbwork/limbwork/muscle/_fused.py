@@ -14,8 +14,7 @@ from torch import Tensor
 
 from limbwork.errors import LimbworkError
 from limbwork.muscle import _backward, _forward
-from limbwork.muscle._forward import ACTIVATION, PRESSURE, QD, Array, Q
-from limbwork.muscle._lanes import LANES
+from limbwork.muscle._forward import ACTIVATION, LANES, PRESSURE, QD, Array, Q
 from limbwork.muscle._physics import Coefficients, Rollout, Scheme, State, inertia_constants
 
 _NUMPY_TYPES: dict[torch.dtype, Any] = {torch.float32: np.float32, torch.float64: np.float64}

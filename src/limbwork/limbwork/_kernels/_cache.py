@@ -1,0 +1,84 @@
+"""Compiled kernels on disk. This is the only module that reaches into numba's private parts.
+
+numba's own cache misses an edit in any file but the kernel's, compiles again for each copy of the
+package, and imports all that compiling needs before it loads anything: a third of a second.
+"""
+
+import contextlib
+import functools
+import logging
+import os
+import pickle
+import sys
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import serialize
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+from limbwork._kernels._fingerprint import fingerprint
+
+
+class KernelCache:
+    """Takes the place of a dispatcher's cache, with one file for each kernel and signature."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher, self.cache_path = dispatcher, _cache_root()
+        dispatcher._cache = self
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        # A missing or damaged file is compiled afresh.
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+            stored = pickle.loads(self._file(signature).read_bytes())
+            return CompileResult._rebuild(context, *stored)
+        _announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs time, not the result
+            file = self._file(signature)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            partial = file.with_suffix(f".{os.urandom(8).hex()}")
+            try:
+                partial.write_bytes(serialize.dumps(result._reduce()))
+                partial.replace(file)
+            finally:
+                partial.unlink(missing_ok=True)
+
+    def _file(self, signature: Any) -> Path:
+        if self.cache_path is None:
+            raise FileNotFoundError("no cache folder can be written")
+        kernel = self._dispatcher
+        versions = numba.__version__, np.__version__, sys.implementation.cache_tag
+        key = fingerprint(kernel, signature, versions, kernel.targetctx.codegen().magic_tuple())
+        return self.cache_path / f"{kernel.__module__}.{kernel.__name__}-{key}.kernel"
+
+
+@functools.cache
+def _cache_root() -> Path | None:
+    """The first writable of NUMBA_CACHE_DIR, the user's cache folder and the package's own."""
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    own = Path(__file__).parent.parent / "__pycache__"
+    for parent in filter(None, (numba.config.CACHE_DIR, user_cache, own)):
+        root = Path(parent, "limbwork")
+        with contextlib.suppress(OSError):
+            root.mkdir(parents=True, exist_ok=True)
+            if os.access(root, os.W_OK):
+                return root
+    return None
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    log = logging.getLogger("limbwork")
+    if _cache_root():
+        log.info("compiling kernels; later runs take them from a cache")
+    else:
+        log.warning(
+            "compiling kernels, as every run will: no cache folder can be written. "
+            "Set NUMBA_CACHE_DIR to one that can."
+        )

@@ -1,0 +1,182 @@
+"""The kernel cache, on whichever numba is installed. `make test-old-numba` runs the oldest."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import limbwork
+
+PACKAGE = {
+    "toy/__init__.py": "",
+    "toy/part/__init__.py": "from toy.part._helpers import Side, Span, half, spread, stub, twice\n"
+    "from toy.part._numbers import NAME, SERIES, TABLE\n"
+    "from toy.part._registered import plus_three\n",
+    "toy/part/_numbers.py": """
+import numpy as np
+NAME, SERIES, TABLE, DEFAULT, gain = "abc", (1.0, (2.0, 3.0)), np.arange(4.0), 6.0, 5.0
+UNUSED = 0
+""",
+    "toy/part/_helpers.py": """
+import enum, typing
+from limbwork._kernels import formula, inline
+from toy.part._numbers import DEFAULT
+class Side(enum.IntEnum):
+    LEFT = 7
+class Span(typing.NamedTuple):
+    low: float
+    high: float
+@inline
+def twice(x): return 2.0 * x
+@formula
+def half(x): return x / 2.0
+@inline
+def spread(x=DEFAULT): return x
+def stub(x): raise NotImplementedError
+""",
+    "toy/part/_registered.py": """
+from numba.extending import intrinsic
+@intrinsic
+def plus_three(_, x):
+    return x(x), lambda context, builder, _, values: builder.fadd(values[0], values[0].type(3))
+""",
+    "toy/overloads.py": """
+from numba.extending import overload
+from toy.part import stub
+@overload(stub)
+def _(x): return lambda x: x + 8.0
+""",
+    "toy/kernels.py": """
+import toy.part._numbers
+from limbwork._kernels import inline, kernel
+from toy import overloads, part
+from toy.part import NAME, SERIES, TABLE, Side, Span, half, plus_three, spread, stub
+@kernel
+def compute(x):
+    return (
+        plus_three(x), stub(x), part.twice(x), half(x), below(x), spread(), len(NAME),
+        SERIES[1][0], TABLE[3], toy.part._numbers.gain, Side.LEFT.value, Span(x, 9.0).high,
+    )
+@inline
+def below(x): return x - 1.0
+""",
+}
+RESULT = [4, 9, 2, 0.5, 0, 6, 3, 2, 3, 5, 7, 9]
+# For each entry of the result: an edit, and the entry after it.
+EDITS = [
+    ("part/_registered", "builder.fadd", "builder.fsub", -2),
+    ("overloads", "x + 8.0", "x - 8.0", -7),
+    ("part/_helpers", "2.0 * x", "3.0 * x", 3),
+    ("part/_helpers", "x / 2.0", "x / 4.0", 0.25),
+    ("kernels", "x - 1.0", "x + 1.0", 2),
+    ("part/_numbers", "6.0", "6.5", 6.5),
+    ("part/_numbers", '"abc"', '"a"', 1),
+    ("part/_numbers", "(2.0, 3.0)", "(2.5, 3.0)", 2.5),
+    ("part/_numbers", "arange(4.0)", "arange(1.0, 5.0)", 4),
+    ("part/_numbers", "5.0\n", "5.5\n", 5.5),
+    ("part/_helpers", "LEFT = 7", "LEFT = 8", 8),
+    ("part/_helpers", "low: float\n    high", "high: float\n    low", 1),
+]
+PROGRAM = """
+from toy.kernels import compute
+print(*compute(1.0), len(compute.stats.cache_misses))
+"""
+
+
+def run(folder, program=PROGRAM, **variables):
+    """The numbers that a new process prints, and its log. It imports from ``folder`` first."""
+    path = os.pathsep.join([str(folder), str(Path(limbwork.__file__).parents[1])])
+    own = {"PYTHONPATH": path, "NUMBA_CACHE_DIR": str(folder / "cache"), "NUMBA_DISABLE_JIT": "0"}
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", program],
+        env=os.environ | own | variables,
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return [float(word) for word in done.stdout.split()], done.stderr
+
+
+def edit(file, old, new):
+    text = file.read_text()
+    assert text.count(old) == 1
+    file.write_text(text.replace(old, new))
+
+
+def copy_library(folder):
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(limbwork.__file__).parent, folder / "limbwork", ignore=ignored)
+
+
+@pytest.fixture(scope="module")
+def compiled_toy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compiled")
+    for name, text in PACKAGE.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    assert run(folder)[0] == [*RESULT, 1]
+    return folder
+
+
+@pytest.fixture
+def toy(compiled_toy, tmp_path):
+    """A copy of the package, with the cache that the original filled."""
+    return shutil.copytree(compiled_toy, tmp_path / "copy")
+
+
+def test_another_installation_loads_the_kernel_despite_an_edit_that_it_never_sees(toy):
+    edit(toy / "toy/part/_numbers.py", "UNUSED = 0", "UNUSED = 1")
+    assert run(toy)[0] == [*RESULT, 0]
+
+
+@pytest.mark.parametrize("entry", range(len(EDITS)))
+def test_an_edit_to_anything_that_a_kernel_reaches_takes_effect(toy, entry):
+    name, old, new, value = EDITS[entry]
+    edit(toy / "toy" / f"{name}.py", old, new)
+    assert run(toy)[0] == [*RESULT[:entry], value, *RESULT[entry + 1 :], 1]
+
+
+def test_an_edit_to_the_arithmetic_of_lanes_takes_effect(tmp_path):
+    program = """
+import numpy as np
+from quotient import divide
+print(divide(np.array([[6.0, 3.0]]), np.zeros(16))[0, 0], len(divide.stats.cache_misses))
+"""
+    (tmp_path / "quotient.py").write_text("""
+from limbwork._kernels import as_block, gather, kernel, write
+@kernel
+def divide(rows, scratch):
+    block = as_block(scratch, 4)
+    block[0] = gather(rows, 0, 0, 4) / gather(rows, 0, 1, 4)
+    write(rows, 0, 0, block)
+    return rows
+""")
+    copy_library(tmp_path)
+    assert [run(tmp_path, program)[0] for _ in range(2)] == [[2, 1], [2, 0]]
+    edit(tmp_path / "limbwork/_kernels/_lanes.py", "IRBuilder.fdiv", "IRBuilder.fmul")
+    assert run(tmp_path, program)[0] == [18, 1]
+
+
+def test_a_damaged_file_is_replaced(toy):
+    (file,) = (toy / "cache/limbwork").iterdir()
+    file.write_bytes(file.read_bytes()[:1000])
+    assert [run(toy)[0] for _ in range(2)] == [[*RESULT, 1], [*RESULT, 0]]
+
+
+def test_the_first_folder_that_can_be_written_is_used(toy):
+    copy_library(toy)
+    blocked = str(toy / "toy/kernels.py")  # nobody can make a folder in a file
+    run(toy, NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=str(toy / "user"))
+    assert len(list(toy.glob("user/limbwork/*"))) == 1
+    run(toy, NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=blocked)
+    assert len(list(toy.glob("limbwork/__pycache__/limbwork/*"))) == 1
+
+    shutil.rmtree(toy / "limbwork/__pycache__")
+    (toy / "limbwork/__pycache__").touch()
+    result, log = run(toy, NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=blocked)
+    assert result == [*RESULT, 1]
+    assert "Set NUMBA_CACHE_DIR" in log
