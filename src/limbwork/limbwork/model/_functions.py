@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, as_floats
 from limbwork.errors import LimbworkError
+from limbwork.model._frozen import Frozen
 
 MAX_DEGREE = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
+class Function(Frozen):
     """A function of one number: piecewise polynomials, applied one after the other.
 
     Attributes:
@@ -24,6 +25,7 @@ class Function:
     stages: tuple[Floats, ...]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not all(np.isfinite(stage).all() for stage in self.stages):
             raise LimbworkError("a function's coefficients must be finite; check its numbers")
 

@@ -1,16 +1,17 @@
 """The model: its parts, what follows from them, and its reduction to independent coordinates."""
 
 import collections
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from types import MappingProxyType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._core import Floats, as_floats, warn
+from limbwork._core import Floats, as_finite, as_floats, warn
 from limbwork.errors import LimbworkError
+from limbwork.model._frozen import Frozen, freeze
 from limbwork.model._functions import Function
 from limbwork.model._parts import Body, Coordinate, Coupler, Frame, Marker, Motion, PassedOver
 from limbwork.model._tree import Tree, build_tree, look_up
@@ -23,8 +24,8 @@ _Source = tuple[str | None, Function]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """A tree of rigid bodies. It is frozen; `dataclasses.replace` makes a changed copy.
+class Model(Frozen):
+    """A tree of rigid bodies. It is frozen all through; `dataclasses.replace` makes a changed copy.
 
     Couplers and locks are recorded but not applied: every coordinate moves freely, as in
     Pinocchio, biorbd and OpenSim's inverse dynamics. `reduced` applies them.
@@ -56,14 +57,12 @@ class Model:
     marker_names: tuple[str, ...] = field(init=False)
     total_mass: float = field(init=False)
     tree: Tree = field(init=False)
-    _sources: dict[str, _Source] = field(init=False)
+    _sources: Mapping[str, _Source] = field(init=False)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_coordinate_count(len(self.coordinates))
-        gravity = as_floats("gravity", self.gravity).copy()
-        if gravity.shape != (3,) or not np.isfinite(gravity).all():
-            raise LimbworkError(f"gravity must be three finite numbers, not {gravity.tolist()}")
-        gravity.flags.writeable = False
+        gravity = freeze(as_finite("gravity", self.gravity, 3))
         for each in self.coordinates:
             if not np.isfinite([each.default, each.damping]).all() or not each.lower <= each.upper:
                 raise LimbworkError(
@@ -72,29 +71,23 @@ class Model:
                 )
         speeds = (each.dof or each.name for each in self.coordinates if each.dof is not None)
         body_names = _unique("bodies", (body.name for body in self.bodies))
-        derived: dict[str, Any] = {
-            "gravity": gravity,
-            "coordinate_names": _unique("coordinates", (each.name for each in self.coordinates)),
-            "dof_names": _unique("speeds", speeds),
-            "body_names": body_names,
-            "frame_names": _unique("frames", (*body_names, *(each.name for each in self.frames))),
-            "marker_names": tuple(marker.name for marker in self.markers),
-            "tree": build_tree(self.bodies, self.coordinates, self.frames, self.markers),
-            "total_mass": float(sum(body.mass for body in self.bodies)),
-            "_sources": _trace_sources(self),
-        }
-        for name, value in derived.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(
+            gravity=gravity,
+            coordinate_names=_unique("coordinates", (each.name for each in self.coordinates)),
+            dof_names=_unique("speeds", speeds),
+            body_names=body_names,
+            frame_names=_unique("frames", (*body_names, *(each.name for each in self.frames))),
+            marker_names=tuple(marker.name for marker in self.markers),
+            tree=build_tree(self.bodies, self.coordinates, self.frames, self.markers),
+            total_mass=float(sum(body.mass for body in self.bodies)),
+            _sources=MappingProxyType(_trace_sources(self)),
+        )
 
     def __repr__(self) -> str:
         return (
             f"<Model '{self.name}': {len(self.bodies)} bodies, {len(self.coordinates)} "
             f"coordinates, {len(self.markers)} markers, {self.total_mass:.4g} kg>"
         )
-
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        # Built anew from its parts, because a pickled array comes back writable.
-        return Model, tuple(getattr(self, each.name) for each in fields(self) if each.init)
 
     @property
     def default_q(self) -> Floats:
@@ -132,10 +125,8 @@ class Model:
             if leader is None or function is None:
                 continue
             if each.locked:
-                warn(
-                    "lock-ignored",
-                    f"'{each.name}' is locked but also follows '{leader}'; its lock is ignored",
-                )
+                text = f"'{each.name}' is locked but also follows '{leader}'; its lock is ignored"
+                warn("lock-ignored", text, coordinate=each.name, leader=leader)
             if function.line is not None:
                 damping[leader] += each.damping * function.line[0] * function.line[0]
 

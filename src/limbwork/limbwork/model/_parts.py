@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from limbwork.model._frozen import Frozen
 from limbwork.model._functions import Function
 
 CoordinateKind = Literal["rotational", "translational", "coupled", "quaternion"]
@@ -16,7 +17,7 @@ UNIT_OF_KIND = {"rotational": "rad", "translational": "m"}
 
 
 @dataclass(frozen=True)
-class Coordinate:
+class Coordinate(Frozen):
     """One entry of q.
 
     Attributes:
@@ -41,7 +42,7 @@ class Coordinate:
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class Motion(Frozen):
     """One elementary joint, which acts in the frame that the motions before it leave.
 
     Attributes:
@@ -62,7 +63,7 @@ class Motion:
 
 
 @dataclass(frozen=True, eq=False)
-class Body:
+class Body(Frozen):
     """A rigid body. Its pose is the parent's, times ``mount``, the motions and ``offset``.
 
     Attributes:
@@ -88,7 +89,7 @@ class Body:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Frame(Frozen):
     """A named pose fixed in a body, or in the world if ``body`` is None."""
 
     name: str
@@ -97,7 +98,7 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class Marker:
+class Marker(Frozen):
     """A named point fixed in a body or frame, or in the world if ``frame`` is None."""
 
     name: str
@@ -106,7 +107,7 @@ class Marker:
 
 
 @dataclass(frozen=True, eq=False)
-class Coupler:
+class Coupler(Frozen):
     """``dependent = function(independent)``: a mimic joint or a coordinate coupler."""
 
     dependent: str
@@ -115,7 +116,7 @@ class Coupler:
 
 
 @dataclass(frozen=True)
-class PassedOver:
+class PassedOver(Frozen):
     """Something in the file that is no part of the rigid-body model.
 
     Attributes:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, as_finite
 from limbwork.errors import LimbworkError, unknown_name
+from limbwork.model._frozen import freeze
 from limbwork.model._functions import Function
 from limbwork.model._parts import Body, Coordinate, Frame, Marker, Motion
 
@@ -59,14 +60,14 @@ class Tree(NamedTuple):
         curves: The joints' functions, for `limbwork.model._drive`.
         frames: (frames + 1,) of `FRAME`, in the order of ``frame_names``; the world comes last.
         markers: (markers,) of `FRAME`, in the order of ``marker_names``.
-        gimbals: For each body with ``spatial_speeds``, where its three turns are in q and in qd.
+        gimbals: For each body with ``spatial_speeds``, (2, 3): its turns' places in q and in qd.
     """
 
     joints: Records
     curves: Floats
     frames: Records
     markers: Records
-    gimbals: tuple[tuple[list[int], list[int]], ...]
+    gimbals: tuple[NDArray[np.intp], ...]
 
 
 def build_tree(
@@ -99,9 +100,7 @@ def build_tree(
     for records in (tree.joints, tree.frames, tree.markers):
         if not all(np.isfinite(records[name]).all() for name in records.dtype.names or ()):
             raise LimbworkError("lengths or masses overflow; check their size")
-    for array in tree[:4]:
-        array.flags.writeable = False
-    return tree
+    return Tree(*freeze(tree))
 
 
 def depth_first(bodies: Sequence[Body]) -> list[Body]:
@@ -148,16 +147,16 @@ class _Builder:
         self._curve_rows = 0
 
     def joints(self) -> Records:
-        return self._joints[: self._count].copy()
+        return self._joints[: self._count]
 
     def curves(self) -> Floats:
         width = max((stage.shape[1] for stage in self._stages), default=0)
         padded = [np.pad(stage, ((0, 0), (0, width - stage.shape[1]))) for stage in self._stages]
         return np.vstack(padded) if padded else np.zeros((1, PIECE_START + 3))
 
-    def gimbal(self, body: Body) -> tuple[list[int], list[int]]:
+    def gimbal(self, body: Body) -> NDArray[np.intp]:
         names = [name for motion in body.motions[-3:] for name in motion.coordinates]
-        return [self._coordinates[name] for name in names], [self._dofs[name] for name in names]
+        return np.array([[places[x] for x in names] for places in (self._coordinates, self._dofs)])
 
     def add_body(self, body: Body, joint: int, pose: Floats) -> tuple[int, Floats]:
         """Add a body whose parent is at ``pose`` in ``joint``, and return the same of the body."""

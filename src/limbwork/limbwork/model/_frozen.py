@@ -1,0 +1,29 @@
+"""Freezing all the way down: kernels read a model's tree, and would never see a later change."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+
+class Frozen:
+    """The base of a frozen dataclass whose arrays and lists are replaced by read-only copies."""
+
+    def __post_init__(self) -> None:
+        vars(self).update({name: freeze(value) for name, value in vars(self).items()})
+
+    def __reduce__(self: Any) -> tuple[type, tuple[Any, ...]]:
+        # Built anew, because a pickled or copied array comes back writable.
+        return type(self), tuple(getattr(self, each.name) for each in fields(self) if each.init)
+
+
+def freeze(value: Any) -> Any:
+    """A read-only copy of an array, a tuple for any other collection, or else the value itself."""
+    if isinstance(value, str | float | int | np.generic | Frozen):
+        return value
+    if hasattr(value, "__array__"):
+        array = np.asarray(value).copy()
+        array.flags.writeable = False
+        return array
+    return tuple(map(freeze, value)) if isinstance(value, Iterable) else value
