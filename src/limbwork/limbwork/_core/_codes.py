@@ -55,6 +55,7 @@ CODES = {
     "wrapped-lengths": Kind("wrapped muscles' lengths may differ from OpenSim's"),
     # Fitting
     "base-moves": Kind("a limb's pinned base moves", "free_base"),
+    "chain-unit": Kind("a chain's length unit was inferred from its size"),
     "coordinates-held": Kind("coordinates were held for want of a marker"),
     "empty-frames": Kind("frames show no marker", "fill_gaps"),
     "jumps": Kind("angles jump between frames", "steadiness"),
@@ -68,7 +69,7 @@ CODES = {
     "up-axis": Kind("the up axis seems wrong", "up_axis"),
     # Smoothing and inverse dynamics
     "coordinates-missing": Kind("the motion lacks coordinates"),
-    "filter-adapted": Kind("the filter did not fit the data as it was set"),
+    "cutoff-lowered": Kind("the cutoff is not below half the rate", "cutoff"),
     "forces-not-modelled": Kind("forces of the model are not modelled", "exclude"),
     "large-residual": Kind("a study's root residual passes a tenth of body weight"),
     "load-off-body": Kind("a load acts far from its body"),
@@ -80,10 +81,13 @@ CODES = {
     "motion-jumps": Kind("the motion's angles jump", "in_degrees"),
     "no-loads": Kind("no ground reactions are given", "loads", expected=True),
     "rounded-times": Kind("rounded times add noise to the forces", "rate"),
+    "uneven-steps": Kind("uneven samples were interpolated for the filter"),
     "unknown-exclusion": Kind("a force to exclude is unknown", "exclude"),
     "up-axis-detected": Kind("the motion's up axis was detected", "up_axis"),
+    "window-shortened": Kind("too few frames in a row for the filter's window", "window"),
     # The ankle and the arm
     "no-pose": Kind("motor angles fit no pose"),
     "out-of-reach": Kind("a pose is out of the linkage's reach"),
+    "unstable-muscles": Kind("the published force-velocity law is unstable", "force_velocity"),
     "unstable-step": Kind("the arm's time step is too long to be stable", "substeps"),
 }

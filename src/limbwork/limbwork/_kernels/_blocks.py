@@ -19,10 +19,13 @@ _ALIGNMENT = 64  # bytes in the widest `Lanes`
 
 
 class _PlainBlock(np.ndarray):
-    """(slots, lanes). A slot is read as a copy, as a register would hold it."""
+    """(slots, lanes), for use without the compiler. A slot is read as a copy."""
 
     def __getitem__(self, at: Any) -> Any:
         return super().__getitem__(at) if isinstance(at, slice) else np.asarray(self)[at].copy()
+
+    def __setitem__(self, at: Any, value: Any) -> None:
+        np.asarray(self)[at] = value  # NumPy would write into the copy
 
 
 @intrinsic_or(lambda scratch, lanes: scratch.reshape(-1, lanes).view(_PlainBlock))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, as_floats, runs, warn
 from limbwork.errors import LimbworkError
-from limbwork.filters._methods import apply_filter
+from limbwork.filters._methods import Notes, apply_filter
 from limbwork.filters._settings import Filter
 from limbwork.filters._splines import evaluate_spline, fit_spline, knots_near
 
@@ -31,7 +31,7 @@ def differentiate(
     if not isinstance(filter, Filter | None):
         raise LimbworkError(f"filter must be a limbwork.filters.Filter, not {filter!r}")
     settings = filter or Filter()
-    notes: dict[str, str] = {}
+    notes: Notes = {}
     with np.errstate(all="ignore"):
         if x.size and np.isfinite(x).all():
             value, rate, change = apply_filter(times, x, settings, notes)
@@ -42,8 +42,8 @@ def differentiate(
             for at in _stretches(x):
                 if len(stamps := times[at[0]]) > 1:
                     value[at], rate[at], change[at] = apply_filter(stamps, x[at], settings, notes)
-    for note in notes.values():
-        warn("filter-adapted", note)
+    for code, (message, stated) in notes.items():
+        warn(code, message, **stated)
     return value.reshape(shape), rate.reshape(shape), change.reshape(shape)
 
 

@@ -11,13 +11,15 @@ from limbwork.filters._settings import Filter
 from limbwork.filters._splines import Derivatives, evaluate_spline, fit_spline
 from limbwork.filters._timing import even_times
 
+Notes = dict[str, tuple[str, dict[str, float]]]  # by code: a warning and its values
+
 _WEIGHTS_AT_ONCE = 2**18
 _MOST_RESAMPLED_PER_FRAME = 20
 _PADDING_DECAY = 12  # the filter's start has died down by e^12 when the data begin
 
 
-def apply_filter(times: Floats, x: Floats, settings: Filter, notes: dict[str, str]) -> Derivatives:
-    """Filter two or more frames. What the user should know goes into ``notes``, once by topic."""
+def apply_filter(times: Floats, x: Floats, settings: Filter, notes: Notes) -> Derivatives:
+    """Filter two or more frames. What the user should know goes into ``notes``, once by code."""
     if settings.method == "spline" or len(times) < 3:
         return fit_spline(times, x)
     even = even_times(times)
@@ -29,9 +31,10 @@ def apply_filter(times: Floats, x: Floats, settings: Filter, notes: dict[str, st
     longest = len(times) - 1 - (len(times) - 1) % 2 + (settings.method == "savgol")
     window = min(settings.window, longest)
     if window < settings.window:
-        notes["window"] = (
+        notes["window-shortened"] = (
             f"{len(times)} frames in a row are too few for a window of {settings.window}, "
-            f"so one of {window} is used"
+            f"so one of {window} is used",
+            {"frames": len(times), "window": settings.window, "used": window},
         )
     times = times if even is None else even
     if settings.method == "central":
@@ -90,9 +93,7 @@ def _savgol_uneven(times: Floats, x: Floats, window: int, order: int) -> Floats:
     return result
 
 
-def _resampled_butterworth(
-    times: Floats, x: Floats, settings: Filter, notes: dict[str, str]
-) -> Derivatives:
+def _resampled_butterworth(times: Floats, x: Floats, settings: Filter, notes: Notes) -> Derivatives:
     steps = np.diff(times)
     step = float(np.median(steps))
     if times[-1] > _MOST_RESAMPLED_PER_FRAME * len(times) * step:
@@ -100,9 +101,10 @@ def _resampled_butterworth(
             f"the times have a gap of {steps.max():g} s among steps of {step:g} s, too long to "
             "filter across; split the trial there, or use savgol"
         )
-    notes["steps"] = (
+    notes["uneven-steps"] = (
         f"the time steps are uneven ({steps.min():.4g} to {steps.max():.4g} s), so the filter "
-        f"runs on samples interpolated at the median step of {step:.4g} s"
+        f"runs on samples interpolated at the median step of {step:.4g} s",
+        {"shortest": float(steps.min()), "longest": float(steps.max()), "used": step},
     )
     # Through two samples that nearly coincide in time, a spline would swing wildly.
     kept = np.append(True, steps > step / 4)
@@ -113,13 +115,14 @@ def _resampled_butterworth(
     return evaluate_spline(grid, knots, times)
 
 
-def _low_pass(step: float, x: Floats, settings: Filter, notes: dict[str, str]) -> Floats:
+def _low_pass(step: float, x: Floats, settings: Filter, notes: Notes) -> Floats:
     share, order = settings.cutoff * step, settings.order
     if share >= 0.5:
         share = 0.49
-        notes["cutoff"] = (
+        notes["cutoff-lowered"] = (
             f"the cutoff of {settings.cutoff:g} Hz is not below half the rate of {1 / step:g} Hz, "
-            f"so {share / step:g} Hz is used, which smooths next to nothing"
+            f"so {share / step:g} Hz is used, which smooths next to nothing",
+            {"cutoff": settings.cutoff, "rate": float(1 / step), "used": float(share / step)},
         )
     # The bilinear transform of each pair of the analogue filter's poles, and of the real one.
     k, sections = math.tan(math.pi * share), []

@@ -10,9 +10,7 @@ from torch import Tensor
 
 from limbwork._core import as_floats
 from limbwork.errors import LimbworkError, unknown_name
-from limbwork.muscle._parameters import ArmParameters
 from limbwork.muscle._physics import Coefficients, Scheme
-from limbwork.muscle._stability import longest_stable_step
 
 _SPEED_SIGNS = {"hill": 1.0, "published": -1.0}
 _MAX_SUBSTEPS = 10_000
@@ -56,23 +54,6 @@ def as_placement(dtype: Any, device: Any, generator: Any) -> tuple[torch.dtype, 
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         cause = str(error).partition("\n")[0]
         raise LimbworkError(f"device {device!r} can't be used ({cause}); try 'cpu'") from None
-
-
-def instability(parameters: ArmParameters, scheme: Scheme) -> str | None:
-    """Why the simulation may blow up, if it may."""
-    if scheme.speed_sign < 0:
-        return (
-            "force_velocity='published' makes a muscle stronger as it shortens, so co-contraction "
-            "is unstable at any step and can end in NaN; use it only for controllers trained on it"
-        )
-    longest, dt = longest_stable_step(parameters), scheme.h * scheme.substeps
-    if scheme.h <= longest:
-        return None
-    return (
-        f"a substep of {scheme.h * 1e3:.3g} ms is too long: this arm is stable under "
-        f"co-contraction only below {longest * 1e3:.3g} ms; "
-        f"use substeps={math.ceil(dt / longest)} or a shorter dt"
-    )
 
 
 def as_tensor(name: str, value: Any, dtype: torch.dtype, device: torch.device) -> Tensor:

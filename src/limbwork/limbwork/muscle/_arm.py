@@ -12,6 +12,7 @@ from limbwork.muscle import _arguments, _fused, _physics
 from limbwork.muscle._noise import NoiseSource
 from limbwork.muscle._parameters import ArmParameters, as_parameters
 from limbwork.muscle._physics import Coefficients, Rollout, State
+from limbwork.muscle._stability import instability
 from limbwork.muscle._tip_ik import TipSolution, solve_tip
 
 
@@ -79,8 +80,9 @@ class Arm:
         self._defaults = _physics.coefficients(parameters, self._dtype, self._device)
         self._tensors = dict(tensors or {})
         _arguments.check_tensors(self._tensors, self._defaults, self._batch)
-        if problem := _arguments.instability(parameters, self._scheme):
-            warn("unstable-step", problem)
+        if problem := instability(parameters, self._scheme):
+            code, message, values = problem
+            warn(code, message, **values)
 
         self._on_cpu = self._device.type == "cpu"
         can_fuse = self._on_cpu and not self._tensors

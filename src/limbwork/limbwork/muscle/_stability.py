@@ -1,6 +1,7 @@
 """The longest substep that the explicit scheme can take."""
 
 import functools
+import math
 
 import torch
 
@@ -10,6 +11,26 @@ from limbwork.muscle._parameters import ArmParameters
 
 _POSTURES_PER_JOINT = 7
 _LEAST_INERTIA = 1e-18  # kg m²
+
+
+def instability(
+    parameters: ArmParameters, scheme: _physics.Scheme
+) -> tuple[str, str, dict[str, float]] | None:
+    """Why the simulation may blow up, if it may: a warning's code, message and values."""
+    if scheme.speed_sign < 0:
+        message = (
+            "force_velocity='published' makes a muscle stronger as it shortens, so co-contraction "
+            "is unstable at any step and can end in NaN; use it only for controllers trained on it"
+        )
+        return "unstable-muscles", message, {}
+    if scheme.h <= (longest := longest_stable_step(parameters)):
+        return None
+    needed = math.ceil(scheme.h * scheme.substeps / longest)
+    message = (
+        f"a substep of {scheme.h * 1e3:.3g} ms is too long: this arm is stable under "
+        f"co-contraction only below {longest * 1e3:.3g} ms; use substeps={needed} or a shorter dt"
+    )
+    return "unstable-step", message, {"substep": scheme.h, "longest": longest, "substeps": needed}
 
 
 @functools.lru_cache(maxsize=16)

@@ -65,6 +65,7 @@ def align(
                 "base-moves",
                 f"{chain.keypoints[0]} moves about, so pinning it to the template bends the limb; "
                 "give the limb a body frame, or leave its base free",
+                keypoint=chain.keypoints[0],
             )
         aligned[:, 0] = template[0]
     return Alignment(aligned, scale, offset)

@@ -102,6 +102,8 @@ def load_chains(path: PathLike, *, limbs: Sequence[str] = ()) -> dict[str, Chain
                     "angle-unit",
                     f"{file}: the limits of '{joint.name}' look like degrees, but are read as "
                     "radians; for degrees, give the limb 'angle_unit: deg'",
+                    path=str(file),
+                    joint=joint.name,
                 )
     for name in limbs:
         if name not in chains:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from limbwork._core import Floats, warn
-from limbwork.errors import LimbworkError, unknown_name
+from limbwork.errors import LimbworkError, option, unknown_name
 from limbwork.seqik._align import align as align_limb
 from limbwork.seqik._chain import Chain, require_distinct
 from limbwork.seqik._solver import Solution, Solver
@@ -129,12 +129,11 @@ def _find_sources(
         for name in sources[limb]:
             if name not in markers.names:
                 complaint = unknown_name("marker", name, markers.names)
-                raise LimbworkError(f"{limb} needs an {complaint}. Say which is meant with --map")
+                remedy = f"Say which is meant with {option('map')}"
+                raise LimbworkError(f"{limb} needs an {complaint}. {remedy}")
     if absent := [limb for limb in sources if limb not in present]:
-        warn(
-            "markers-missing",
-            f"the recording has no keypoints of {', '.join(absent)}; solving the other limbs",
-        )
+        message = f"the recording has no keypoints of {', '.join(absent)}; solving the other limbs"
+        warn("markers-missing", message, limbs=absent)
     return {limb: sources[limb] for limb in present}
 
 
@@ -143,29 +142,25 @@ def _solve_limb(limb: str, chain: Chain, points: Floats, unit: str) -> tuple[Cha
     solution, lengths = solver.solve(points), solver.segment_lengths
     if solution.wrong_scale:
         raise LimbworkError(
-            "its markers are far from its chain's size. State their --units and the chain's "
-            "'length_unit', or use --estimate-lengths or --align"
+            f"its markers are far from its chain's size. State their {option('units')} and the "
+            f"chain's 'length_unit', or use {option('estimate_lengths')} or {option('align')}"
         )
-    if solver.inferred_unit not in ("", unit):
-        warn(
-            "size",
-            f"{limb} states no 'length_unit'; by its size, it is taken as {solver.inferred_unit}",
-        )
+    if (inferred := solver.inferred_unit) not in ("", unit):
+        message = f"{limb} states no 'length_unit'; by its size, it is taken as {inferred}"
+        warn("chain-unit", message, limb=limb, unit=inferred)
     for name, length, residuals in zip(
         chain.keypoints[1:], lengths, solution.residuals.T, strict=True
     ):
         if np.isnan(residuals).all():
-            warn(
-                "markers-missing",
-                f"{limb} has no angles from {name} on: no frame has all the markers for them",
-            )
+            message = f"{limb} has no angles from {name} on: no frame has all the markers for them"
+            warn("markers-missing", message, limbs=[limb], markers=[name])
             break
         if (miss := np.nanmedian(residuals)) > _POOR_FIT * length:
-            warn(
-                "poor-fit",
+            message = (
                 f"{name} is typically {miss / length:.0%} of its segment's length from where the "
-                "angles put it; check the labels, the lengths, the limits and the data's axes",
+                "angles put it; check the labels, the lengths, the limits and the data's axes"
             )
+            warn("poor-fit", message, markers=[name], share=float(miss / length))
     chain = chain.in_unit(unit) if unit else chain
     return replace(
         chain, segment_lengths=None if np.isnan(lengths).any() else tuple(lengths)

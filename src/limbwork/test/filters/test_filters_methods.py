@@ -116,8 +116,10 @@ def test_a_tiny_step_or_a_dropped_frame_is_resampled_at_the_median_step():
     times = np.insert(times, 150, times[149] + 1e-6)
     values, _, change = wave(times)
     values[150] += 1e-3
-    with pytest.warns(LimbworkWarning, match="median step of 0.01 s"):
+    with pytest.warns(LimbworkWarning, match="median step of 0.01 s") as caught:
         result = differentiate(times, values, filter=Filter("butterworth"))
+    assert caught[0].message.code == "uneven-steps"
+    assert caught[0].message.values["used"] == pytest.approx(0.01, rel=1e-3)
     assert np.abs(result[2] - change)[40:-40].max() < 0.1
 
 
@@ -139,8 +141,10 @@ def test_a_gap_spoils_only_itself(settings):
 
 def test_a_short_trial_gets_a_shorter_window_and_a_note():
     raw = Series(np.arange(20) / 60, ["knee"], noise(20, 1))
-    with pytest.warns(LimbworkWarning, match="window of 35, so one of 19"):
+    with pytest.warns(LimbworkWarning, match="window of 35, so one of 19") as caught:
         result = smooth(raw, filter=Filter("savgol"))
+    assert caught[0].message.code == "window-shortened"
+    assert caught[0].message.values["used"] == 19
     np.testing.assert_allclose(result.series["knee"], signal.savgol_filter(raw["knee"], 19, 3))
     change = np.abs(result.series.values - raw.values)
     assert result.largest_change == pytest.approx([change.max()])
@@ -148,8 +152,10 @@ def test_a_short_trial_gets_a_shorter_window_and_a_note():
 
 
 def test_a_cutoff_past_half_the_rate_is_lowered():
-    with pytest.warns(LimbworkWarning, match="4.9 Hz is used"):
+    with pytest.warns(LimbworkWarning, match="4.9 Hz is used") as caught:
         value = differentiate(np.arange(50) / 10, np.arange(50), filter=Filter("butterworth"))[0]
+    assert caught[0].message.code == "cutoff-lowered"
+    assert caught[0].message.values == pytest.approx({"cutoff": 6, "rate": 10, "used": 4.9})
     np.testing.assert_allclose(value, np.arange(50), atol=1e-9)
 
 

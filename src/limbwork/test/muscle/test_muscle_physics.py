@@ -134,8 +134,10 @@ def test_the_tip_is_right_after_many_turns():
 
 
 def test_a_step_too_long_is_reported_with_one_that_works():
-    with pytest.warns(LimbworkWarning, match=r"4 ms is too long.*substeps=2"):
+    with pytest.warns(LimbworkWarning, match=r"4 ms is too long.*substeps=2") as caught:
         chattering = quiet_arm(1, substeps=1)
+    assert caught[0].message.code == "unstable-step"
+    assert caught[0].message.values["substeps"] == 2
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         longest = quiet_arm(1, dt=longest_stable_step(load_arm()), substeps=1)

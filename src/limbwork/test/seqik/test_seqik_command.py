@@ -110,8 +110,10 @@ def test_doubtful_fits_are_warned_of():
         legs = front_legs()
         legs.values[:, 4] = legs.values[:, 0]
         solve_markers(LEGS, legs)
-    with pytest.warns(LimbworkWarning, match="taken as mm"):
+    with pytest.warns(LimbworkWarning, match="taken as mm") as caught:
         fit = solve_markers({"RF": replace(LEGS["RF"], length_unit="")}, front_legs(0.1, "cm"))
+    assert caught[0].message.code == "chain-unit"
+    assert caught[0].message.values == {"limb": "RF", "unit": "mm"}
     np.testing.assert_allclose(fit.angles.values, LEG_ANGLES[:, :7], atol=1e-9)
 
 
