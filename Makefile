@@ -10,7 +10,7 @@ SOURCES := export PATH="$$PWD/.venv/bin:$$PATH" PYTHONPATH="$$PWD/src/limbwork:$
 SIDE_BY_SIDE := --numprocesses=$(WORKERS) --maxprocesses=8 --dist=worksteal
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: setup demo check test lint bench clean setup-check setup-run setup-test setup-bench
+.PHONY: setup demo check test test-old-numba lint bench clean setup-check setup-run setup-test setup-bench
 
 setup: setup-run  ## install what is missing and build
 
@@ -29,6 +29,14 @@ test: lint setup-test  ## lint, type-check and run every test
 	ran=$$?; python -m colcon test-result --all; judged=$$?; \
 	sed -nE 's/^([0-9]+: )?((FAILED|ERROR) .*|=+ .* in [0-9.]+s.* =+)$$/\2/p' log/latest_test/*/stdout.log; \
 	exit $$((ran || judged))
+
+# The kernel cache leans on numba's private parts, so its tests also run on the oldest numba that
+# pyproject.toml allows. That one needs a PYTHON of 3.12 or older.
+test-old-numba:  ## the kernel cache's tests on numba 0.59, in an environment of their own
+	$(PYTHON) -m venv .venv-old-numba
+	.venv-old-numba/bin/python -m pip install -q numba==0.59.0 hypothesis pytest pytest-timeout
+	PYTHONPATH=src/limbwork .venv-old-numba/bin/python -m pytest -q \
+		src/limbwork/test/kernels/test_kernels_cache.py
 
 lint: setup-check
 	$(SOURCES) ruff check . && ruff format --check . && mypy && lint-imports --no-cache

@@ -10,6 +10,8 @@ import pytest
 
 import limbwork
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = {
     "toy/__init__.py": "",
     "toy/part/__init__.py": "from toy.part._helpers import Side, Span, half, spread, stub, twice\n"

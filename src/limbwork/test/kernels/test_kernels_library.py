@@ -32,5 +32,6 @@ def test_without_the_compiler_the_numbers_are_the_same(compiled, tmp_path):
     run_jobs(tmp_path, compiled, NUMBA_DISABLE_JIT="1")
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_nothing(compiled, tmp_path):
     assert "compiling kernels" not in run_jobs(tmp_path, compiled, PYTHONHASHSEED="random")
