@@ -1,6 +1,7 @@
 """The tools' settings as keys of a study file: where each may stand, and what it takes."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -25,6 +26,7 @@ from limbwork.tools import (
 PLACES: dict[Step, InStudy] = {step: step.in_study for step in STEPS if step.in_study}
 
 
+@functools.cache
 def keys_of(step: Step) -> dict[str, Setting]:
     """The keys of a step's section: its flags, but for ``--output``."""
     settings = (each for each in declared(step.settings).values() if each.flags)
@@ -61,8 +63,9 @@ def spelling_keys(step: Step) -> contextlib.AbstractContextManager[None]:
     """Have messages name a setting of this step by the key that mends it in a study."""
 
     def spell(key: str, value: str) -> str:
-        place, own = PLACES[step], keys_of(step).get(key)
-        at_top = key in TOP_KEYS and keys_of(TOP_KEYS[key][0])[key] is own
+        place, own = PLACES[step], key in keys_of(step)
+        # What is wrong with a motion of the study's own is mended where its markers are read.
+        at_top = step in TOP_KEYS.get(key, ()) or key in declared(TrialReading)
         key = place.supplied.get(key, key if at_top or not own else f"{place.section}.{key}")
         return f"`{key}` {value}".rstrip()
 

@@ -141,6 +141,7 @@ class Settings:
     _reader_keywords: Mapping[str, Any] = field(default_factory=dict)
 
 
+@functools.cache
 def declared(settings: type) -> dict[str, Setting]:
     """The settings of a class by name: the model, its own, then those that it inherits."""
     fields = {each.name: each for each in dataclasses.fields(settings) if each.metadata}
