@@ -52,7 +52,7 @@ class _Written(float):
 
 def parse_yaml(text: str, path: PathLike) -> Node:
     """The one document in ``text``. Errors name ``path``."""
-    text = text.replace("\xa0", " ")
+    text = re.sub("[\x85\u2028\u2029]", "\n", text.replace("\xa0", " "))
     if re.match(r"\s*(\{|//|/\*)", text):
         text = _JSON_COMMENT.sub(lambda x: x[1] or "\n" * x[2].count("\n"), text, 2 * MAX_VALUES)
         text = text.replace("\t", " ")
