@@ -102,9 +102,8 @@ def _in_plain_words(error: etree.XMLSyntaxError, text: str) -> str:
     if "depth" in cause:
         return _TOO_DEEP
     if found := re.search(r"mismatch: (\S+) line (\d+) and (\S+)", cause):
-        return (
-            f"</{found[3]}> comes while <{found[1]}> of line {found[2]} is open; close that first"
-        )
+        opened, at, closed = found.groups()
+        return f"</{closed}> comes while <{opened}> of line {at} is open; close that first"
     if found := re.search(r"Premature end of data in tag (\S+) line (\d+)", cause):
         return f"the file ends inside <{found[1]}> of line {found[2]}; it may be cut short"
     if "prefix xacro" in cause:

@@ -21,9 +21,8 @@ def describe_model(model: Model) -> Iterator[str]:
         f"coordinates  {len(model.coordinates)} "
         f"({len(model.dof_names)} degrees of freedom, {free} of them independent)"
     )
-    yield f"markers      {len(model.markers)}{': ' * bool(model.markers)}" + ", ".join(
-        model.marker_names
-    )
+    names = f": {', '.join(model.marker_names)}" if model.markers else ""
+    yield f"markers      {len(model.markers)}{names}"
 
     depths: dict[str | None, int] = {None: -1}
     rows = []
@@ -37,10 +36,10 @@ def describe_model(model: Model) -> Iterator[str]:
     settings = [_settings(each, leaders.get(each.name)) for each in model.coordinates]
     yield from _table(("coordinate", "unit", "default", "range", "notes"), settings)
 
-    names = collections.defaultdict(list)
+    kinds = collections.defaultdict(list)
     for each in model.passed_over:
-        names[each.kind].append(each.name)
-    skipped = [(kind, str(len(named)), _some(named)) for kind, named in names.items()]
+        kinds[each.kind].append(each.name)
+    skipped = [(kind, str(len(named)), _some(named)) for kind, named in kinds.items()]
     yield from _table(("passed over", "count", "names"), skipped)
 
 

@@ -115,18 +115,16 @@ def _grow_tree(elements: list[Component], joints: list[Joint]) -> tuple[Body, ..
                 continue
             outward = joint if joint.parent == name else joint.from_child()
             if outward.child is None or outward.child in inboard:
-                raise joint.element.refusal(
-                    "closes a loop, which is not supported; a model must be a tree"
-                )
+                problem = "closes a loop, which is not supported; a model must be a tree"
+                raise joint.element.refusal(problem)
             inboard[outward.child] = outward
             reached.append(outward.child)
 
     bodies = []
     for element in elements:
         if element.name not in inboard:
-            raise element.refusal(
-                "has no chain of joints to the ground, or hangs in a loop; connect it"
-            )
+            problem = "has no chain of joints to the ground, or hangs in a loop; connect it"
+            raise element.refusal(problem)
         joint = inboard[element.name]
         back = joint.in_child[:3, :3].T
         body = replace(

@@ -53,9 +53,8 @@ class Joint:
     def from_child(self) -> "Joint":
         """The same joint, for a tree that reaches its child first."""
         if self.spatial_speeds:
-            raise self.element.refusal(
-                "leads towards the ground, which is not supported; swap its two frames"
-            )
+            problem = "leads towards the ground, which is not supported; swap its two frames"
+            raise self.element.refusal(problem)
         back = Function.linear(-1.0)
         motions = (
             replace(each, function=each.function.then(back), drops_coriolis=False)
@@ -72,8 +71,8 @@ class Joint:
 def read_joint(element: Component, frames: Frames) -> Joint:
     """A joint in a ``JointSet`` or, as before OpenSim 4, inside its child body."""
     if element.tag not in _STANDARD_JOINTS and element.tag != "CustomJoint":
-        kinds = ", ".join(["CustomJoint", *_STANDARD_JOINTS])
-        raise element.refusal(f"is not supported. Supported: {kinds}")
+        known = ", ".join(["CustomJoint", *_STANDARD_JOINTS])
+        raise element.refusal(f"is not supported. Supported: {known}")
     element.check_spelling(*_JOINT_KEYS)
     nested = element.getparent().tag == "Joint"
     holder = element.getparent().getparent()
@@ -85,15 +84,13 @@ def read_joint(element: Component, frames: Frames) -> Joint:
 
     listed = element.xpath("coordinates/Coordinate | CoordinateSet/objects/Coordinate")
     read = _custom_motions if element.tag == "CustomJoint" else _standard_motions
-    motions, kinds_by_name = read(element, [each.name for each in listed])
+    motions, kinds = read(element, [each.name for each in listed])
     settings = {each.name: each for each in listed}
-    for name in settings.keys() - kinds_by_name.keys():
+    for name in settings.keys() - kinds.keys():
         problem = f"coordinate '{name}' moves nothing in {element.label}; remove it"
         raise settings[name].error(problem)
     blank = element.makeelement("Coordinate")
-    coordinates = (
-        _coordinate(x, kind, settings.get(x, blank)) for x, kind in kinds_by_name.items()
-    )
+    coordinates = [_coordinate(x, kind, settings.get(x, blank)) for x, kind in kinds.items()]
     # Slides run along the parent frame's axes, so they come before the turns.
     motions.sort(key=lambda motion: motion.kind == "turn")
     joint = Joint(element, parent, in_parent, child, in_child, tuple(motions), tuple(coordinates))
@@ -115,9 +112,8 @@ def _standard_motions(joint: Component, names: list[str]) -> _Moves:
 
 def _custom_motions(joint: Component, names: list[str]) -> _Moves:
     if (transform := joint.find("SpatialTransform")) is None:
-        raise joint.refusal(
-            "needs a SpatialTransform; if the file is older than OpenSim 2, save it anew"
-        )
+        problem = "needs a SpatialTransform; if the file is older than OpenSim 2, save it anew"
+        raise joint.refusal(problem)
     transform.check_spelling("TransformAxis")
     axes: dict[str, Component] = {}
     for axis in transform.iterchildren("TransformAxis"):
@@ -157,9 +153,8 @@ def _custom_motions(joint: Component, names: list[str]) -> _Moves:
 def _coordinate(name: str, kind: CoordinateKind, element: Component) -> Coordinate:
     element.check_spelling(*_COORDINATE_KEYS)
     if element.flag("prescribed"):
-        raise element.refusal(
-            "is prescribed, which is not supported; lock it, or set prescribed to false"
-        )
+        problem = "is prescribed, which is not supported; lock it, or set prescribed to false"
+        raise element.refusal(problem)
     lower, upper = element.numbers("range", -10, 10, finite=False).tolist()
     clamped = element.flag("clamped")
     if not clamped:

@@ -68,15 +68,12 @@ def read_urdf(robot: Element) -> Model:
                 "which closes a loop; a model must be a tree"
             )
         motions, coordinates[child] = _read_motions(name, joint)
-        mount = urdf_origin(joint)
-        jointed[child] = replace(
-            bodies.pop(child), parent=parent, joint=name, mount=mount, motions=motions
-        )
+        body, mount = bodies.pop(child), urdf_origin(joint)
+        jointed[child] = replace(body, parent=parent, joint=name, mount=mount, motions=motions)
     if len(bodies) > 1:
         first, second = list(bodies)[:2]
-        raise links[second].error(
-            f"neither '{first}' nor '{second}' has a parent; add a joint for one"
-        )
+        problem = f"neither '{first}' nor '{second}' has a parent; add a joint for one"
+        raise links[second].error(problem)
 
     ordered = depth_first([*bodies.values(), *jointed.values()])
     return Model(
@@ -90,9 +87,8 @@ def read_urdf(robot: Element) -> Model:
 
 
 def _check_names(element: Element) -> None:
-    element.check_spelling(
-        *_ATTRIBUTES.get(element.tag, ()), others=("iyx", "izx", "izy"), tags=False
-    )
+    keys = _ATTRIBUTES.get(element.tag, ())
+    element.check_spelling(*keys, others=("iyx", "izx", "izy"), tags=False)
     if element.tag in _TAGS:
         element.check_spelling(*_TAGS[element.tag])
         for child in element.iterchildren(*_TAGS[element.tag]):
@@ -134,9 +130,8 @@ def urdf_origin(element: Element) -> Floats:
     origin = element.find("origin")
     if origin is not None and "quat_xyzw" in origin.attrib:
         raise origin.error("quat_xyzw is not supported; give the rotation as rpy")
-    return rigid_pose(
-        euler2mat(*urdf_numbers(origin, "rpy", 0, 0, 0)), urdf_numbers(origin, "xyz", 0, 0, 0)
-    )
+    rpy, xyz = (urdf_numbers(origin, key, 0, 0, 0) for key in ("rpy", "xyz"))
+    return rigid_pose(euler2mat(*rpy), xyz)
 
 
 def _link_name(joint: Element, tag: str, links: dict[str, Element]) -> str:
@@ -182,9 +177,7 @@ def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[
 
     lower, upper, limit = -math.inf, math.inf, joint.find("limit")
     if kind != "continuous" and limit is not None:
-        low, high = (
-            float(urdf_numbers(limit, key, 0, finite=False)[0]) for key in ("lower", "upper")
-        )
+        low, high = (urdf_numbers(limit, x, 0, finite=False).item() for x in ("lower", "upper"))
         if low < high:  # exporters write an empty range to mean none
             lower, upper = low, high
     coordinate = Coordinate(
@@ -205,10 +198,8 @@ def _read_mimic(joint: Element, joints: dict[str, Element]) -> Coupler | None:
         return None
     if (leader := _attribute(mimic, "joint")) not in joints:
         raise mimic.error(unknown_name("joint to mimic", leader, joints))
-    function = Function.linear(
-        urdf_numbers(mimic, "multiplier", 1)[0], urdf_numbers(mimic, "offset", 0)[0]
-    )
-    return Coupler(_attribute(joint, "name"), leader, function)
+    line = *urdf_numbers(mimic, "multiplier", 1), *urdf_numbers(mimic, "offset", 0)
+    return Coupler(joint.name, leader, Function.linear(*line))
 
 
 def _passed_over(robot: Element) -> tuple[PassedOver, ...]:

@@ -43,11 +43,8 @@ def read_external_loads(path: PathLike) -> ExternalLoads:
     """Read an ExternalLoads file of OpenSim 2.3 or later."""
     loads = Settings.held_in(path, "ExternalLoads")
     kinematics = "external_loads_model_kinematics_file"
-    members = loads.members(
-        "ExternalForce",
-        used="datafile",
-        unused=f"{kinematics} lowpass_cutoff_frequency_for_load_kinematics",
-    )
+    unused = f"{kinematics} lowpass_cutoff_frequency_for_load_kinematics"
+    members = loads.members("ExternalForce", used="datafile", unused=unused)
     if loads.text_of(kinematics):
         problem = f"<{kinematics}> is ignored, as in OpenSim 4.6"
         warn_in(path, "setting-ignored", problem, tag=kinematics)

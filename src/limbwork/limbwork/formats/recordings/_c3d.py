@@ -99,9 +99,8 @@ def _clock(path: PathLike, series: Series) -> tuple[float, int]:
     times, steps = series.times, np.arange(len(series))
     rate = series.rate if len(series) > 1 else 1.0
     if not 0.01 < rate < 1e6 or np.abs((times - times[0]) * rate - steps).max() > 0.25:
-        raise FileError(
-            path, f"C3D needs evenly spaced frames; give {option('rate')}, or write TRC"
-        )
+        problem = f"C3D needs evenly spaced frames; give {option('rate')}, or write TRC"
+        raise FileError(path, problem)
     off = abs((times[-1] - times[0]) * round(rate) - steps[-1])
     if rate > 1 and 0 < off < 0.1 and (np.round(times, 6) == times).all():  # rounded stamps
         rate = round(rate)
@@ -140,9 +139,7 @@ def _parameters(series: Series, rate: float, first: int, blocks: int) -> bytes:
     section = bytes([1, KEY, blocks, INTEL])
     for number, (group, entries) in enumerate(groups.items(), 1):
         section += _entry(-number, group, b"")
-        section += b"".join(
-            _entry(number, name, _encoded(value)) for name, value in entries.items()
-        )
+        section += b"".join(_entry(number, name, _encoded(x)) for name, x in entries.items())
     return section + bytes(2)
 
 

@@ -137,10 +137,8 @@ def read_layout(path: PathLike, stream: BinaryIO) -> Layout:
     if block < 2 or stated_start != block:
         raise damaged(path, "its header and parameters disagree on where the frames start")
     stated_scale = parameters.number("POINT:SCALE", 0) or scale
-    if not 0 < abs(scale) < math.inf or (
-        points
-        and (stated_scale * scale < 0 or (scale > 0 and abs(stated_scale / scale - 1) > 1e-3))
-    ):
+    differs = stated_scale * scale < 0 or (scale > 0 and abs(stated_scale / scale - 1) > 1e-3)
+    if not 0 < abs(scale) < math.inf or (points and differs):
         raise damaged(path, "its header and parameters disagree on the scale of the points")
     frame_size = (4 * points + analog_words) * (FLOAT if scale < 0 else INTEGER)
     if not frame_size:

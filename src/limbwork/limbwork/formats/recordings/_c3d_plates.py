@@ -135,10 +135,8 @@ def _divisors(layout: Layout, kind: int, channels: list[int], per_metre: float) 
     wanted = ["N"] * 3 + (["m", "m", "N*m"] if kind == 1 else ["N*m"] * 3)
     units = [] if kind == 4 else layout.parameters.texts("ANALOG:UNITS")
     stated = [in_si(known_unit(units[i] if i < len(units) else "")) for i in channels]
-    usual = [1] * 3 + [per_metre] * 3
-    return np.array(
-        [d if si == w else u for (si, d), w, u in zip(stated, wanted, usual, strict=True)]
-    )
+    usual = zip(wanted, [1] * 3 + [per_metre] * 3, strict=True)
+    return np.array([d if si == w else u for (si, d), (w, u) in zip(stated, usual, strict=True)])
 
 
 def _calibration(layout: Layout, plate: int) -> Floats:

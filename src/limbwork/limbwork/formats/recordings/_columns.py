@@ -94,9 +94,8 @@ def _text_columns(table: Table, first: int, width: int) -> set[int]:
     rows = [table.cells(i) for i in indices[:: max(1, len(indices) * width // 5000)]]
     text = set()
     for column in range(width):
-        cells = [
-            row[column][:50] for row in rows if column < len(row) and not is_missing(row[column])
-        ]
+        cells = [row[column] for row in rows if column < len(row)]
+        cells = [cell[:50] for cell in cells if not is_missing(cell)]
         # Digits with a unit or a stray mark are damaged numbers, and deserve an error.
         if cells and not any(is_number(c) or re.fullmatch(r"[-+]?[\d.,]+\D*", c) for c in cells):
             text.add(column)

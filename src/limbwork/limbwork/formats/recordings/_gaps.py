@@ -1,5 +1,6 @@
 """Finding and filling the stretches in which a channel is missing."""
 
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -43,16 +44,13 @@ def fill_gaps(series: Series, longest: float) -> tuple[Series, list[Gap]]:
     """
     if not longest >= 0:
         raise LimbworkError(f"the longest gap to fill must be 0 s or more, not {longest}")
-    times, by_channel = series.times, dict[int, list[Gap]]()
-    slack = 0.25 / series.rate  # for rounded stamps
-    for gap in find_gaps(series):
-        inside = gap.start > 0 and gap.stop < len(series)
-        if inside and times[gap.stop] - times[gap.start] <= longest + slack:
-            by_channel.setdefault(gap.channel, []).append(gap)
-    if not by_channel:
+    times, slack = series.times, 0.25 / series.rate  # for rounded stamps
+    inner = (gap for gap in find_gaps(series) if gap.start > 0 and gap.stop < len(series))
+    filled = [gap for gap in inner if times[gap.stop] - times[gap.start] <= longest + slack]
+    if not filled:
         return series, []
     values = series.values.copy()
-    for channel, gaps in by_channel.items():
+    for channel, gaps in _by_channel(filled):
         wanted = np.concatenate([np.arange(gap.start, gap.stop) for gap in gaps])
         turn = FULL_TURN.get(series.units[channel])
         try:
@@ -64,8 +62,11 @@ def fill_gaps(series: Series, longest: float) -> tuple[Series, list[Gap]]:
         if not usable:
             name = series.names[channel]
             raise LimbworkError(f"'{name}' has values too large to interpolate; correct them")
-    filled = [gap for gaps in by_channel.values() for gap in gaps]
     return Series(times, series.names, values, series.units), filled
+
+
+def _by_channel(gaps: list[Gap]) -> list[tuple[int, list[Gap]]]:
+    return [(channel, list(own)) for channel, own in groupby(gaps, lambda gap: gap.channel)]
 
 
 def _interpolate(times: Floats, values: Floats, wanted: np.ndarray, turn: float | None) -> Floats:
@@ -79,11 +80,8 @@ def _interpolate(times: Floats, values: Floats, wanted: np.ndarray, turn: float 
 
 def describe_gaps(series: Series, gaps: list[Gap], most: int = 12, unit: str = " s") -> list[str]:
     """A line for each channel: how many frames ``gaps`` cover and where the longest is."""
-    by_channel: dict[int, list[Gap]] = {}
-    for gap in gaps:
-        by_channel.setdefault(gap.channel, []).append(gap)
-    parts = []
-    for channel, own in list(by_channel.items())[:most]:
+    by_channel, parts = _by_channel(gaps), []
+    for channel, own in by_channel[:most]:
         longest = max(own, key=lambda gap: gap.stop - gap.start)
         frames = sum(gap.stop - gap.start for gap in own)
         parts.append(

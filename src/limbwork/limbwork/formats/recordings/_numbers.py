@@ -6,6 +6,7 @@ back exactly, and is several times faster than NumPy's and Python's own conversi
 
 import math
 import re
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -142,8 +143,9 @@ def parse_plain_block(text: str, delimiter: str, decimal: str) -> Floats | None:
             except ValueError:
                 filled = (b",%b," % line).replace(b",,", b",NaN,").replace(b",,", b",NaN,")
                 rows.append(pydantic_core.from_json(b"[%b]" % filled[1:-1]))
-        values = np.array(rows, dtype=np.float64)
-    except (ValueError, OverflowError):
+        pack = struct.Struct(f"{len(rows[0])}d").pack  # three times as fast as np.array
+        values = np.frombuffer(b"".join([pack(*row) for row in rows])).reshape(len(rows), -1)
+    except (ValueError, OverflowError, struct.error):
         return None
     return None if np.isinf(values).any() else values
 

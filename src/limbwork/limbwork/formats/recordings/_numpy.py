@@ -57,9 +57,7 @@ def read_npz(path: PathLike, stream: IO[bytes]) -> Recording:
             if len(members) > MAX_COLUMNS or sum(m.file_size for m in members) > MAX_DATA_BYTES:
                 limits = f"{MAX_DATA_BYTES >> 30} GiB in {MAX_COLUMNS:,} arrays"
                 raise FileError(path, f"unpacked, it passes the limit of {limits}; split it")
-            if any(
-                m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members
-            ):
+            if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
                 raise _damaged(path)
             arrays = {}
             for member in members:

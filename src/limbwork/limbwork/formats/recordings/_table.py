@@ -156,11 +156,8 @@ class Table:
     def _fit(self, line: str, cells: list[str], width: int, number: int) -> list[str]:
         """The cells of a row, if it has one for each of ``width`` columns."""
         # Where rows end in a delimiter, one that has lost a cell seems only to end in a blank.
-        if (
-            1 < len(cells) == width == self.width - 1
-            and cells[-2].strip()
-            and not cells[-1].strip()
-        ):
+        lost = 1 < len(cells) == width == self.width - 1
+        if lost and cells[-2].strip() and not cells[-1].strip():
             cells.pop()
         while len(cells) > width:
             last = cells[-1].strip()
