@@ -5,13 +5,11 @@ It is scale-free: lengths come out in the unit that they went in.
 """
 
 from limbwork.seqik._align import Alignment, align
-from limbwork.seqik._body_frame import body_poses
 from limbwork.seqik._chain import BodyFrame, Chain, Joint
 from limbwork.seqik._from_model import chain_from_model
 from limbwork.seqik._load import load_chains
 from limbwork.seqik._recording import Fit, solve_markers
-from limbwork.seqik._solver import Solution, Solver, solve
-from limbwork.seqik._walk import build_tables, walk
+from limbwork.seqik._solver import Solution, Solver, place_keypoints, solve
 
 __all__ = [
     "Alignment",

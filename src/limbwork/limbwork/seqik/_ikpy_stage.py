@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import Floats, import_extra
+from limbwork._core import Floats
 from limbwork.seqik._walk import AXIS, DIRECTION, LAST, LOWER, PIVOT, UNDETERMINED, UPPER
 
 _ACCURACY = 1e-6  # of ikpy's answers, in radians and in segment lengths
@@ -17,25 +17,23 @@ class IkpyStage:
     """One stage as an ikpy chain, in lengths of its segment. Called like `solve_offset_pair`."""
 
     def __init__(self, joints: Floats, stage: Floats) -> None:
-        purpose = "A stage of three or more joints"
-        links = import_extra("ikpy.link", purpose, "ikpy")
+        from ikpy import chain, link  # seldom needed, and slow to import
+
         self._axes, self._pivot = joints[:, AXIS : AXIS + 3], joints[0, PIVOT : PIVOT + 3]
         self._lower, self._upper = joints[:, LOWER], joints[:, UPPER]
         corners = np.vstack([joints[:, PIVOT : PIVOT + 3], stage[DIRECTION : DIRECTION + 3]])
         steps = np.diff(corners, axis=0, prepend=np.zeros((1, 3)))
         self._links = np.linalg.norm(steps[1:], axis=1)
         turning = [
-            links.URDFLink(str(i), step, np.zeros(3), rotation=axis, bounds=(lower, upper))
+            link.URDFLink(str(i), step, np.zeros(3), rotation=axis, bounds=(lower, upper))
             for i, (step, axis, lower, upper) in enumerate(
                 zip(steps, self._axes, self._lower, self._upper, strict=False)
             )
         ]
-        tip = links.URDFLink("tip", steps[-1], np.zeros(3), joint_type="fixed")
+        tip = link.URDFLink("tip", steps[-1], np.zeros(3), joint_type="fixed")
         # Left active, fixed links drift without bound, and SciPy's step test then stops early.
         self._is_free = self._lower < self._upper
-        self._chain = import_extra("ikpy.chain", purpose, "ikpy").Chain(
-            [*turning, tip], active_links_mask=[*self._is_free, False]
-        )
+        self._chain = chain.Chain([*turning, tip], active_links_mask=[*self._is_free, False])
         low = np.maximum(self._lower, np.minimum(self._upper, math.pi) - 2 * math.pi)
         high = np.minimum(self._upper, low + 2 * math.pi)
         self._restarts = np.random.default_rng(0).uniform(low, high, (_RESTARTS, len(joints)))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
-from limbwork._core import PathLike, warn
+from limbwork._core import AXES, PathLike, warn
 from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats import load_model
 from limbwork.formats.config import Section, check_version, load_config
@@ -17,20 +17,15 @@ from limbwork.seqik._chain import SIDES, BodyFrame, Chain, Joint, Vector, requir
 from limbwork.seqik._from_model import chain_from_model
 
 _SHIPPED = Path(__file__).parent / "data"
-_AXES = {
-    sign + name: tuple(value * (name == each) for each in "xyz")
-    for sign, value in (("", 1.0), ("-", -1.0))
-    for name in "xyz"
-}
 
 
 def _spell_out(axis: Any) -> Any:
     if not isinstance(axis, str):
         return axis
     name = axis.strip().lower().removeprefix("+")
-    if name not in _AXES:
-        raise ValueError(unknown_name("axis", axis, _AXES))
-    return _AXES[name]
+    if name not in AXES:
+        raise ValueError(unknown_name("axis", axis, AXES))
+    return AXES[name].tolist()
 
 
 def _without_version(data: Any) -> Any:

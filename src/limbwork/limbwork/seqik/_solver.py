@@ -1,7 +1,7 @@
 """One solver for recordings and streams."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -157,6 +157,25 @@ def solve(chain: Chain, keypoints: ArrayLike) -> Solution:
     if solution.wrong_scale:
         warn("size", "the keypoints are far from the chain's size; check that both are in one unit")
     return solution
+
+
+def place_keypoints(chain: Chain, angles: Mapping[str, ArrayLike], points: Floats) -> Floats:
+    """(frames, keypoints, 3) where these angles put a limb; others stay at their initial values.
+
+    ``points`` (frames, markers, 3) gives the base, and the body frame if the chain has one.
+    """
+    frames, stages = len(points), len(chain.directions)
+    table = np.empty((frames, len(chain.joints)))
+    for column, joint in enumerate(chain.joints):
+        table[:, column] = angles.get(joint.name, joint.initial)
+    bases = body_poses(chain, np.ascontiguousarray(points))
+    targets = points[:, :1].repeat(stages + 1, axis=1)  # unused, but they may not be missing
+    positions, residuals = np.empty_like(targets), np.empty((frames, stages))
+    flags = np.zeros(table.shape, np.uint8)
+    _walk.walk(
+        *_walk.build_tables(chain), stages, targets, bases, table, positions, residuals, flags
+    )
+    return positions
 
 
 def _solve_each(solver: Solver, points: Floats) -> Solution:

@@ -10,7 +10,7 @@ import numpy as np
 from limbwork import seqik
 from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError, option
-from limbwork.seqik import Chain, Joint, body_poses, build_tables, walk
+from limbwork.seqik import Chain, Joint, place_keypoints
 from limbwork.series import Series
 from limbwork.view._clips import (
     at_times,
@@ -66,24 +66,6 @@ def chain_page(
         return Scene(shown.layers) if keypoints is None else shown
 
     return clip_page(clock, scene, sample(points), upright(reading, "z"), len(names))
-
-
-def place_keypoints(chain: Chain, angles: Mapping[str, Any], points: Floats) -> Floats:
-    """(frames, keypoints, 3) where these angles put a limb; others stay at their initial values.
-
-    ``points`` (frames, markers, 3) gives the base, and the body frame if the chain has one.
-    """
-    frames, stages = len(points), len(chain.directions)
-    table = np.empty((frames, len(chain.joints)))
-    for column, joint in enumerate(chain.joints):
-        table[:, column] = angles.get(joint.name, joint.initial)
-    bases = body_poses(chain, np.ascontiguousarray(points))
-    targets = points[:, :1].repeat(stages + 1, axis=1)  # unused, but they may not be missing
-    positions, residuals = np.empty_like(targets), np.empty((frames, stages))
-    flags = np.zeros(table.shape, np.uint8)
-    joints, segments = build_tables(chain)
-    walk(joints, segments, stages, targets, bases, table, positions, residuals, flags)
-    return positions
 
 
 def _fit(

@@ -11,9 +11,9 @@ from limbwork import LimbworkError, LimbworkWarning, Series, load_model, seqik
 from limbwork.ankle import LEFT_LEG, RIGHT_LEG, joint_to_motor, load_ankle
 from limbwork.formats import write_markers, write_motion
 from limbwork.kinematics import marker_positions
+from limbwork.seqik import place_keypoints
 from limbwork.view._ankle import AnkleFigure
 from limbwork.view._arm import ArmFigure
-from limbwork.view._chain_pages import place_keypoints
 from limbwork.view._colors import GREEN, RED
 from limbwork.view._files import open_page
 from limbwork.view._fit import fit_scene
