@@ -52,7 +52,8 @@ class AnkleCommand(AnkleNode):
             self.get_logger().warning("torques are not limited; give each motor a max_torque")
 
         self._header: Any = None  # of the message that awaits an answer
-        self._message = JointState()  # reused: making one takes longer than the mapping
+        self._message = JointState(name=self.motor_names)  # reused, since making one is slow
+        self._others: list[str] = []  # the joints that it names after the motors
         self._output = self.advertise(JointState, "motor_commands", 100)
         forward = self.parameter(
             "forward_commands",
@@ -138,7 +139,9 @@ class AnkleCommand(AnkleNode):
             return
         (columns, others), message = command, self._message
         message.header = header or Header(stamp=self.get_clock().now().to_msg())
-        message.name, message.position = self.motor_names + others, columns[0]
+        if others != self._others:
+            self._others, message.name = others, self.motor_names + others
+        message.position = columns[0]
         if columns[1]:  # one that was ever sent is never empty again
             message.velocity = columns[1]
         if columns[2]:

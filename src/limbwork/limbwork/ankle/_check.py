@@ -48,9 +48,9 @@ def check_ankle(leg: Leg) -> AnkleCheck:
     return AnkleCheck(findings, tuple(problems))
 
 
-def edge(leg: Leg) -> Floats:
+def edge(leg: Leg, directions: Floats = _DIRECTIONS) -> Floats:
     """(2, directions) pitch and roll of the outermost legal poses, from +pitch round to +roll."""
-    far = math.pi * np.cos(_DIRECTIONS), math.pi * np.sin(_DIRECTIONS)
+    far = math.pi * np.cos(directions), math.pi * np.sin(directions)
     return np.array(clamp_pose(leg, *far)[:2])
 
 

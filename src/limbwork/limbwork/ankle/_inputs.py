@@ -1,8 +1,7 @@
-"""The newest values of the legs and of other joints, and how old they are."""
+"""The newest values of the legs in a stream of messages, and how old they are."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,12 +11,6 @@ POSITION, VELOCITY, EFFORT = range(3)
 # in them, or None if it is named amiss.
 Columns = Sequence[Sequence[float] | None]
 Places = tuple[int, int] | None
-Report = Callable[[str, int | str], object]
-
-
-def pair(column: Sequence[float] | None, places: Places) -> tuple[float, float]:
-    """One leg's two values; NaN where the message has none."""
-    return (column[places[0]], column[places[1]]) if column and places else (math.nan, math.nan)
 
 
 class LegInputs:
@@ -35,7 +28,7 @@ class LegInputs:
 
     def take(self, now: float, leg: int, columns: Columns, places: Places) -> None:
         for table, column in zip(self._tables, columns, strict=False):
-            if column and places:  # `pair`, spared its call
+            if column and places:
                 table[leg, 0], table[leg, 1] = column[places[0]], column[places[1]]
             else:
                 table[leg, 0] = table[leg, 1] = math.nan
@@ -53,13 +46,3 @@ class LegInputs:
         self.fresh.discard(leg)
         for values in self.values[self._kept :]:
             values[leg] = math.nan
-
-
-class OtherJoint(NamedTuple):
-    """A joint that is passed on. It is ``watched`` if it came with a velocity or an effort."""
-
-    position: float
-    velocity: float
-    effort: float
-    watched: bool
-    time: float

@@ -10,13 +10,7 @@ from typing import Any
 
 from limbwork._core import Floats
 from limbwork._kernels import inline, kernel, subroutine
-from limbwork.ankle._equations import (
-    Pair,
-    cone_step,
-    jacobian_at,
-    newton_step,
-    times,
-)
+from limbwork.ankle._equations import Pair, cone_step, jacobian_at, newton_step, times
 from limbwork.ankle._solve import angles_of, cranks_at, is_finite, turn_of, turned
 from limbwork.ankle._status import BAD_COMMAND, BOX, CONE, MOTOR_ANGLE, REACH
 

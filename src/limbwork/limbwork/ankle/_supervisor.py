@@ -2,20 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from limbwork.ankle._inputs import (
-    EFFORT,
-    POSITION,
-    VELOCITY,
-    Columns,
-    LegInputs,
-    OtherJoint,
-    Places,
-    Report,
-    pair,
-)
+from limbwork._core import Floats
+from limbwork.ankle._inputs import EFFORT, POSITION, VELOCITY, Columns, LegInputs, Places
 from limbwork.ankle._map import AnkleMap, AnkleResult
 from limbwork.ankle._status import BAD_COMMAND, MOTOR_SPEED, NOT_READY, UNMEASURED
 
@@ -32,11 +23,14 @@ _LONGEST_STEP = 4 * TICK  # s; a pause earns no bigger step from the speed limit
 _ZEROS_REPEATED_FOR = 0.05  # s; a best-effort receiver may miss one message
 
 
-class MotorCommand(NamedTuple):
-    """Positions, velocities and efforts: empty, or finite for each motor and then each other."""
+class _OtherJoint(NamedTuple):
+    """A joint that is passed on. It is ``watched`` if it came with a velocity or an effort."""
 
-    columns: list[list[float]]
-    others: list[str]
+    position: float
+    velocity: float
+    effort: float
+    watched: bool
+    time: float
 
 
 class Supervisor:
@@ -47,7 +41,8 @@ class Supervisor:
 
     Args:
         gains: Pitch and roll stiffness, and damping, for `pd` commands that carry none.
-        report: Takes the name of each fault, and its leg or the other joint's name.
+        report: Takes each fault: "refused", "infinite", "stale", "unmeasured" or "misfit" with its
+            leg, and "other unusable", "other stale" or "other positions" with the joint's name.
 
     Attributes:
         sent: How many outputs there have been, by the legs' `Status` flags.
@@ -62,7 +57,7 @@ class Supervisor:
         state_timeout: float,
         fallback_damping: float,
         gains: Sequence[Sequence[float]],
-        report: Report,
+        report: Callable[[str, int | str], object],
     ) -> None:
         self._ankles, self._mode, self._report = ankles, mode, report
         self._fallback, self._gains = fallback_damping, gains
@@ -72,7 +67,7 @@ class Supervisor:
         self.states = LegInputs(2, len(ankles.legs), state_timeout, kept=2 * holds)
         self.sent: Counter[tuple[int, ...]] = Counter()
         self._carried = {POSITION, driving}  # the fields of the output
-        self._others: dict[str, OtherJoint] = {}
+        self._others: dict[str, _OtherJoint] = {}
         self._others_sent = False
         self._known: set[int] = set()  # legs that have had a good command or measurement
         self._ever_measured: set[int] = set()
@@ -95,8 +90,8 @@ class Supervisor:
             values, at = columns, places
             if self._mode == "pd":
                 values, at = self._with_gains(columns, places), (0, 1)
-            first, second = pair(values[self._needed], at)
-            if math.isfinite(first) and math.isfinite(second):
+            needed = values[self._needed]
+            if needed and at and math.isfinite(needed[at[0]]) and math.isfinite(needed[at[1]]):
                 self.commands.take(now, leg, values, at)
                 self._known.add(leg)
             else:
@@ -104,7 +99,8 @@ class Supervisor:
                 if places:
                     self._report("refused", leg)
         for field in (VELOCITY, EFFORT) if self._positioning else ():
-            if (column := columns[field]) and any(map(math.isfinite, column)):
+            column = columns[field]
+            if column and field not in self._carried and any(map(math.isfinite, column)):
                 self._carried.add(field)
         if self._others and self._others_sent:
             self._others = {name: each for name, each in self._others.items() if each.watched}
@@ -133,8 +129,13 @@ class Supervisor:
         repeating = self._ramping or unmeasured or now < self._repeat_until
         return repeating and now - self._stepped_at >= TICK / 2
 
-    def step(self, now: float) -> MotorCommand | None:
-        """What to send; nothing until every leg has something."""
+    def step(self, now: float) -> tuple[list[list[float]], list[str]] | None:
+        """What to send; nothing until every leg has something.
+
+        Returns:
+            Positions, velocities and efforts, and the other joints' names. Each of the three is
+            empty, or finite for each motor and then each other joint.
+        """
         result = self._map(min(now - self._stepped_at, _LONGEST_STEP))
         self._stepped_at = now
         flags, all_flags = tuple(result.status.tolist()), 0
@@ -158,9 +159,9 @@ class Supervisor:
         for other in self._others.values():
             for field in self._carried:
                 columns[field].append(other[field])
-        if not self._positioning and not self._has_positions(angles, 2 * len(flags)):
+        if not (self._positioning or (self._others and self._fill_in(angles, 2 * len(flags)))):
             angles.clear()
-        return MotorCommand(columns, list(self._others))
+        return columns, [*self._others]
 
     def stop(self) -> int:
         """Let go of everything: damping would be held for ever, as a constant torque.
@@ -187,39 +188,44 @@ class Supervisor:
         if self._positioning:
             if len(self._carried) == 1:
                 return ankles.command(poses, dt)
-            if EFFORT in self._carried:
-                self._drop(EFFORT, self.commands.fresh - states.fresh)
+            for leg in self.commands.fresh - states.fresh if EFFORT in self._carried else ():
+                self._drop(efforts, leg)
             # A velocity needs no measurement, but the loss of one is a fault in the drive or link.
-            lost = self._misfits | (self._ever_measured - states.fresh)
-            self._drop(VELOCITY, self.commands.fresh & lost)
+            for leg in self.commands.fresh & (self._misfits | self._ever_measured - states.fresh):
+                self._drop(velocities, leg)
             return ankles.command(poses, dt, velocities=velocities, efforts=efforts)
         if self._mode == "velocity":
             return ankles.command_velocity(velocities, horizon=states.timeout + _LONGEST_STEP)
         if self._mode == "effort":
             return ankles.command_effort(efforts, fallback_damping=fallback)
-        law = {"stiffness": stiffness, "damping": damping, "velocities": velocities}
-        return ankles.command_pd(poses, dt, **law, efforts=efforts, fallback_damping=fallback)
+        return ankles.command_pd(
+            poses,
+            dt,
+            stiffness=stiffness,
+            damping=damping,
+            velocities=velocities,
+            efforts=efforts,
+            fallback_damping=fallback,
+        )
 
-    def _drop(self, field: int, legs: set[int]) -> None:
-        """Zero a feed-forward for want of a measurement."""
-        for leg in legs:
-            if any(abs(self.commands.values[field][leg]) > 0):
-                self._report(self._lack(leg), leg)
-                self.commands.values[field][leg] = 0.0
+    def _drop(self, feed_forward: Floats, leg: int) -> None:
+        if any(abs(feed_forward[leg]) > 0):
+            self._report(self._lack(leg), leg)
+            feed_forward[leg] = 0.0
 
     def _lack(self, leg: int) -> str:
         return "misfit" if leg in self.states.fresh else "unmeasured"
 
     def _with_gains(self, columns: Columns, places: Places) -> Columns:
         """The five pairs of a leg's PD command. Unusable gains spoil its position."""
-        pose, *extras = (pair(column, places) for column in columns[:3])
         given = columns[3:] or (None, None)
-        gains = [pair(a, places) if a else b for a, b in zip(given, self._gains, strict=True)]
-        numbers = [*gains[0], *gains[1]]
-        usable = all(0 <= gain < math.inf for gain in numbers) and (any(given) or any(numbers))
+        stiffness = _pair(given[0], places) if given[0] else self._gains[0]
+        damping = _pair(given[1], places) if given[1] else self._gains[1]
+        gains = [*stiffness, *damping]
+        usable = all(0 <= gain < math.inf for gain in gains) and (any(given) or any(gains))
         # NaN is what ros2_control puts in an interface that nothing writes.
-        zeroed = [[0.0 if math.isnan(x) else x for x in each] for each in extras]
-        return [pose if usable else None, *zeroed, *gains]
+        extras = [[0.0 if math.isnan(x) else x for x in _pair(c, places)] for c in columns[1:3]]
+        return [_pair(columns[POSITION], places) if usable else None, *extras, stiffness, damping]
 
     def _pass_on(self, now: float, name: str, values: list[float]) -> None:
         known = [field for field, value in enumerate(values) if math.isfinite(value)]
@@ -228,7 +234,7 @@ class Supervisor:
             return
         self._carried.update(known)
         speed, effort = (values[field] if field in known else 0.0 for field in (VELOCITY, EFFORT))
-        self._others[name] = OtherJoint(values[POSITION], speed, effort, bool(speed or effort), now)
+        self._others[name] = _OtherJoint(values[0], speed, effort, bool(speed or effort), now)
 
     def _expire_others(self, now: float) -> bool:
         """Zero the other joints that have gone stale, and drop them once that has been repeated."""
@@ -244,10 +250,15 @@ class Supervisor:
                 del self._others[name]
         return stopped
 
-    def _has_positions(self, positions: list[float], motors: int) -> bool:
-        """Outside position mode, the motors' measured angles fill in for the other joints' sake."""
+    def _fill_in(self, positions: list[float], motors: int) -> bool:
+        """Whether measured angles go out, outside position mode, for the other joints' sake."""
         if not any(map(math.isfinite, positions[motors:])):
             return False
         if not (complete := all(map(math.isfinite, positions))):
             self._report("other positions", "")
         return complete
+
+
+def _pair(column: Sequence[float] | None, places: Places) -> tuple[float, float]:
+    """One leg's two values; NaN where the message has none."""
+    return (column[places[0]], column[places[1]]) if column and places else (math.nan, math.nan)

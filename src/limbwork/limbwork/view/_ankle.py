@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwork._core import Floats
-from limbwork.ankle import Leg, clamp_pose, linkage, unit
+from limbwork.ankle import Leg, edge, linkage, unit
 from limbwork.model import rigid_pose
 from limbwork.view._colors import AMBER, BLUE, DARK, GREEN, GREY, RED, STEEL, blend
 from limbwork.view._scene import Dots, Labels, Layer, Lines, Scene, Solids, rods, strip
@@ -37,9 +37,7 @@ class AnkleFigure:
         self.axes = np.column_stack([forward, np.cross(up, forward), up])
         self.height = float(np.linalg.norm(shafts, axis=1).max())
         self._pointer = 0.5 * self.height * up
-        self.outline = np.column_stack(
-            clamp_pose(leg, 1.5 * np.cos(_ROUND), 1.5 * np.sin(_ROUND))[:2]
-        )
+        self.outline = edge(leg, _ROUND).T
         self._fixed = self._fixed_layers()
         self._shin: dict[str, Layer] = {
             "body/shin": rods([0 * up, 1.2 * self.height * up], 0.08 * self.height, STEEL),
@@ -53,10 +51,8 @@ class AnkleFigure:
         """
         leg, size = self.leg, self.height
         parts = linkage(leg, pitch, roll)
-        turns = [
-            m.sign * (a - m.zero_offset) for m, a in zip(self._motors, parts.angles, strict=True)
-        ]
-        travel = np.array([_share(t, m.limits) for m, t in zip(self._motors, turns, strict=True)])
+        motors = zip(self._motors, parts.angles, strict=True)
+        travel = np.array([_share(m.sign * (a - m.zero_offset), m.limits) for m, a in motors])
         reach = parts.reach_ratios / leg.max_reach
         tilt = math.acos(math.cos(pitch) * math.cos(roll))
         shares = {
@@ -67,10 +63,8 @@ class AnkleFigure:
             **{f"rod {name}'s reach": share for name, share in zip("ab", reach, strict=True)},
         }
         nearest = max(shares, key=shares.__getitem__)
-        colors, foot_color = (
-            blend(np.maximum(travel, reach), _NEARNESS),
-            blend(shares[nearest], _NEARNESS),
-        )
+        colors = blend(np.maximum(travel, reach), _NEARNESS)
+        foot_color = blend(shares[nearest], _NEARNESS)
         pointer = self._turn(pitch, roll).apply(self._pointer)
         degrees = np.degrees(parts.angles).round(2) + 0.0  # never "-0.00"
         reaches = (parts.reach_ratios <= 1).tolist()
@@ -125,8 +119,8 @@ class AnkleFigure:
 
     def _fixed_layers(self) -> dict[str, Layer]:
         size, up = self.height, self.axes[:, 2]
-        edge = self._turn(*self.outline.T).apply(self._pointer)
-        layers: dict[str, Layer] = {"limits/outline": Lines(strip(edge), 0.01 * size, BLUE)}
+        limit = self._turn(*self.outline.T).apply(self._pointer)
+        layers: dict[str, Layer] = {"limits/outline": Lines(strip(limit), 0.01 * size, BLUE)}
         if self.leg.max_tilt:
             across = np.column_stack([np.cos(_ROUND), np.sin(_ROUND)]) @ self.axes.T[:2]
             rim = math.cos(self.leg.max_tilt) * up + math.sin(self.leg.max_tilt) * across

@@ -1,7 +1,6 @@
 """What a scene is made of: plain arrays, which rviz and the browser both draw.
 
-Colours are red, green and blue from 0 to 1, one for the layer or one for each item. An item with
-a NaN in it is missing, and `drawable` leaves it out.
+A layer has one colour, or one for each item. `drawable` leaves out an item with a NaN in it.
 """
 
 from collections.abc import Mapping, Sequence

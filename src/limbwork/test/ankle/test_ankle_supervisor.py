@@ -55,7 +55,7 @@ def test_a_command_drives_until_its_timeout_and_no_longer(mode):
     for now, expected in ((0.0, driven), (0.099, driven), (0.101, idle)):
         supervisor.measure(now, [ANGLES, SPEEDS], BOTH)
         assert supervisor.watch(now) == (expected is idle)
-        close(supervisor.step(now).columns[field], expected)
+        close(supervisor.step(now)[0][field], expected)
     assert faults == [("stale", 0), ("stale", 1)]
 
 
@@ -64,12 +64,12 @@ def test_a_lost_measurement_costs_only_its_own_leg(mode):
     (supervisor, faults), (field, driven, idle) = supervise(mode), EXPECTED[mode]
     supervisor.command(0.0, [GOAL, PUSH, PUSH], BOTH)
     supervisor.measure(0.0, [[-2.0, 2.0, *ANGLES[2:]], SPEEDS], BOTH)
-    close(supervisor.step(0.0).columns[field], [*idle[:2], *driven[2:]])
+    close(supervisor.step(0.0)[0][field], [*idle[:2], *driven[2:]])
     assert faults[-1] == ("misfit", 0)
     supervisor.measure(0.051, [ANGLES, SPEEDS], BOTH[:1])
     assert supervisor.watch(0.051)
     supervisor.command(0.051, [GOAL, PUSH, PUSH], BOTH)
-    close(supervisor.step(0.051).columns[field], [*driven[:2], 0, 0])
+    close(supervisor.step(0.051)[0][field], [*driven[:2], 0, 0])
     assert faults[-1] == ("unmeasured", 1)
 
 
@@ -78,7 +78,7 @@ def test_nothing_is_sent_until_every_leg_is_known():
     supervisor.command(0.0, [[*GOAL[:3], NAN], None, None], BOTH)
     assert supervisor.step(0.0) is None and faults == [("refused", 1)]
     assert not supervisor.measure(0.0, [ANGLES, None], BOTH[1:])
-    positions, velocities, efforts = supervisor.step(0.0).columns
+    positions, velocities, efforts = supervisor.step(0.0)[0]
     close(positions[2:], ANGLES[2:])
     assert velocities == efforts == [] and supervisor.stop() == 0
 
@@ -88,7 +88,7 @@ def test_a_commands_own_gains_replace_the_defaults_unless_they_are_bad():
     supervisor.measure(0.0, [ANGLES, SPEEDS], BOTH)
     supervisor.command(0.0, [GOAL, None, [NAN] * 4, [7, 3, 7, -3], [0] * 4], BOTH)
     left = np.linalg.solve(J[:2, :2].T, [7, 3] * (GOAL - POSES)[:2])
-    close(supervisor.step(0.0).columns[2], [*left, *DAMPED[2:]])
+    close(supervisor.step(0.0)[0][2], [*left, *DAMPED[2:]])
     assert faults == [("refused", 1)]
 
 
@@ -98,15 +98,15 @@ def test_another_joints_torque_is_zeroed_then_repeated_then_dropped():
     columns, others = supervisor.step(0.0)
     assert (others, columns[0][4], columns[2]) == (["knee"], 7, [0, 0, 0, 0, 9])
     times = 0.101 + TICK * np.arange(30)
-    repeats = [supervisor.step(now).columns[2] for now in times if supervisor.watch(now)]
+    repeats = [supervisor.step(now)[0][2] for now in times if supervisor.watch(now)]
     assert len(repeats) >= 10 and all(each == [0] * 5 for each in repeats)
     assert faults == [("other stale", "knee")]
-    assert supervisor.step(times[-1]).others == []
+    assert supervisor.step(times[-1])[1] == []
 
 
 def held_by_drives(command):
     """(3, 4) what the motors go on doing until the next message."""
-    return np.array([each[:4] or [0.0] * 4 for each in command.columns])
+    return np.array([each[:4] or [0.0] * 4 for each in command[0]])
 
 
 def column(size):
@@ -145,11 +145,12 @@ def test_no_sequence_of_commands_gaps_and_faults_moves_a_motor_on_stale_data(mod
                 given = state[0][1] if places else None
                 speeds[2 * leg : 2 * leg + 2] = given[2 * leg : 2 * leg + 2] if given else NAN
         if (supervisor.watch(now) | due) and (sent := supervisor.step(now)):
-            assert all(len(each) in (0, 4 + len(sent.others)) for each in sent.columns)
-            assert all(np.isfinite(each).all() for each in sent.columns)
+            columns, others = sent
+            assert all(len(each) in (0, 4 + len(others)) for each in columns)
+            assert all(np.isfinite(each).all() for each in columns)
             held = held_by_drives(sent)
-            if sent.others and now - knee_at > COMMAND_TIMEOUT:
-                assert not any([*sent.columns[1][4:], *sent.columns[2][4:]])
+            if others and now - knee_at > COMMAND_TIMEOUT:
+                assert not any([*columns[1][4:], *columns[2][4:]])
             if mode == "position":
                 assert abs(held[0] - last).max() <= MAX_SPEED * 4 * TICK + 1e-12
                 last = held[0]
