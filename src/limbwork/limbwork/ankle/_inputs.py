@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class LegInputs:
         self.timeout, self._kept = timeout, kept
         self.fresh: set[int] = set()
         self.heard_at = [-math.inf] * legs
-        self._tables = [each.data for each in self.values]  # they take a number sooner than arrays
+        self._tables: list[Any] = [each.data for each in self.values]  # quicker to fill than arrays
 
     def take(self, now: float, leg: int, columns: Columns, places: Places) -> None:
         for table, column in zip(self._tables, columns, strict=False):
