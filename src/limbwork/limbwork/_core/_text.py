@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import io
+import itertools
 import math
 from collections.abc import Iterator
 from typing import TextIO
@@ -13,7 +14,7 @@ from limbwork.errors import FileError
 
 _NARROW = ["utf_8", "cp1252", "latin_1"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-_BLOCK = 2**18
+_BLOCK, _MOST_BLOCKS = 2**18, 16
 _NOT_TEXT = (
     ((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"(dp0\n", b"(lp0\n", b"cnumpy."),
      "a Python pickle, which is never opened because it can run code; save it as CSV or NPZ"),
@@ -55,10 +56,10 @@ def open_text(path: PathLike, limit: int = MAX_DESCRIPTION_BYTES) -> Iterator[Te
             if sample.startswith(signatures):
                 raise FileError(path, f"this is {description}")
         start = stream.seek(3 if sample.startswith(codecs.BOM_UTF8) else 0)
-        if b"\0" not in sample:  # the first accent may be anywhere
+        if b"\0" not in sample:  # accents may be anywhere
             blocks = iter(lambda: stream.read(_BLOCK), b"")
-            sample = next((x + stream.readline(_BLOCK) for x in blocks if not x.isascii()), b"")
-            sample = sample.replace(b"\0", b"")
+            accented = (each + stream.readline(_BLOCK) for each in blocks if not each.isascii())
+            sample = b"".join(itertools.islice(accented, _MOST_BLOCKS)).replace(b"\0", b"")
         problem = "this is not a text file, or it is damaged; check it, and save it as UTF-8"
         if not (encoding := encoding_of(sample)):
             raise FileError(path, problem)

@@ -62,11 +62,17 @@ def test_latin_1_may_follow_a_bom(read):
     assert read(b"\xef\xbb\xbf\xe9paule") == "épaule"
 
 
-def test_a_mix_of_encodings_is_never_silent(read):
-    with pytest.warns(LimbworkWarning, match="mixes UTF-8 and Latin-1"):
-        assert read("é\n".encode() + b"\xe9paule").endswith("épaule")
-    with pytest.raises(LimbworkError, match="save it as UTF-8"):
-        read(f"é\n{ROWS * 100}".encode() + b"\xe9paule")
+@pytest.mark.parametrize("between", ["\n", ROWS * 100], ids=["near", "far"])
+def test_a_mix_of_encodings_is_read_as_latin_1_with_a_warning(read, between):
+    for parts in itertools.permutations(["Zoë".encode(), b"\xe9paule"]):
+        with pytest.warns(LimbworkWarning, match="mixes UTF-8 and Latin-1"):
+            assert "épaule" in read(between.encode().join(parts))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_large_file_may_have_an_accent_in_every_line(read, encoding):
+    text = "0.5\tépaule\n" * 500_000
+    assert read(text.encode(encoding)) == text
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,6 @@ import re
 import unicodedata
 from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML, ScalarNode, SequenceNode
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
-
 from limbwork._core import MAX_NESTING, PathLike
 from limbwork.errors import FileError
 
@@ -78,6 +74,11 @@ def _untabbed(text: str, width: int) -> str:
 
 
 def _document(text: str, path: PathLike) -> Node:
+    # Imported late, since a part that declares a schema may never read a file.
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError
+    from ruamel.yaml.reader import ReaderError
+
     yaml = YAML(typ="base", pure=True)
     yaml.max_depth, yaml.composer.warn_double_anchors = MAX_NESTING + 1, False
 
@@ -86,9 +87,9 @@ def _document(text: str, path: PathLike) -> Node:
         line = node.start_mark.line + 1
         if tag := _TAG.match(text, node.start_mark.index):
             raise FileError(path, f"YAML tags ({tag[2][:60]}) are not supported; remove it", line)
-        if isinstance(node, ScalarNode):
+        if node.id == "scalar":
             return Node(_text(node, path) if node.style else _typed(_text(node, path)), line, {})
-        if is_list := isinstance(node, SequenceNode):
+        if is_list := node.id == "sequence":
             children = dict(enumerate(map(build, node.value)))
         else:
             children = _entries([(key, build(key), build(x)) for key, x in node.value], path)
@@ -118,7 +119,7 @@ def _document(text: str, path: PathLike) -> Node:
     return found[0]
 
 
-def _explained(error: MarkedYAMLError) -> str:
+def _explained(error: Any) -> str:
     cause, start = str(error.problem), error.context_mark
     if "escape" in cause or "maximum depth" in cause:
         return _BACKSLASH if "escape" in cause else _TOO_DEEP
@@ -131,7 +132,7 @@ def _explained(error: MarkedYAMLError) -> str:
 def _entries(pairs: list[tuple[Any, Node, Node]], path: PathLike) -> dict[Any, Node]:
     entries: dict[Any, Node] = {}
     for node, key, value in pairs:
-        if not isinstance(node, ScalarNode):
+        if node.id != "scalar":
             problem = "a key must be a name; put text that starts with { or [ in quotes"
             raise FileError(path, problem, key.line)
         if (name := _text(node, path)) in entries:
