@@ -1,5 +1,6 @@
 """Functions of one coordinate, which drive joints and couplers."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,7 @@ class Function(Frozen):
     @classmethod
     def linear(cls, slope: float = 1.0, intercept: float = 0.0) -> "Function":
         """``slope * x + intercept``; a constant if the slope is 0."""
-        return cls((np.array([[0.0, intercept, slope]]),))
+        return _straight_line(float(slope) + 0.0, float(intercept) + 0.0)  # with no -0.0
 
     @classmethod
     def polynomial(cls, coefficients: ArrayLike) -> "Function":
@@ -93,6 +94,12 @@ class Function(Frozen):
             for column in range(stage.shape[1] - 2, 0, -1):
                 value = value * distance + piece[..., column]
         return value
+
+
+@functools.lru_cache(maxsize=1024)
+def _straight_line(slope: float, intercept: float) -> Function:
+    """Shared, as a model has hundreds of the same few."""
+    return Function((np.array([[0.0, intercept, slope]]),))
 
 
 def _half_curvatures(x: Floats, step: Floats, chord: Floats) -> Floats:

@@ -6,6 +6,7 @@ comes before its children and a subtree is one run of rows. A joint's frame is i
 for its axis. Whatever is welded has been merged into the joint that carries it.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -214,7 +215,12 @@ class _Builder:
 
 def axis_frame(axis: ArrayLike) -> Floats:
     """A frame whose z is ``axis``. It is exact for axes along x, y or z."""
-    z = as_finite("axis", axis, 3)
+    return _axis_frame(as_finite("axis", axis, 3).tobytes()).copy()
+
+
+@functools.lru_cache(maxsize=1024)  # a few axes recur in most joints
+def _axis_frame(axis: bytes) -> Floats:
+    z = np.frombuffer(axis)
     if not z.any():
         raise LimbworkError("its joint's axis is 0 0 0; give it a direction")
     z = z / np.abs(z).max()
