@@ -7,10 +7,12 @@ import pydantic
 
 from limbwork.formats.config import Section, check_version
 from limbwork.study import _patterns
-from limbwork.study._keys import PLACES, TOP_KEYS, field_for, keys_of
+from limbwork.study._keys import PLACES, SECTIONS, TOP_KEYS, field_for, keys_of
 from limbwork.tools import Step, Values, by_name, declared
 
 Pattern = Annotated[str, pydantic.AfterValidator(_patterns.checked)]
+
+_SHORT_FORMS = {"participants": "table", "smoothing": "method", "scale": "scale"}
 
 
 class Participants(Section):
@@ -38,17 +40,12 @@ class StudyFile(Section):
         check_version(data)
         return data
 
-    @pydantic.field_validator(
-        "participants", "smoothing", "scale", mode="before", check_fields=False
-    )
+    @pydantic.field_validator(*_SHORT_FORMS, mode="before", check_fields=False)
     @classmethod
     def _expand_short_form(cls, value: Any, field: pydantic.ValidationInfo) -> Any:
-        key = {"participants": "table", "smoothing": "method", "scale": "scale"}[
-            str(field.field_name)
-        ]
-        if key == "method" and isinstance(value, dict):  # 0 asks for the method's default
-            return {name: each for name, each in value.items() if each != 0}
-        return {key: value} if isinstance(value, str | bool) else value
+        if field.field_name == "smoothing" and isinstance(value, dict):
+            return {key: each for key, each in value.items() if each != 0}  # 0 is "the default"
+        return {_SHORT_FORMS[str(field.field_name)]: value} if type(value) in (str, bool) else value
 
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> "StudyFile":
@@ -63,41 +60,30 @@ class StudyFile(Section):
 
     def settings_of(self, step: Step) -> Values:
         """What the file sets for a step, by name. Its section overrules the keys at the top."""
-        place, own = PLACES[step], StudyFile.model_fields.keys() | _sections().keys()
-        top = {k: v for k, v in self if k not in own and step in TOP_KEYS[k]}
-        files = {"setup": step.name, "loads": "loads"}
-        given = {
-            name: getattr(self.setups, key, None)
-            for name, key in files.items()
-            if name in declared(step.settings)
-        }
-        if place.per_participant:
-            given["time_range"] = self.static_time_range
-        section = dict(getattr(self, place.section) or {})
-        accept = {"accept": (*(top.get("accept") or ()), *(section.get("accept") or ())) or None}
-        layers = (
-            {k: v for k, v in x.items() if v is not None} for x in (given, top, section, accept)
-        )
-        return {k: v for layer in layers for k, v in by_name(step.settings, layer).items()}
+        given = {"setup": getattr(self.setups, step.name, None)}
+        given |= {"loads": getattr(self.setups, "loads", None)} if "loads" in keys_of(step) else {}
+        given |= {"time_range": self.static_time_range} if PLACES[step].per_participant else {}
+        shared = (k for k, steps in TOP_KEYS.items() if step in steps and k not in _OWN_KEYS)
+        settings: Values = {}
+        for layer in given, {k: getattr(self, k) for k in shared}, getattr(self, SECTIONS[step]):
+            stated = {key: value for key, value in dict(layer or {}).items() if value is not None}
+            settings |= by_name(step.settings, stated)
+        return settings | {"accept": (*(dict(self)["accept"] or ()), *settings.get("accept", ()))}
 
 
-@functools.cache
-def _sections() -> dict[str, Any]:
-    def section(name: str, fields: dict[str, Any]) -> tuple[Any, None]:
-        return pydantic.create_model(name, __base__=Section, **fields) | None, None
-
-    templates = [step.name for step in PLACES if "setup" in declared(step.settings)]
-    return {
-        "setups": section("setups", dict.fromkeys([*templates, "loads"], (str | None, None)))
-    } | {
-        place.section: section(step.name, {key: field_for(step, key) for key in keys_of(step)})
-        for step, place in PLACES.items()
-    }
+_OWN_KEYS = {*StudyFile.model_fields, *SECTIONS.values()}
 
 
 @functools.cache
 def schema() -> type[StudyFile]:
     """`StudyFile` with every step's section and keys."""
-    top = {k: field_for(v[0], k) for k, v in TOP_KEYS.items() if k not in StudyFile.model_fields}
-    fields: dict[str, Any] = top | _sections()
+
+    def section(name: str, fields: Values) -> tuple[Any, None]:
+        return pydantic.create_model(name, __base__=Section, **fields) | None, None
+
+    templates = [step.name for step in PLACES if "setup" in declared(step.settings)]
+    fields: Values = {k: field_for(v[0], k) for k, v in TOP_KEYS.items() if k not in _OWN_KEYS}
+    fields["setups"] = section("setups", dict.fromkeys([*templates, "loads"], (str | None, None)))
+    for step, name in SECTIONS.items():
+        fields[name] = section(name, {key: field_for(step, key) for key in keys_of(step)})
     return pydantic.create_model("study", __base__=StudyFile, **fields)

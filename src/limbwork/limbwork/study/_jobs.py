@@ -1,6 +1,7 @@
 """What a worker does: take one participant or trial through its steps."""
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -72,20 +73,21 @@ def run_job(job: Job) -> Outcome:
 def check_job(job: Job) -> None:
     """Read a trial's raw files as its steps will, and raise what they would."""
 
-    def generic(read: Callable[..., Any], path: Path, **options: Any) -> Any:
-        if marker_set := job.facts.get("marker_set"):
-            return _kept(_with_markers, path, marker_set=marker_set, **options)
-        return _kept(read, path, **options)
+    def generic(read: Callable[..., Any]) -> Callable[..., Any]:
+        added = job.facts.get("marker_set")
+        return (
+            functools.partial(_kept, _with_markers, marker_set=added) if added else _keeping(read)
+        )
 
     for step in job.method.steps(per_participant=False):
         if check := PLACES[step].check:
             with _quietly(), spelling_keys(step):
-                check(job.method.settings_for(step, job.stem, job.facts, _read_model=generic))
+                check(job.method.settings_for(step, job.stem, job.facts, _keeping=generic))
 
 
 def _bring_up_to_date(job: Job, step: Step, outcome: Outcome) -> None:
     method, path = job.method, _record_path(job, step)
-    settings = method.settings_for(step, job.stem, outcome.facts, _read_model=_kept)
+    settings = method.settings_for(step, job.stem, outcome.facts, _keeping=_keeping)
     files = {each.kind: each.path for each in step.named_outputs(settings)}
     record: Values | None = read_record(path)
     if not record or record["version"] != FORMAT_VERSION:
@@ -133,6 +135,10 @@ def _quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
+
+
+def _keeping(read: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.partial(_kept, read)
 
 
 def _kept(read: Callable[..., Any], path: Path, **options: Any) -> Any:

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import click
@@ -11,19 +10,13 @@ import pydantic
 
 from limbwork.errors import spelling_options
 from limbwork.study import _patterns
-from limbwork.tools import (
-    INPUT,
-    OUTPUT,
-    OUTPUT_FOLDER,
-    STEPS,
-    InStudy,
-    Setting,
-    Step,
-    TrialReading,
-    declared,
-)
+from limbwork.tools import INPUT, OUTPUTS, STEPS, InStudy, Setting, Step, TrialReading, declared
 
 PLACES: dict[Step, InStudy] = {step: step.in_study for step in STEPS if step.in_study}
+SECTIONS = {step: place.section or step.name for step, place in PLACES.items()}
+# The key that decides each fact of a trial. Its other facts follow from `trials`.
+_DECIDED_BY = {"model": "model", "static": "static", "mass": "participants"}
+_DECIDED_BY |= {"reactions": "ground_reactions"}
 
 
 @functools.cache
@@ -39,46 +32,44 @@ def _top_keys() -> dict[str, list[Step]]:
     They are the first of a trial that has it, or else of a participant, and those that share that
     very setting. How markers are read concerns only the steps that read them.
     """
-    steps = sorted(
-        PLACES, key=lambda step: (PLACES[step].yields_keys, PLACES[step].per_participant)
-    )
-    keys = {step: keys_of(step) for step in steps}
-    of_markers = [each for each in declared(TrialReading).values() if each.name != "accept"]
-    first = {key: each for step in reversed(steps) for key, each in keys[step].items()}
-    return {
-        key: [
-            step
-            for step in steps
-            if keys[step].get(key) is each
-            and (each not in of_markers or issubclass(step.settings, TrialReading))
-        ]
-        for key, each in first.items()
-    }
+    found: dict[str, list[Step]] = {}
+    for step in sorted(PLACES, key=lambda step: PLACES[step].per_participant):
+        for key, each in keys_of(step).items() if not PLACES[step].section else ():
+            steps = found.setdefault(key, [])
+            concerned = issubclass(step.settings, TrialReading) or key not in declared(TrialReading)
+            if not steps or (concerned and keys_of(steps[0])[key] is each):
+                steps.append(step)
+    del found["exclude"]  # the study's own
+    return found
 
 
-TOP_KEYS = {key: steps for key, steps in _top_keys().items() if key != "exclude"}
+TOP_KEYS = _top_keys()
 
 
 def spelling_keys(step: Step) -> contextlib.AbstractContextManager[None]:
     """Have messages name a setting of this step by the key that mends it in a study."""
 
     def spell(key: str, value: str) -> str:
-        place, own = PLACES[step], key in keys_of(step)
         # What is wrong with a motion of the study's own is mended where its markers are read.
         at_top = step in TOP_KEYS.get(key, ()) or key in declared(TrialReading)
-        key = place.supplied.get(key, key if at_top or not own else f"{place.section}.{key}")
-        return f"`{key}` {value}".rstrip()
+        place = f"{SECTIONS[step]}." * (key in keys_of(step) and not at_top)
+        return f"`{_instead(step, key) or place + key}` {value}".rstrip()
 
     return spelling_options(spell)
+
+
+def _instead(step: Step, name: str) -> str | None:
+    """The study's key that stands for a setting, if the study fills that in itself."""
+    fact = PLACES[step].takes.get(name)
+    return fact and _DECIDED_BY.get(fact, "trials")
 
 
 def field_for(step: Step, key: str) -> tuple[Any, None]:
     """The type and the default of a key, for `pydantic.create_model`."""
     setting = keys_of(step)[key]
-    instead = PLACES[step].supplied.get(setting.name)
 
     def validate(value: Any) -> Any:
-        if instead:
+        if instead := _instead(step, setting.name):
             raise ValueError(f"a study finds this for each trial; see `{instead}`")
         try:
             return None if value is None else _converted(setting, value)
@@ -93,21 +84,20 @@ def _converted(setting: Setting, value: Any) -> Any:
     kind, form, collect = setting.kind
     if setting.kind is INPUT:
         return _patterns.checked(_typed(value))
-    if setting.kind is OUTPUT or setting.kind is OUTPUT_FOLDER:
+    if setting.kind in OUTPUTS:
         if {"/", "\\"} & {*_typed(value)}:
             raise ValueError("give a name with no folder; it goes among each trial's results")
         return _typed(value)
-    convert: Callable[[Any], Any] = kind
     if isinstance(kind, click.Tuple):
         if not isinstance(value, list) or len(value) != kind.arity:
             raise ValueError(f"expected a list, [{', '.join(str(form).split())}]")
-        return convert([_typed(each) for each in value])
+        return kind([_typed(each) for each in value])
     if not collect:
-        return convert(_typed(value))
+        return kind(_typed(value))
     if isinstance(value, dict) and "=" in str(form):
         listed = {k: v if isinstance(v, list) else [v] for k, v in value.items()}
         value = [f"{name}={','.join(map(_typed, each))}" for name, each in listed.items()]
-    return collect(convert(_typed(x)) for x in (value if isinstance(value, list) else [value]))
+    return collect(kind(_typed(x)) for x in (value if isinstance(value, list) else [value]))
 
 
 def _typed(value: Any) -> str:

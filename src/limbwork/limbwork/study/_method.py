@@ -1,7 +1,6 @@
 """What is done to every trial: each step's settings, read and checked before any work."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ from limbwork.errors import FileError, LimbworkError
 from limbwork.formats import load_model
 from limbwork.model import Model
 from limbwork.study._file import StudyFile
-from limbwork.study._keys import PLACES, spelling_keys
-from limbwork.tools import INPUT, OUTPUT, OUTPUT_FOLDER, Step, TrialReading, Values, declared
+from limbwork.study._keys import PLACES, SECTIONS, spelling_keys
+from limbwork.tools import INPUT, OUTPUTS, Step, TrialReading, Values, declared
 
 
 @dataclass(frozen=True)
@@ -31,17 +30,20 @@ class Method:
         running = (step for step in PLACES if step.name in self.settings)
         return [step for step in running if PLACES[step].per_participant == per_participant]
 
-    def settings_for(self, step: Step, stem: Path, facts: Mapping[str, Any], **more: Any) -> Any:
+    def settings_for(self, step: Step, stem: Path, facts: Values, **more: Any) -> Any:
         """A step's Settings for one participant or trial, whose results start with ``stem``."""
         values, kinds = dict(self.settings[step.name]), declared(step.settings)
         for name in values.keys() & kinds.keys():
-            if kinds[name].kind is OUTPUT or kinds[name].kind is OUTPUT_FOLDER:
+            if kinds[name].kind in OUTPUTS:
                 values[name] = Path(f"{stem}_{values[name]}")
             elif isinstance(values[name], Path):
                 for key, text in facts["names"].items():
                     values[name] = Path(str(values[name]).replace(f"{{{key}}}", text))
-        output = Path(f"{stem}_{PLACES[step].ending}")
-        return step.settings(**PLACES[step].wire(values, facts), output=output, **more)
+        place = PLACES[step]
+        values = place.wire(
+            {name: facts.get(fact) for name, fact in place.takes.items()} | values, facts
+        )
+        return step.settings(**values, output=Path(f"{stem}_{place.ending}"), **more)
 
     def short(self, text: object) -> str:
         """Text with the paths in it relative to the study file."""
@@ -84,4 +86,4 @@ def _prepared(path: Path, step: Step, values: Values, study: Values) -> Values:
     except FileError:
         raise
     except LimbworkError as error:
-        raise FileError(path, str(error), place.section) from None
+        raise FileError(path, str(error), SECTIONS[step]) from None

@@ -47,7 +47,7 @@ def from_version_1(method: Method, step: Step, settings: Any, stem: Path) -> Val
 
     inputs = step.named_inputs(settings)
     with watching_inputs(inputs.append):  # the files that the model includes, which it left out
-        settings._read_model(load_model, settings.model, floating_base=False)
+        settings._keeping(load_model)(settings.model, floating_base=False)
     now = set(map(file_hash, inputs))
     then = {each for hashes in made_from["inputs"].values() for each in hashes}
     if step.name == "smooth":

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import limbwork
-from limbwork.errors import FileError, LimbworkError, PathLike, option
+from limbwork.errors import FileError, LimbworkError, option
 from limbwork.tools._parts import _core, formats, recordings
 from limbwork.tools._reading import AnyReading
-from limbwork.tools._settings import INPUT, OUTPUT, REQUIRED, TEXT, Kind, setting
+from limbwork.tools._settings import (
+    REQUIRED,
+    Input,
+    Output,
+    Text,
+    setting,
+)
 from limbwork.tools._step import Result, Step
 
 
@@ -18,15 +23,12 @@ from limbwork.tools._step import Result, Step
 class ConvertSettings(AnyReading):
     """The result is the `Series` that was read."""
 
-    source: PathLike = setting(INPUT, "Any data file.", REQUIRED, flag="IN")
-    output: PathLike = setting(OUTPUT, "Its suffix chooses the format.", REQUIRED, flag="OUT")
-    to: str | None = setting(
-        Kind(TEXT.type, "m|cm|mm|degrees|radians"),
-        "The unit to write. By default SI, but mm in C3D; MOT and STO keep the input's degrees.",
+    source: Input = setting("Any data file.", REQUIRED, flag="IN")
+    output: Output = setting("Its suffix chooses the format.", REQUIRED, flag="OUT")
+    to: Text = setting(
+        "m, cm, mm, degrees or radians. By default SI, but mm in C3D; MOT and STO keep degrees."
     )
-    model: PathLike | None = setting(
-        INPUT, "A model, to name a bare array's channels and to tell which coordinates are angles."
-    )
+    model: Input = setting("A model, to name a bare array's channels and to tell which are angles.")
 
 
 def run(settings: ConvertSettings) -> Result:
@@ -36,8 +38,8 @@ def run(settings: ConvertSettings) -> Result:
     TSV, NPY and NPZ. A C3D file's force plates are written when OUT is MOT or STO. The suffix of
     OUT chooses the format.
     """
-    reading, (start, kinds) = settings._reading(AnyReading), recordings.peek(settings.source)
-    kind = reading.pop("kind") or _kind_for(start, kinds, Path(settings.output).suffix.lower())
+    reading, (start, kinds) = settings.reading(AnyReading), recordings.peek(settings.source)
+    kind = reading.pop("kind") or _kind_for(start, kinds, settings.output.suffix.lower())
     if settings.model is not None:
         model = formats.load_model(settings.model)
         known = model.marker_names if kind == "markers" else model.coordinate_names
@@ -50,7 +52,7 @@ def run(settings: ConvertSettings) -> Result:
 
 def _markers(settings: ConvertSettings, reading: dict[str, Any]) -> limbwork.Series:
     unit = recordings.length_unit(
-        settings.to or ("mm" if Path(settings.output).suffix.lower() == ".c3d" else "m")
+        settings.to or ("mm" if settings.output.suffix.lower() == ".c3d" else "m")
     )
     series = recordings.read_kind(settings.source, "markers", keep_units=True, **reading)
     if not series.units[0]:
@@ -64,7 +66,7 @@ def _markers(settings: ConvertSettings, reading: dict[str, Any]) -> limbwork.Ser
 
 
 def _motion(settings: ConvertSettings, reading: dict[str, Any], start: Any) -> limbwork.Series:
-    source, to, suffix = settings.source, settings.to, Path(settings.output).suffix.lower()
+    source, to, suffix = settings.source, settings.to, settings.output.suffix.lower()
     if to not in (None, "degrees", "radians"):
         raise LimbworkError(f"a motion is written in degrees or radians, not in '{to}'")
     if settings.units:

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import limbwork
-from limbwork.errors import FileError, LimbworkError, PathLike, option
+from limbwork.errors import FileError, LimbworkError, option
 from limbwork.tools import _settings as kinds
-from limbwork.tools._parts import _core, filters, formats, kinetics, np, opensim, plots
-from limbwork.tools._reading import ModelReading, MotionReading
-from limbwork.tools._settings import INPUT, SWITCH, setting
-from limbwork.tools._step import InStudy, Result, Step, Values, given, motion_file
+from limbwork.tools._parts import _core, filters, formats, kinetics, np, plots
+from limbwork.tools._reading import ModelReading, MotionReading, SetupReading
+from limbwork.tools._settings import (
+    Axis,
+    Count,
+    Input,
+    Names,
+    Output,
+    Switch,
+    setting,
+)
+from limbwork.tools._step import InStudy, Result, Step, Values, motion_file
 
 LARGE_RESIDUAL = 0.1  # RMS, of body weight
 _PARTS = ("q", "qd", "qdd", "inertial", "nonlinear")
@@ -29,70 +36,45 @@ def _parse_load(text: str) -> formats.ExternalForce:
     return formats.ExternalForce(body.strip(), *prefixes)
 
 
+_Loads = Annotated[Any, kinds.parsed("BODY=FORCE[,POINT[,TORQUE]]", _parse_load, tuple)]
+_Method = Annotated[Any, kinds.choice("spline", "central", "savgol", "butterworth")]
+_Parts = Annotated[Any, kinds.choice(*_PARTS, "all", collect=tuple)]
+
+
 @dataclass(frozen=True, kw_only=True)
-class IdSettings(ModelReading, MotionReading):
+class IdSettings(SetupReading, ModelReading, MotionReading):
     """The result is a `JointForces`. A setup or loads may be data; ``filter`` takes a `Filter`."""
 
-    setup: formats.IdSetup | PathLike | None = setting(INPUT, "An OpenSim ID setup.", flag="SETUP")
-    motion: PathLike | None = setting(
-        INPUT, "The coordinates: MOT, STO, CSV, NPY or NPZ.", tag="coordinates_file"
+    motion: Input = setting("The coordinates: MOT, STO, CSV, NPY or NPZ.", tag="coordinates_file")
+    output: Output = setting("The joint forces: STO, CSV or NPZ.", tag="output_gen_force_file")
+    time_range: kinds.TimeRange = setting("Seconds to report, after filtering.", tag="time_range")
+    method: _Method = setting("How to differentiate; with a cutoff butterworth, and else spline.")
+    cutoff: Annotated[float | None, kinds.number("HZ")] = setting(
+        "Of the low-pass; -1 for none.", tag="lowpass_cutoff_frequency_for_coordinates"
     )
-    output: PathLike | None = setting(
-        kinds.OUTPUT,
-        "The joint forces: STO, CSV or NPZ.",
-        tag="output_gen_force_file",
-    )
-    time_range: tuple[float, float] | None = setting(
-        kinds.TIME_RANGE, "Seconds to report; the whole motion is filtered.", tag="time_range"
-    )
-    method: str | None = setting(
-        kinds.choice("spline", "central", "savgol", "butterworth"),
-        "How to differentiate. By default butterworth if there is a cutoff, and else spline.",
-    )
-    cutoff: float | None = setting(
-        kinds.number("HZ"),
-        "Of the low-pass on the coordinates; -1 for none.",
-        tag="lowpass_cutoff_frequency_for_coordinates",
-    )
-    window: int = setting(kinds.COUNT, "Of central (2) or savgol (35).", 0)
-    order: int = setting(kinds.COUNT, "Of savgol or butterworth (3).", 0)
-    filter: filters.Filter | None = None
-    loads: PathLike | formats.ExternalLoads | Sequence[formats.ExternalForce] | None = setting(
-        INPUT, "An OpenSim external-loads XML file.", tag="external_loads_file"
-    )
-    load: Sequence[formats.ExternalForce] = setting(
-        kinds.parsed("BODY=FORCE[,POINT[,TORQUE]]", _parse_load, tuple),
-        "In place of that file: a body, and its columns' prefixes, in the world's axes.",
-        (),
-    )
-    load_data: PathLike | None = setting(INPUT, "The loads' columns: MOT, STO, CSV or C3D.")
-    no_loads: bool = setting(SWITCH, "Leave out the setup's loads.", False)
-    exclude: Sequence[str] | None = setting(
-        kinds.names("NAME"),
+    window: Count = setting("Of central (2) or savgol (35).", 0)
+    order: Count = setting("Of savgol or butterworth (3).", 0)
+    filter: Any = None
+    loads: Input = setting("An OpenSim external-loads XML file.", tag="external_loads_file")
+    load: _Loads = setting("Or a body, and its columns' prefixes, in the world's axes.", ())
+    load_data: Input = setting("The loads' columns: MOT, STO, CSV or C3D.")
+    no_loads: Switch = setting("Leave out the setup's loads.", False)
+    exclude: Names = setting(
         "A force or group to leave out, or All, Actuators or Muscles (the default).",
         tag="forces_to_exclude",
     )
-    fold_couplers: bool = setting(
-        SWITCH, "Report only independent coordinates, with the forces of their followers.", False
-    )
-    up_axis: str | None = setting(kinds.AXIS, "Which way is up in the motion; gravity is turned.")
-    loads_up_axis: str | None = setting(kinds.AXIS, "The same for loads in other axes.")
-    damping: bool = setting(SWITCH, "Also overcome the joints' viscous friction.", False)
-    include: Sequence[str] = setting(
-        kinds.choice(*_PARTS, "all", collect=tuple),
-        "More columns to write; inertial is M·qdd, and nonlinear is N.",
-        (),
-    )
-    plot: PathLike | None = setting(
-        kinds.OUTPUT, "Draw q, qd, qdd and the forces: PNG, SVG or PDF."
-    )
+    fold_couplers: Switch = setting("Pass coupled joints' forces to their leaders.", False)
+    up_axis: Axis = setting("Which way is up in the motion; gravity is turned to fit.")
+    loads_up_axis: Axis = setting("The same for loads in other axes.")
+    damping: Switch = setting("Also overcome the joints' viscous friction.", False)
+    include: _Parts = setting("More columns to write; inertial is M·qdd, and nonlinear is N.", ())
+    plot: Output = setting("Draw q, qd, qdd and the forces: PNG, SVG or PDF.")
 
     @functools.cached_property
     def merged(self) -> formats.IdSetup:
         """The setup, as the other settings change it."""
-        setup = self.setup or formats.IdSetup()
-        setup = setup if isinstance(setup, formats.IdSetup) else formats.read_id_setup(setup)
-        return replace(setup, **given(self, "model", "motion", "output", "time_range", "exclude"))
+        setup = self.read_setup(formats.IdSetup, formats.read_id_setup)
+        return replace(setup, **self.given("model", "motion", "output", "time_range", "exclude"))
 
     @functools.cached_property
     def chosen_filter(self) -> filters.Filter:
@@ -100,9 +82,7 @@ class IdSettings(ModelReading, MotionReading):
         from_setup = self.cutoff is None and self.method in (None, "butterworth")
         hertz = max((self.merged.cutoff if from_setup else self.cutoff) or 0.0, 0.0)
         method = self.method or ("butterworth" if hertz else "spline")
-        return self.filter or filters.Filter(
-            method, window=self.window, order=self.order, cutoff=hertz
-        )
+        return self.filter or filters.Filter(method, **self.given("window", "order"), cutoff=hertz)
 
     @functools.cached_property
     def external(self) -> formats.ExternalLoads:
@@ -112,17 +92,14 @@ class IdSettings(ModelReading, MotionReading):
             raise LimbworkError("give only one of {}, {} and {}".format(*keys))
         loads = self.merged.loads if self.loads is None else self.loads
         loads = self.load if self.load or self.no_loads else loads or ()
-        if isinstance(loads, Sequence) and not isinstance(loads, str):
+        if isinstance(loads, Path):
+            loads = formats.read_external_loads(loads)
+        elif not isinstance(loads, formats.ExternalLoads):
             loads = formats.ExternalLoads(tuple(loads))
-        loads = (
-            loads
-            if isinstance(loads, formats.ExternalLoads)
-            else formats.read_external_loads(loads)
-        )
         if self.load_data and not loads.forces:
             remedy = f"give {option('loads')} or {option('load')}"
             raise FileError(self.load_data, f"nothing says what its columns act on; {remedy}")
-        return replace(loads, **given(self, data="load_data"))
+        return replace(loads, **self.given(data="load_data"))
 
 
 def run(settings: IdSettings) -> Result:
@@ -131,38 +108,29 @@ def run(settings: IdSettings) -> Result:
     SETUP is an OpenSim inverse-dynamics setup. The options override it, or stand in for it.
     """
     setup, loads = settings.merged, settings.external
-    _core.note_inputs(*setup.sources, *loads.sources)
-    if setup.model is None or setup.motion is None:
-        what, key = ("model", "model") if setup.model is None else ("coordinates file", "motion")
-        raise opensim.missing_input(setup, what, key)
+    _core.note_inputs(*loads.sources)
+    model_file, motion = settings.require(setup, "model", "motion")
     if setup.body_force_joints:
         tag = "joints_to_report_body_forces"
-        _core.warn(
-            "setting-ignored", f"{tag} is not supported, so no body forces are written", tag=tag
-        )
-    model = settings._read_model(
-        formats.load_model, setup.model, floating_base=settings.floating_base
-    )
+        _core.warn("setting-ignored", f"<{tag}> is not supported, and is ignored", tag=tag)
+    model = settings.load_model(model_file)
     result = kinetics.joint_forces(
         model,
-        kinetics.read_coordinates(setup.motion, model, **settings._reading(MotionReading)),
+        kinetics.read_coordinates(motion, model, **settings.reading(MotionReading)),
         filter=settings.chosen_filter,
         loads=loads.forces,
         load_data=_read_loads(settings),
         time_range=setup.time_range,
         exclude=setup.exclude,
-        fold_couplers=settings.fold_couplers,
-        up_axis=settings.up_axis,
-        loads_up_axis=settings.loads_up_axis,
-        damping=settings.damping,
+        **settings.given("fold_couplers", "up_axis", "loads_up_axis", "damping"),
     )
     forces, parts = result.forces, _PARTS if "all" in settings.include else settings.include
     if setup.output:
         as_in_opensim = not parts and setup.output.suffix.lower() in (".sto", ".mot")
-        columns = dict.fromkeys([*parts, "tau"])
-        formats.write_motion(
-            setup.output, forces if as_in_opensim else result.trajectory.series(*columns)
+        table = (
+            forces if as_in_opensim else result.trajectory.series(*dict.fromkeys([*parts, "tau"]))
         )
+        formats.write_motion(setup.output, table)
     if settings.plot:
         plots.plot_trajectory(settings.plot, result.trajectory, split="inertial" in parts)
     lines = [
@@ -215,18 +183,15 @@ def _findings(result: kinetics.JointForces, loaded: bool) -> Values:
 
 
 def _inputs(settings: IdSettings) -> list[Any]:
-    setup, loads = settings.merged, settings.external
-    return [*setup.sources, setup.model, setup.motion, *loads.sources, loads.data]
+    return [*settings.external.sources, settings.external.data]
 
 
 def _outputs(settings: IdSettings) -> list[tuple[Any, ...]]:
-    return [
-        ("forces", settings.merged.output, motion_file),
-        ("plot", settings.plot, plots.picture_format),
-    ]
+    plot = "plot", settings.plot, plots.picture_format
+    return [("forces", settings.merged.output, motion_file), plot]
 
 
-def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
+def _prepare(keys: Values, study: Values) -> Values:
     settings, pattern = IdSettings(**keys), study["ground_reactions"]
     setup, loads = settings.merged, formats.ExternalLoads()
     named = not settings.no_loads and bool(settings.loads or settings.load or setup.loads)
@@ -244,9 +209,8 @@ def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
     return keys | {"setup": template, "filter": settings.chosen_filter, "loads": loads, "load": ()}
 
 
-def _wire(keys: Values, trial: Mapping[str, Any]) -> Values:
-    keys = keys | {"model": trial["model"], "motion": trial.get("smoothed")}
-    reactions: Path | None = trial["reactions"]
+def _wire(keys: Values, trial: Values) -> Values:
+    reactions: Path | None = keys.pop("load_data")
     if reactions is None or keys.get("no_loads"):
         return keys | {"loads": (), "loads_up_axis": None}
     if reactions.suffix.lower() != ".xml":
@@ -256,13 +220,6 @@ def _wire(keys: Values, trial: Mapping[str, Any]) -> Values:
     return {"loads_up_axis": trial.get("up_axis")} | keys | {"loads": loads}
 
 
-_SUPPLIED = {"model": "model", "motion": "trials", "load_data": "ground_reactions"}
-STEP = Step(
-    "id",
-    IdSettings,
-    run,
-    _outputs,
-    _inputs,
-    InStudy("id", "id.sto", _prepare, _wire, _SUPPLIED, _read_loads),
-    needs="forces",
-)
+_TAKES = {"model": "model", "motion": "smoothed", "load_data": "reactions"}
+_IN_STUDY = InStudy("id.sto", _TAKES, _prepare, _wire, _read_loads)
+STEP = Step("id", IdSettings, run, _outputs, _inputs, _IN_STUDY, needs="forces")

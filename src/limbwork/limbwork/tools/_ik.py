@@ -5,94 +5,68 @@ from __future__ import annotations
 import functools
 import logging
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import limbwork
-from limbwork.errors import FileError, LimbworkError, PathLike, listed, option, unknown_name
+from limbwork.errors import FileError, LimbworkError, listed, option, unknown_name
 from limbwork.tools import _settings as kinds
-from limbwork.tools._parts import _core, formats, np, opensim, recordings, tracking
-from limbwork.tools._reading import ModelReading, TrialReading
-from limbwork.tools._settings import INPUT, SWITCH, setting
-from limbwork.tools._step import InStudy, Result, Step, Values, given, motion_file
+from limbwork.tools._parts import _core, formats, np, recordings, tracking
+from limbwork.tools._reading import ModelReading, SetupReading, TrialReading
+from limbwork.tools._settings import (
+    Either,
+    Input,
+    Names,
+    Output,
+    Text,
+    setting,
+)
+from limbwork.tools._step import InStudy, Result, Step, Values, motion_file
+
+_Weight = Annotated[float, kinds.number()]
+_PerCoordinate = Annotated[Any, kinds.pairs("COORDINATE=X", float)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class IkSettings(ModelReading, TrialReading):
+class IkSettings(SetupReading, ModelReading, TrialReading):
     """The result is a `Tracking`. A setup or tasks may be data; a weight of None ignores."""
 
-    setup: formats.IkSetup | PathLike | None = setting(INPUT, "An OpenSim IK setup.", flag="SETUP")
-    markers: PathLike | None = setting(
-        INPUT, "The recording: TRC, C3D, CSV, NPY or NPZ.", tag="marker_file"
+    markers: Input = setting("The recording: TRC, C3D, CSV, NPY or NPZ.", tag="marker_file")
+    output: Output = setting("The motion: MOT, STO, CSV or NPZ.", tag="output_motion_file")
+    time_range: kinds.TimeRange = setting("Seconds, to the nearest frames.", tag="time_range")
+    tasks: Input = setting("An IK task set. With none, all markers count equally.", tag="IKTaskSet")
+    marker_weights: Annotated[Any, kinds.pairs("MARKER=W", float)] = setting(
+        "A marker's weight.", flag="--weight"
     )
-    output: PathLike | None = setting(
-        kinds.OUTPUT,
-        "The motion: MOT, STO, CSV or NPZ. It also names and places the reports.",
-        tag="output_motion_file",
+    ignore: Names = setting("Leave this marker out.", ())
+    coordinate_weights: _PerCoordinate = setting("A coordinate task's weight.", flag="--pull")
+    coordinate_targets: _PerCoordinate = setting("Its target, in rad or m.", flag="--target")
+    coordinates: Input = setting("The targets of from_file tasks.", tag="coordinate_file")
+    constraint_weight: _Weight = setting("Of couplers and locks; inf is exact.", math.inf)
+    accuracy: _Weight = setting("Has no effect: every frame is solved to the end.", tag="accuracy")
+    steadiness: Annotated[float, kinds.number("M²/RAD²", min=0)] = setting(
+        "A pull of each angle towards the frame before; 1e-5 calms noisy, straight limbs.", 0.0
     )
-    time_range: tuple[float, float] | None = setting(
-        kinds.TIME_RANGE, "Seconds to solve; each end goes to its nearest frame.", tag="time_range"
-    )
-    tasks: formats.TaskSet | PathLike | None = setting(
-        INPUT, "An IK task set. With none, all markers count equally.", tag="IKTaskSet"
-    )
-    marker_weights: Mapping[str, float | None] | None = setting(
-        kinds.pairs("MARKER=W", float), "A marker's weight.", flag="--weight"
-    )
-    ignore: Collection[str] = setting(kinds.names("MARKER"), "Leave this marker out.", ())
-    coordinate_weights: Mapping[str, float] | None = setting(
-        kinds.pairs("COORDINATE=W", float), "A coordinate task's weight.", flag="--pull"
-    )
-    coordinate_targets: Mapping[str, Any] | None = setting(
-        kinds.pairs("COORDINATE=X", float), "Its target, in rad or m.", flag="--target"
-    )
-    coordinates: PathLike | None = setting(
-        INPUT, "The motion that gives the targets of from_file tasks.", tag="coordinate_file"
-    )
-    constraint_weight: float = setting(
-        kinds.number(),
-        "Of couplers and locks; inf is exact. A setup's is passed over, as in OpenSim 4.6.",
-        math.inf,
-    )
-    accuracy: float | None = setting(
-        kinds.number(), "Has no effect: every frame is solved to convergence.", tag="accuracy"
-    )
-    steadiness: float = setting(
-        kinds.number("M²/RAD²", min=0),
-        "A pull of each angle towards the frame before; 1e-5 calms noisy, straight limbs.",
-        0.0,
-    )
-    unclamp: Collection[str] = setting(kinds.names("COORDINATE"), "Lift its range.", ())
-    name: str | None = setting(kinds.TEXT, "The start of the reports' names.")
-    results_directory: PathLike | None = setting(
-        kinds.OUTPUT_FOLDER, "The reports' folder.", tag="results_directory"
-    )
-    report_errors: bool | None = setting(
-        SWITCH,
-        "Write the marker errors.",
-        tag="report_errors",
-    )
-    report_marker_locations: bool | None = setting(
-        SWITCH, "Write where the model has its markers.", tag="report_marker_locations"
+    unclamp: Names = setting("Lift this coordinate's range.", ())
+    name: Text = setting("The start of the reports' names.")
+    results_directory: kinds.OutputFolder = setting("The reports' folder.", tag="results_directory")
+    report_errors: Either = setting("Write the marker errors.", tag="report_errors")
+    report_marker_locations: Either = setting(
+        "Write the fitted markers.", tag="report_marker_locations"
     )
 
     @functools.cached_property
     def merged(self) -> formats.IkSetup:
-        """The setup, as the other settings change it."""
-        setup = self.setup or formats.IkSetup()
-        setup = setup if isinstance(setup, formats.IkSetup) else formats.read_ik_setup(setup)
-        changes = given(
-            self,
-            *("model", "markers", "output", "time_range", "tasks", "coordinates", "name"),
-            *("results_directory", "report_errors", "report_marker_locations"),
-        )
+        """The setup, as the other settings change it. Its constraint weight stays its own."""
+        setup = self.read_setup(formats.IkSetup, formats.read_ik_setup)
+        changes = self.given(*vars(setup).keys() - {"sources", "constraint_weight"})
         if self.output:
             # Or each trial of a batch that shares a setup would overwrite the reports of the last.
-            changes = {"name": "", "results_directory": Path(self.output).parent, **changes}
-        if self.tasks and not isinstance(self.tasks, formats.TaskSet):
-            changes["sources"] = (*setup.sources, Path(self.tasks))
+            changes = {"name": "", "results_directory": self.output.parent, **changes}
+        if isinstance(self.tasks, Path):
+            changes["sources"] = (*setup.sources, self.tasks)
             changes["tasks"] = formats.read_task_set(self.tasks)
         return replace(setup, **changes)
 
@@ -100,10 +74,9 @@ class IkSettings(ModelReading, TrialReading):
 def run(settings: IkSettings) -> Result:
     """Joint angles of a whole model from markers, by inverse kinematics.
 
-    SETUP is an OpenSim inverse-kinematics setup. The options override it, or stand in for it.
+    SETUP is an OpenSim IK setup. The options override it, or stand in for it.
     """
     setup = settings.merged
-    _core.note_inputs(*setup.sources)
     model, (markers, up_axis, _) = _read(settings)
     softened = setup.constraint_weight < settings.constraint_weight == math.inf
     if softened and model.reduced() is not model:
@@ -112,9 +85,7 @@ def run(settings: IkSettings) -> Result:
             f"give {option('constraint_weight', f'{setup.constraint_weight:g}')}"
         )
     rows = _core.nearest_frames(markers.times, setup.time_range)
-    markers = limbwork.Series(
-        markers.times[rows], markers.names, markers.values[rows], markers.units
-    )
+    markers = limbwork.Series(markers.times[rows], markers.names, markers.values[rows], "m")
     tasks = tracking.task_options(setup.tasks, setup.coordinates, model, markers.times)
     changed = {**(settings.marker_weights or {}), **dict.fromkeys(settings.ignore)}
     _check_names("marker", changed, model.marker_names)
@@ -138,25 +109,15 @@ def run(settings: IkSettings) -> Result:
 
 
 def _read(settings: IkSettings) -> tuple[limbwork.Model, tracking.Trial]:
-    setup = settings.merged
-    if setup.model is None or setup.markers is None:
-        what, key = ("model", "model") if setup.model is None else ("marker file", "markers")
-        raise opensim.missing_input(setup, what, key)
-    model = settings._read_model(
-        formats.load_model, setup.model, floating_base=settings.floating_base
-    )
-    return model, tracking.read_trial(setup.markers, model, **settings._reading(TrialReading))
+    model_file, markers = settings.require(settings.merged, "model", "markers")
+    model = settings.load_model(model_file)
+    return model, tracking.read_trial(markers, model, **settings.reading(TrialReading))
 
 
 def _check_names(kind: str, names: Collection[str], valid: Collection[str]) -> None:
     for name in names:
         if name not in valid:
             raise LimbworkError(unknown_name(kind, name, valid))
-
-
-def _inputs(settings: IkSettings) -> list[Any]:
-    setup = settings.merged
-    return [*setup.sources, setup.model, setup.markers, setup.coordinates]
 
 
 def _outputs(settings: IkSettings) -> list[tuple[Any, ...]]:
@@ -207,9 +168,7 @@ def _describe(fit: tracking.Tracking) -> list[str]:
 
 def _findings(fit: tracking.Tracking, setup: formats.IkSetup) -> Values:
     if fit.empty.all():
-        raise FileError(
-            str(setup.markers), "no frame shows a marker of the model; check the export"
-        )
+        raise LimbworkError(f"{setup.markers}: no frame shows a marker of the model; check it")
     errors, times, shares = fit.errors.values, fit.motion.times, fit.limit_shares
     units = dict(zip(fit.motion.names, fit.motion.units, strict=True))
     return {
@@ -228,7 +187,7 @@ def _findings(fit: tracking.Tracking, setup: formats.IkSetup) -> Values:
     }
 
 
-def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
+def _prepare(keys: Values, study: Values) -> Values:
     settings, model = IkSettings(**keys), study["model"]
     if settings.up_axis not in (None, "auto"):
         _core.turn_up(str(settings.up_axis), model.gravity)
@@ -242,22 +201,9 @@ def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
     ):
         problem = f"a task's target comes from a file; name each trial's in {option('coordinates')}"
         raise FileError(setup.sources[-1], problem)
-    return keys | {
-        "setup": formats.IkSetup(tasks=setup.tasks, sources=setup.sources),
-        "tasks": None,
-    }
+    template = formats.IkSetup(tasks=setup.tasks, sources=setup.sources)
+    return keys | {"setup": template, "tasks": None}
 
 
-def _wire(keys: Values, trial: Mapping[str, Any]) -> Values:
-    return keys | {"model": trial["model"], "markers": trial["markers"]}
-
-
-STEP = Step(
-    "ik",
-    IkSettings,
-    run,
-    _outputs,
-    _inputs,
-    InStudy("ik", "ik.mot", _prepare, _wire, {"model": "model", "markers": "trials"}, _read),
-    needs="motion",
-)
+_IN_STUDY = InStudy("ik.mot", {"model": "model", "markers": "markers"}, _prepare, check=_read)
+STEP = Step("ik", IkSettings, run, _outputs, in_study=_IN_STUDY, needs="motion")

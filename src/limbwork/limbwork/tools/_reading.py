@@ -1,42 +1,31 @@
-"""The settings that several tools share: how a recording and a model are read."""
+"""The settings that several tools share: how a setup, a model and a recording are read."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from limbwork.errors import PathLike
-from limbwork.tools._settings import (
-    AXIS,
-    INPUT,
-    SWITCH,
-    TEXT,
-    Kind,
-    Settings,
-    choice,
-    declared,
-    number,
-    parsed,
-    setting,
-)
+from limbwork.errors import FileError, LimbworkError, option
+from limbwork.tools import _settings as kinds
+from limbwork.tools._parts import formats
+from limbwork.tools._settings import Either, Input, Settings, Switch, Text, declared, setting
+
+_Rate = Annotated[float | None, kinds.number("HZ", min=0, min_open=True)]
+_Seconds = Annotated[float, kinds.number("SECONDS", min=0)]
+_List = Annotated[Any, kinds.parsed("A,B,...", lambda x: x and [*map(str.strip, x.split(","))])]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading(Settings):
     """For any recording."""
 
-    rate: float | None = setting(
-        number("HZ", min=0, min_open=True),
-        "Frames per second. It overrules the file, with a warning if they differ.",
+    rate: _Rate = setting(
+        "Frames per second; it overrules the file, with a warning if they differ."
     )
-    times: Any = setting(INPUT, "A row or column of seconds, or any data file whose times to take.")
-    fill_gaps: float = setting(
-        number("SECONDS", min=0),
-        "Bridge gaps up to this long with a cubic spline, and report them. Those at an end stay.",
-        0.0,
-    )
+    times: Input = setting("A row or column of seconds, or any data file whose times to take.")
+    fill_gaps: _Seconds = setting("Bridge inner gaps up to this long by a cubic spline.", 0.0)
 
-    def _reading(self, reader: type[Reading]) -> dict[str, Any]:
+    def reading(self, reader: type[Reading]) -> dict[str, Any]:
         """The keywords for `read_markers` or `read_motion`, as ``reader`` declares them."""
         names = declared(reader).keys() - {"accept"}
         return {name: getattr(self, name) for name in names} | dict(self._reader_keywords)
@@ -46,55 +35,72 @@ class Reading(Settings):
 class MarkerReading(Reading):
     """For markers."""
 
-    units: str | None = setting(
-        Kind(TEXT.type, "m|cm|mm"),
-        "The markers' length unit. It overrules the file; with a model, auto finds it.",
-    )
-    subject: str | None = setting(
-        Kind(TEXT.type, "NAME"),
-        "Whose markers, where names read NAME:marker and several subjects wear the model's.",
-    )
-    keep_zeros: bool = setting(SWITCH, "Take (0, 0, 0) for a position, not for hidden.", False)
+    units: Text = setting("m, cm or mm; it overrules the file. With a model, auto finds it.")
+    subject: Text = setting("Whose markers to take, where names read NAME:marker.")
+    keep_zeros: Switch = setting("Take (0, 0, 0) for a position, not for a hidden marker.", False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrialReading(MarkerReading):
     """For markers that go with a model."""
 
-    up_axis: str | None = setting(
-        AXIS, "Which of the markers' axes points up, if not the model's; auto detects it."
-    )
+    up_axis: kinds.Axis = setting("The markers' axis that points up; auto detects it.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class MotionReading(Reading):
     """For coordinates."""
 
-    degrees: bool | None = setting(
-        SWITCH,
-        "The unit of the input's angles. It overrules the file.",
-        flag="--in-degrees/--in-radians",
-    )
+    degrees: Either = setting("The input's unit of angle.", flag="--in-degrees/--in-radians")
 
 
 @dataclass(frozen=True, kw_only=True)
 class AnyReading(MarkerReading, MotionReading):
     """For a file of either kind."""
 
-    names: list[str] | None = setting(
-        parsed(
-            "A,B,...", lambda text: [name.strip() for name in text.split(",")] if text else None
-        ),
-        "The names of a bare array's markers or columns, in order.",
-    )
-    kind: Any = setting(
-        choice("markers", "motion"), "What to take the file for, where it could be either."
-    )
+    names: _List = setting("The names of a bare array's markers or columns, in order.")
+    kind: Annotated[Any, kinds.choice("markers", "motion")] = setting("What to take the file for.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelReading(Settings):
     """For a model of any format."""
 
-    model: PathLike | None = setting(INPUT, "A URDF, xacro, bioMod or osim file.", tag="model_file")
-    floating_base: bool = setting(SWITCH, "Set the model free of the world.", False)
+    model: Input = setting("A URDF, xacro, bioMod or osim file.", tag="model_file")
+    floating_base: Switch = setting("Set the model free of the world.", False)
+
+    def load_model(self, path: Any) -> Any:
+        """The model that this or the setup names."""
+        return self._keeping(formats.load_model)(path, floating_base=self.floating_base)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetupReading(Settings):
+    """For a tool that OpenSim has too."""
+
+    setup: Input = setting(
+        "An OpenSim setup. The others override it, or stand in for it.", flag="SETUP"
+    )
+
+    def read_setup(self, kind: type, read: Any) -> Any:
+        """The setup as it is; an empty one if there is none."""
+        return (
+            self.setup
+            if isinstance(self.setup, kind)
+            else read(self.setup)
+            if self.setup
+            else kind()
+        )
+
+    def require(self, setup: Any, *names: str) -> list[Any]:
+        """These files of the merged setup, each of which it must name."""
+        for name in names:
+            if getattr(setup, name) is None:
+                tag = declared(type(self))[name].tag
+                problem = f"no {name} file is named; give {option(name)}, or <{tag}> in a setup"
+                raise (
+                    FileError(setup.sources[0], problem)
+                    if setup.sources
+                    else LimbworkError(problem)
+                )
+        return [getattr(setup, name) for name in names]

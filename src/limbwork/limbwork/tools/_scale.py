@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import limbwork
-from limbwork.errors import LimbworkError, PathLike, option
+from limbwork.errors import LimbworkError, option
 from limbwork.tools import _settings as kinds
-from limbwork.tools._parts import _core, formats, opensim, scaling, tracking
-from limbwork.tools._reading import TrialReading
-from limbwork.tools._settings import INPUT, OUTPUT, SWITCH, setting
-from limbwork.tools._step import InStudy, Result, Step, Values, given, motion_file
+from limbwork.tools._parts import _core, formats, np, scaling, tracking
+from limbwork.tools._reading import SetupReading, TrialReading
+from limbwork.tools._settings import (
+    Either,
+    Input,
+    Output,
+    Text,
+    setting,
+)
+from limbwork.tools._step import InStudy, Result, Step, Values, motion_file
 
 
 def _parse_measurement(text: str) -> formats.Measurement:
@@ -32,141 +37,83 @@ def _parse_factors(text: str) -> tuple[float, float, float]:
     return x, y, z
 
 
+_Measure = Annotated[Any, kinds.parsed("BODY[:AXES][,BODY…]=A,B[+C,D…]", _parse_measurement, tuple)]
+_Factors = Annotated[Any, kinds.pairs("BODY=F or BODY=X,Y,Z", _parse_factors)]
+_Order = Annotated[Any, kinds.choice("measurements", "manualScale", collect=tuple)]
+
+
 @dataclass(frozen=True, kw_only=True)
-class ScaleSettings(TrialReading):
+class ScaleSettings(SetupReading, TrialReading):
     """The result is a `Scaling`. A setup may be data."""
 
-    setup: formats.ScaleSetup | PathLike | None = setting(
-        INPUT, "An OpenSim scale setup.", flag="SETUP"
+    model: Input = setting("The generic .osim model.", tag="model_file")
+    marker_set: Input = setting(
+        "Markers to add to it, or in place of its own.", tag="marker_set_file"
     )
-    model: PathLike | None = setting(
-        INPUT, "The generic .osim model.", tag="GenericModelMaker/model_file"
+    markers: Input = setting(
+        "The static trial, for measuring and placing alike.", tag="marker_file"
     )
-    marker_set: PathLike | None = setting(
-        INPUT,
-        "Markers to add to it, or to replace its own.",
-        tag="GenericModelMaker/marker_set_file",
-    )
-    markers: PathLike | None = setting(
-        INPUT, "The static trial, for measuring and placing alike.", tag="ModelScaler/marker_file"
-    )
-    output: PathLike | None = setting(
-        OUTPUT,
-        "The finished .osim model. The setup's other outputs go beside it.",
-        tag="MarkerPlacer/output_model_file",
-    )
-    mass: float | None = setting(kinds.number("KG"), "The person's mass.", tag="mass")
-    name: str | None = setting(kinds.TEXT, "The scaled model's name.")
-    time_range: tuple[float, float] | None = setting(
-        kinds.TIME_RANGE, "Seconds of the static trial to average.", tag="ModelScaler/time_range"
-    )
-    measure: Sequence[formats.Measurement] = setting(
-        kinds.parsed("BODY[:AXES][,BODY…]=A,B[+C,D…]", _parse_measurement, tuple),
-        "Scale bodies by the distances of marker pairs, after the setup's.",
-        (),
-        tag="ModelScaler/MeasurementSet",
-    )
-    factor: Mapping[str, float | tuple[float, float, float]] | None = setting(
-        kinds.pairs("BODY=F or BODY=X,Y,Z", _parse_factors),
-        "A manual factor.",
-        tag="ModelScaler/ScaleSet",
-    )
-    order: Sequence[str] | None = setting(
-        kinds.choice("measurements", "manualScale", collect=tuple),
-        "The steps of scaling, of which the later overwrites.",
-        tag="ModelScaler/scaling_order",
-    )
-    preserve_mass_distribution: bool | None = setting(
-        SWITCH,
+    output: Output = setting("The finished .osim model.", tag="output_model_file")
+    mass: Annotated[float | None, kinds.number("KG")] = setting("The person's mass.", tag="mass")
+    name: Text = setting("The scaled model's name.")
+    time_range: kinds.TimeRange = setting("Seconds of the static trial.", tag="time_range")
+    measure: _Measure = setting("Also scale these bodies by these pairs.", (), tag="MeasurementSet")
+    factor: _Factors = setting("A manual factor.", tag="ScaleSet")
+    order: _Order = setting("The steps of scaling; the later overwrites.", tag="scaling_order")
+    preserve_mass_distribution: Either = setting(
         "Keep each body's share of the mass (the default), or let it grow with its volume.",
         flag="--preserve-mass-distribution/--mass-by-volume",
-        tag="ModelScaler/preserve_mass_distribution",
+        tag="preserve_mass_distribution",
     )
-    apply: bool | None = setting(
-        SWITCH, "Scale, or only place markers.", flag="--scale/--no-scale", tag="ModelScaler/apply"
+    apply: Either = setting("Scale, or only place markers.", flag="--scale/--no-scale", tag="apply")
+    place: Either = setting("Move the markers onto the measured ones.", tag="apply")
+    tasks: Input = setting("An IK task set for the static pose.", tag="IKTaskSet")
+    coordinates: Input = setting("The targets of its from_file tasks.", tag="coordinate_file")
+    max_movement: Annotated[float | None, kinds.number("METRES")] = setting(
+        "Report markers that move more.", tag="max_marker_movement"
     )
-    place: bool | None = setting(
-        SWITCH,
-        "Move the markers onto the measured ones.",
-        tag="MarkerPlacer/apply",
-    )
-    tasks: PathLike | None = setting(
-        INPUT, "An IK task set for the static pose.", tag="MarkerPlacer/IKTaskSet"
-    )
-    coordinates: PathLike | None = setting(
-        INPUT, "The targets of its from_file tasks.", tag="MarkerPlacer/coordinate_file"
-    )
-    max_movement: float | None = setting(
-        kinds.number("METRES"),
-        "Report markers that move more.",
-        tag="MarkerPlacer/max_marker_movement",
-    )
-    factors_output: PathLike | None = setting(
-        OUTPUT, "Write the factors as a ScaleSet.", tag="ModelScaler/output_scale_file"
-    )
-    pose_output: PathLike | None = setting(
-        OUTPUT, "Write the static pose as a motion.", tag="MarkerPlacer/output_motion_file"
-    )
-    markers_output: PathLike | None = setting(
-        OUTPUT, "Write the placed markers as a MarkerSet.", tag="MarkerPlacer/output_marker_file"
-    )
+    factors_output: Output = setting("Write the factors as a ScaleSet.", tag="output_scale_file")
+    pose_output: Output = setting("Write the static pose as a motion.", tag="output_motion_file")
+    markers_output: Output = setting("Write the placed markers.", tag="output_marker_file")
 
     @functools.cached_property
     def merged(self) -> formats.ScaleSetup:
         """The setup, as the other settings change it. Its last step has the finished model."""
-        setup = self.setup or formats.ScaleSetup()
-        setup = setup if isinstance(setup, formats.ScaleSetup) else formats.read_scale_setup(setup)
-        files = given(self, motion_output="pose_output", marker_output="markers_output")
-        placing = given(self, "tasks", "coordinates", "max_movement", apply="place") | files
+        setup = self.read_setup(formats.ScaleSetup, formats.read_scale_setup)
+        placing = self.given("tasks", "coordinates", "max_movement", apply="place")
+        placing |= self.given(motion_output="pose_output", marker_output="markers_output")
         if placing:  # whichever step is now the last must write the model
             last, places = setup.placement.output or setup.output, self.place is not False
-            placement = replace(setup.placement, apply=places, output=last)
-            setup = replace(
-                setup, placement=placement, output=setup.output or (None if places else last)
-            )
-        setup = _beside(setup, Path(self.output)) if self.output else setup
-        both = given(self, "markers", "time_range")
-        scaling = given(self, "model", "marker_set", "mass", "name", "apply", "order")
-        scaling |= given(self, "preserve_mass_distribution", "factors_output")
+            setup = replace(setup, output=setup.output or (None if places else last))
+            setup = replace(setup, placement=replace(setup.placement, apply=places, output=last))
+        setup = _beside(setup, self.output) if self.output else setup
+        changes = self.given(*vars(self).keys() & vars(setup).keys() - {"output"})
         if self.tasks:
-            scaling["sources"] = (*setup.sources, Path(self.tasks))
+            changes["sources"] = (*setup.sources, self.tasks)
             placing["tasks"] = formats.read_task_set(self.tasks)
         if self.measure:
-            scaling["measurements"] = (*(setup.measurements or ()), *self.measure)
-        if self.factor:
-            manual = (
-                (k, (v, v, v) if isinstance(v, int | float) else v) for k, v in self.factor.items()
-            )
-            scaling["factors"] = (*setup.factors, *manual)
-        added = ["measurements"] * bool(self.measure) + ["manualScale"] * bool(self.factor)
-        scaling.setdefault("order", (*setup.order, *(x for x in added if x not in setup.order)))
-        return replace(
-            setup, **both, **scaling, placement=replace(setup.placement, **both, **placing)
-        )
+            changes["measurements"] = (*(setup.measurements or ()), *self.measure)
+        manual = [(k, (v,) * 3 if np.isscalar(v) else v) for k, v in (self.factor or {}).items()]
+        added = ["measurements"] * bool(self.measure) + ["manualScale"] * bool(manual)
+        changes.setdefault("order", (*setup.order, *(x for x in added if x not in setup.order)))
+        placement = replace(setup.placement, **self.given("markers", "time_range"), **placing)
+        return replace(setup, **changes, factors=(*setup.factors, *manual), placement=placement)
 
 
 def _beside(setup: formats.ScaleSetup, output: Path) -> formats.ScaleSetup:
     """The setup with this finished model, and with side outputs that no other person's share."""
-    placement = setup.placement
-    own = (placement.output if placement.apply else None) or setup.output
+    own = (setup.placement.output if setup.placement.apply else None) or setup.output
+    stays, prefix = own and own.resolve() == output.resolve(), f"{output.stem}_"
+    prefix *= not own or own.name != output.name
 
-    def moved(path: Path | None) -> Path | None:
-        if path is None or (own and own.resolve() == output.resolve()):
-            return path
-        return output.with_name(
-            f"{output.stem}_" * (not own or own.name != output.name) + path.name
-        )
+    def moved(part: Any, *names: str) -> Values:
+        paths = {name: getattr(part, name) for name in names if not stays}
+        return {k: output.with_name(prefix + path.name) for k, path in paths.items() if path}
 
-    placement = replace(
-        placement,
-        output=output,
-        motion_output=moved(placement.motion_output),
-        marker_output=moved(placement.marker_output),
-    )
-    unplaced = output if setup.output in (own, None) else moved(setup.output)
-    return replace(
-        setup, output=unplaced, factors_output=moved(setup.factors_output), placement=placement
-    )
+    placing = moved(setup.placement, "motion_output", "marker_output")
+    changes = moved(setup, "output", "factors_output")
+    changes |= {"output": output} if setup.output in (own, None) else {}
+    return replace(setup, **changes, placement=replace(setup.placement, output=output, **placing))
 
 
 def run(settings: ScaleSettings) -> Result:
@@ -176,14 +123,12 @@ def run(settings: ScaleSettings) -> Result:
     setup nor --measure, each body is measured by the longest marker pairs that span it.
     """
     setup, placement = settings.merged, settings.merged.placement
-    _core.note_inputs(*setup.sources)
-    if setup.model is None:
-        raise opensim.missing_input(setup, "model", "model")
-    generic = settings._read_model(scaling.read_osim, setup.model, marker_set=setup.marker_set)
+    (model_file,) = settings.require(setup, "model")
+    generic = settings._keeping(scaling.read_osim)(model_file, marker_set=setup.marker_set)
 
     @functools.cache
     def trial(path: Path | None) -> limbwork.Series | None:
-        reading = settings._reading(TrialReading)
+        reading = settings.reading(TrialReading)
         return None if path is None else tracking.read_trial(path, generic.model, **reading).markers
 
     result = scaling.scale_model(
@@ -210,9 +155,7 @@ def _measures(setup: formats.ScaleSetup) -> bool:
 
 
 def _inputs(settings: ScaleSettings) -> list[Any]:
-    setup, placement = settings.merged, settings.merged.placement
-    named = setup.model, setup.marker_set, setup.markers, placement.markers, placement.coordinates
-    return [*setup.sources, *named]
+    return [settings.merged.placement.markers, settings.merged.placement.coordinates]
 
 
 def _outputs(settings: ScaleSettings) -> list[tuple[Any, ...]]:
@@ -248,7 +191,7 @@ def _describe(result: scaling.Scaling) -> list[str]:
     return lines
 
 
-def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
+def _prepare(keys: Values, study: Values) -> Values:
     if study["model_file"].suffix.lower() != ".osim":
         remedy = f"leave out {option('mass')} to use this one as it is"
         raise LimbworkError(f"only .osim models can be scaled; {remedy}")
@@ -269,24 +212,16 @@ def _prepare(keys: Values, study: Mapping[str, Any]) -> Values:
         raise LimbworkError(f"the scale setup needs a static trial; {remedy}")
     if not (merged.apply or merged.placement.apply):  # there must still be a model to go on with
         return {
-            "setup": formats.ScaleSetup(
-                order=(), marker_set=merged.marker_set, sources=merged.sources
-            )
+            "setup": replace(merged, apply=True, order=(), measurements=(), factors=()),
+            "mass": None,
         }
     return keys
 
 
-def _wire(keys: Values, person: Mapping[str, Any]) -> Values:
-    own = {"model": person["model"], "markers": person["static"], "mass": person["mass"]}
-    return {"name": person["participant"]} | keys | own
+def _wire(keys: Values, person: Values) -> Values:
+    return {"name": person["participant"]} | keys
 
 
-_SUPPLIED = {"model": "model", "markers": "static", "mass": "participants"}
-STEP = Step(
-    "scale",
-    ScaleSettings,
-    run,
-    _outputs,
-    _inputs,
-    InStudy("scale", "scaled.osim", _prepare, _wire, _SUPPLIED, per_participant=True),
-)
+_TAKES = {"model": "model", "markers": "static", "mass": "mass"}
+_IN_STUDY = InStudy("scaled.osim", _TAKES, _prepare, _wire, per_participant=True)
+STEP = Step("scale", ScaleSettings, run, _outputs, _inputs, _IN_STUDY)

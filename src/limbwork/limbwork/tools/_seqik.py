@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import click
 
-from limbwork.errors import FileError, LimbworkError, PathLike, option
+from limbwork.errors import FileError, LimbworkError, option
 from limbwork.tools import _settings as kinds
-from limbwork.tools._parts import formats, np, plots, recordings, seqik
+from limbwork.tools._parts import formats, np, plots, seqik
 from limbwork.tools._reading import MarkerReading
-from limbwork.tools._settings import INPUT, OUTPUT, REQUIRED, SWITCH, setting
-from limbwork.tools._step import Result, Step, check_suffix, motion_file
+from limbwork.tools._settings import (
+    REQUIRED,
+    Input,
+    Names,
+    Output,
+    Switch,
+    Text,
+    setting,
+)
+from limbwork.tools._step import Result, Step, motion_file
 
 _SIDES = click.Choice(["front", "back", "above", "below"])
 
@@ -26,42 +32,32 @@ def _parse_map(text: str) -> tuple[str, str]:
     return name, source
 
 
+_Renaming = Annotated[Any, kinds.parsed("KEYPOINT=MARKER", _parse_map, dict)]
+_Trunk = Annotated[Any, kinds.Kind(click.Tuple([str, str, str, _SIDES]), "LEFT RIGHT THIRD SIDE")]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SeqikSettings(MarkerReading):
     """The result is a `Fit`."""
 
-    chains: PathLike = setting(kinds.TEXT, "A chain file, or its name.", REQUIRED, flag="CHAINS")
-    keypoints: PathLike = setting(INPUT, "Any marker file.", REQUIRED, flag="KEYPOINTS")
-    output: PathLike = setting(OUTPUT, "The angles: CSV, MOT, NPZ...", REQUIRED)
-    positions: PathLike | None = setting(
-        OUTPUT, "The reconstructed keypoints; by default OUTPUT_positions.csv."
-    )
-    quality: PathLike | None = setting(
-        OUTPUT, "Each keypoint's residual and each joint's flags; by default OUTPUT_quality.csv."
-    )
-    degrees: bool = setting(SWITCH, "Write degrees, not radians.", False)
-    limbs: Sequence[str] = setting(kinds.names("NAME"), "Solve only this limb.", (), flag="--limb")
-    rename: Mapping[str, str] | None = setting(
-        kinds.parsed("KEYPOINT=MARKER", _parse_map, dict),
-        "What the file calls one of the chains' keypoints.",
-        flag="--map",
-    )
-    estimate_lengths: bool = setting(SWITCH, "Take segment lengths from the data.", False)
-    body_frame: tuple[str, str, str, str] | None = setting(
-        kinds.Kind(click.Tuple([str, str, str, _SIDES]), "LEFT RIGHT THIRD SIDE"),
+    chains: Text = setting("A chain file, or the name of one of ours.", REQUIRED, flag="CHAINS")
+    keypoints: Input = setting("Any marker file.", REQUIRED, flag="KEYPOINTS")
+    output: Output = setting("The angles: CSV, MOT, NPZ...", REQUIRED)
+    positions: Output = setting("The reconstructed keypoints; by default OUTPUT_positions.csv.")
+    quality: Output = setting("Residuals and flags; by default OUTPUT_quality.csv.")
+    degrees: Switch = setting("Write degrees, not radians.", False)
+    limbs: Names = setting("Solve only this limb.", (), flag="--limb")
+    rename: _Renaming = setting("What the file calls one of the chains' keypoints.", flag="--map")
+    estimate_lengths: Switch = setting("Take each segment's median length from the data.", False)
+    body_frame: _Trunk = setting(
         "Follow a turning trunk by three of its markers. SIDE is where the third lies: front, "
-        "back, above or below.",
+        "back, above or below."
     )
-    align: bool = setting(SWITCH, "Scale and move each limb onto its template first.", False)
-    include_tip: bool = setting(SWITCH, "When aligning, scale by the last segment too.", False)
-    free_base: bool = setting(SWITCH, "When aligning, don't pin each limb's base.", False)
-    plots: PathLike | None = setting(
-        kinds.OUTPUT_FOLDER,
-        "A folder for plots of the angles, and of measured against reconstructed keypoints.",
-    )
-    animation: PathLike | None = setting(
-        OUTPUT, "Both sets of keypoints in 3D, as GIF, or as MP4 with imageio-ffmpeg."
-    )
+    align: Switch = setting("Scale and move each limb onto its template first.", False)
+    include_tip: Switch = setting("When aligning, scale by the last segment too.", False)
+    free_base: Switch = setting("When aligning, don't pin each limb's base.", False)
+    plots: kinds.OutputFolder = setting("A folder for plots of the angles and the keypoints.")
+    animation: Output = setting("Measured and reconstructed keypoints in 3D, as GIF or MP4.")
 
 
 def run(settings: SeqikSettings) -> Result:
@@ -80,16 +76,10 @@ def run(settings: SeqikSettings) -> Result:
     chains = {name: replace(chain, **changes) for name, chain in loaded.items()}
     names = {rename.get(n, n): None for chain in chains.values() for n in chain.marker_names}
     reading: dict[str, Any] = {"names": list(names), "keep_units": True, "require_times": False}
-    markers = formats.read_markers(settings.keypoints, **reading | settings._reading(MarkerReading))
+    markers = formats.read_markers(settings.keypoints, **reading | settings.reading(MarkerReading))
     try:
-        fit = seqik.solve_markers(
-            chains,
-            markers,
-            rename=rename,
-            align=settings.align,
-            include_tip=settings.include_tip,
-            pin_base=not settings.free_base,
-        )
+        aligning = settings.given("align", "include_tip") | {"pin_base": not settings.free_base}
+        fit = seqik.solve_markers(chains, markers, rename=rename, **aligning)
     except LimbworkError as error:
         raise FileError(settings.keypoints, str(error)) from None
 
@@ -111,13 +101,13 @@ def run(settings: SeqikSettings) -> Result:
 
 
 def _outputs(settings: SeqikSettings) -> list[tuple[Any, ...]]:
-    output = Path(settings.output)
+    output = settings.output
     positions = settings.positions or output.parent / f"{output.stem}_positions.csv"
     return [
         ("angles", output, motion_file),
-        ("positions", positions, lambda path: check_suffix(path, recordings.MARKER_SUFFIXES)),
+        ("positions", positions, lambda path: motion_file(path, markers=True)),
         ("quality", settings.quality or output.parent / f"{output.stem}_quality.csv", motion_file),
-        ("plots", settings.plots and Path(settings.plots, "angles.png")),
+        ("plots", settings.plots and settings.plots / "angles.png"),
         ("animation", settings.animation, plots.check_animation),
     ]
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import click
 
@@ -64,26 +65,30 @@ def choice(*words: str, collect: Any = None) -> Kind:
     return Kind(click.Choice(words), None, collect)
 
 
-def names(metavar: str) -> Kind:
-    """A name, repeated."""
-    return Kind(click.STRING, metavar, tuple)
-
-
 class _Axis(click.Choice):
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         return super().convert(value.strip().lower().removeprefix("+"), param, ctx)
 
 
-def _code(text: str) -> str:
-    return _core.known_code(text)
+INPUT, SWITCH = Kind(click.Path(dir_okay=False, path_type=Path)), Kind(click.BOOL)
+OUTPUTS = (
+    Kind(click.Path(dir_okay=False, path_type=Path)),
+    Kind(click.Path(file_okay=False, path_type=Path)),
+)
+REQUIRED = dataclasses.MISSING
 
-
-INPUT = Kind(click.Path(dir_okay=False, path_type=Path))
-OUTPUT = Kind(click.Path(dir_okay=False, path_type=Path))
-OUTPUT_FOLDER = Kind(click.Path(file_okay=False, path_type=Path))
-SWITCH, TEXT, COUNT = Kind(click.BOOL), Kind(click.STRING), Kind(click.INT)
-TIME_RANGE = Kind(click.Tuple([float, float]), "START END")
-AXIS = Kind(_Axis(["auto", "x", "y", "z", "-x", "-y", "-z"]))
+# A setting's annotation gives its Kind. These are the usual ones.
+Input = Annotated[Any, INPUT]  # from Python, some take data in place of a file
+Output = Annotated[Any, OUTPUTS[0]]
+OutputFolder = Annotated[Any, OUTPUTS[1]]
+Switch = Annotated[bool, SWITCH]
+Either = Annotated[bool | None, SWITCH]
+Text = Annotated[Any, Kind(click.STRING, "NAME")]
+Names = Annotated[Any, Kind(click.STRING, "NAME", tuple)]
+Count = Annotated[int, Kind(click.INT)]
+TimeRange = Annotated[Any, Kind(click.Tuple([float, float]), "START END")]
+Axis = Annotated[Any, Kind(_Axis(["auto", "x", "y", "z", "-x", "-y", "-z"]))]
+_Codes = Annotated[Sequence[str], parsed("CODE", lambda text: _core.known_code(text), tuple)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +100,7 @@ class Setting:
     kind: Kind
     help: str
     flags: tuple[str, ...]  # none for an argument that goes by its position
-    tag: str  # in OpenSim's setup file
+    tag: str
     shown_as: str  # of such an argument
 
     @property
@@ -109,56 +114,72 @@ class Setting:
         return self.default is dataclasses.MISSING
 
 
-def setting(kind: Kind, help: str, default: Any = None, *, flag: str = "", tag: str = "") -> Any:
+def setting(help: str, default: Any = None, *, flag: str = "", tag: str = "") -> Any:
     """Declare a field of `Settings`.
 
     Args:
         default: None leaves it to the setup; `REQUIRED` means that there is none.
         flag: If it is not the field's name: "--weight", "--scale/--no-scale", or a word in
             capitals for an argument that goes by its position.
+        tag: Where OpenSim's setup file has it.
     """
-    return field(default=default, metadata={"kind": kind, "help": help, "flag": flag, "tag": tag})
-
-
-REQUIRED = dataclasses.MISSING
-
-
-def _read_afresh(read: Callable[..., Any], path: Any, **options: Any) -> Any:
-    return read(path, **options)
+    return field(default=default, metadata={"help": help, "flag": flag, "tag": tag})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """Base of a tool's settings. A field that is no `setting` is for Python alone."""
 
-    accept: tuple[str, ...] = setting(
-        parsed("CODE", _code, tuple), "Give no warning that has this code.", ()
-    )
+    accept: _Codes = setting("Give no warning that has this code.", ())
     progress: bool = False
-    # How a model's file is read; a study keeps the model for its next trial.
-    _read_model: Callable[..., Any] = field(default=_read_afresh, repr=False)
+    # What stands between a tool and a model's reader: a study keeps the model for its next trial.
+    _keeping: Callable[[Any], Any] = field(default=lambda read: read, repr=False)
     # Keywords that are no setting go to the reader, which has some that only Python can give.
     _reader_keywords: Mapping[str, Any] = field(default_factory=dict)
 
+    def given(self, *names: str, **renamed: str) -> dict[str, Any]:
+        """Those of the named settings that are set, under their names in a setup."""
+        values = {k: getattr(self, name) for k, name in ({x: x for x in names} | renamed).items()}
+        return {key: value for key, value in values.items() if value is not None}
 
-@functools.cache
+    def __post_init__(self) -> None:
+        """Python may give a path as text, and a repeatable setting as its flag's texts."""
+        for name, each in declared(type(self)).items():
+            value = getattr(self, name)
+            texts = [value] if isinstance(value, str) else value
+            if each.kind in (INPUT, *OUTPUTS) and isinstance(value, str | os.PathLike):
+                value = Path(value)
+            elif (
+                each.kind.collect and type(texts) in (list, tuple) and {*map(type, texts)} == {str}
+            ):
+                try:
+                    value = each.kind.collect(map(each.kind.type, texts))
+                except click.BadParameter as error:
+                    raise LimbworkError(f"{name}: {error.message}") from None
+            object.__setattr__(self, name, value)
+
+
 def declared(settings: type) -> dict[str, Setting]:
     """The settings of a class by name: the model, its own, then those that it inherits."""
-    fields = {each.name: each for each in dataclasses.fields(settings) if each.metadata}
-    order = [
-        "model",
-        *(name for base in settings.__mro__ for name in inspect.get_annotations(base)),
-    ]
-    return {name: _setting_of(fields[name]) for name in order if name in fields}
+    found = {each.name: each for base in settings.__mro__ for each in _declared_in(base)}
+    return {name: found[name] for name in ("model", *found) if name in found}
 
 
 @functools.cache  # so that the classes that inherit a setting have the very same one
-def _setting_of(each: dataclasses.Field[Any]) -> Setting:
-    kind, help, flag, tag = each.metadata.values()
-    word = each.name.replace("_", "-")
-    usual = f"--{word}/--no-{word}" if kind is SWITCH and each.default is None else f"--{word}"
-    flags = () if flag.isupper() else (flag or "-o " * (word == "output") + usual).split()
-    return Setting(each.name, each.default, kind, help, tuple(flags), tag, "" if flags else flag)
+def _declared_in(base: Any) -> list[Setting]:
+    found = []
+    for name, annotation in inspect.get_annotations(base, eval_str=True).items():
+        if (each := base.__dataclass_fields__[name]).metadata:
+            (kind,), (help, flag, tag) = annotation.__metadata__, each.metadata.values()
+            usual = f"--{name.replace('_', '-')}"
+            usual += f"/--no{usual[1:]}" * (kind is SWITCH and each.default is None)
+            flags = (
+                ()
+                if flag.isupper()
+                else tuple((flag or "-o " * (name == "output") + usual).split())
+            )
+            found.append(Setting(name, each.default, kind, help, flags, tag, "" if flags else flag))
+    return found
 
 
 def by_name(settings: type, given: Mapping[str, Any]) -> dict[str, Any]:

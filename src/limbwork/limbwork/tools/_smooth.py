@@ -3,36 +3,37 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from limbwork.errors import PathLike
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import filters, formats, kinetics, recordings
 from limbwork.tools._reading import MotionReading
-from limbwork.tools._settings import INPUT, REQUIRED, setting
+from limbwork.tools._settings import (
+    REQUIRED,
+    Count,
+    Input,
+    Output,
+    setting,
+)
 from limbwork.tools._step import InStudy, Result, Step, Values
 
 _CHANNELS_REPORTED = 5
+_Method = Annotated[Any, kinds.choice("butterworth", "savgol", "none")]
+_Cutoff = Annotated[float | None, kinds.number("HZ", min=0, min_open=True)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SmoothSettings(MotionReading):
     """The result is the `Series` that was written."""
 
-    source: PathLike = setting(INPUT, "A motion, or markers.", REQUIRED, flag="IN")
-    output: PathLike = setting(kinds.OUTPUT, "The same, smoothed.", REQUIRED, flag="OUT")
-    method: str | None = setting(
-        kinds.choice("butterworth", "savgol", "none"),
-        "By default zero-lag Butterworth, or Savitzky-Golay if a window is given.",
-    )
-    cutoff: float | None = setting(
-        kinds.number("HZ", min=0, min_open=True), "Of butterworth; by default 6."
-    )
-    window: int = setting(kinds.COUNT, "Savgol's odd number of frames (35).", 0)
-    order: int = setting(kinds.COUNT, "Of the filter or polynomial (3).", 0)
-    model: PathLike | None = setting(INPUT, "A model, to tell which coordinates are angles.")
+    source: Input = setting("A motion, or markers.", REQUIRED, flag="IN")
+    output: Output = setting("The same, smoothed.", REQUIRED, flag="OUT")
+    method: _Method = setting("By default zero-lag Butterworth, or with a window Savitzky-Golay.")
+    cutoff: _Cutoff = setting("Of butterworth; by default 6.")
+    window: Count = setting("Savgol's odd number of frames (35).", 0)
+    order: Count = setting("Of the filter or polynomial (3).", 0)
+    model: Input = setting("A model, to tell which coordinates are angles.")
 
     @property
     def chosen_filter(self) -> filters.Filter | None:
@@ -51,14 +52,12 @@ def run(settings: SmoothSettings) -> Result:
     IN stays as it is. OUT has the same times and columns, and angles in degrees if IN has.
     """
     source, chosen = settings.source, settings.chosen_filter
-    reading = {"keep_units": True, **settings._reading(MotionReading)}
+    reading = {"keep_units": True, **settings.reading(MotionReading)}
     if settings.model:
-        model = settings._read_model(formats.load_model, settings.model, floating_base=False)
+        model = settings._keeping(formats.load_model)(settings.model, floating_base=False)
         series = kinetics.read_coordinates(source, model, **reading)
     else:
-        series = recordings.read_kind(
-            source, "markers" if "markers" in recordings.peek(source)[1] else "motion", **reading
-        )
+        series = recordings.read_kind(source, recordings.peek(source)[1][0], **reading)
     lines = [f"{len(series)} frames, smoothed by {chosen or 'nothing'}"]
     if chosen:
         smoothed = filters.smooth(series, filter=chosen)
@@ -83,21 +82,11 @@ def _describe(smoothed: filters.Smoothed) -> list[str]:
     return lines
 
 
-def _prepare(keys: Values, _: Mapping[str, Any]) -> Values:
+def _prepare(keys: Values, _: Values) -> Values:
     SmoothSettings(source="", output="", **keys).chosen_filter  # noqa: B018 (it checks them)
     return keys
 
 
-def _wire(keys: Values, trial: Mapping[str, Any]) -> Values:
-    return keys | {"source": trial["motion"], "model": trial["model"]}
-
-
-STEP = Step(
-    "smooth",
-    SmoothSettings,
-    run,
-    lambda settings: [("smoothed", settings.output)],
-    in_study=InStudy(
-        "smoothing", "ik_smooth.mot", _prepare, _wire, {"model": "model"}, yields_keys=True
-    ),
-)
+_TAKES = {"source": "motion", "model": "model"}
+_IN_STUDY = InStudy("ik_smooth.mot", _TAKES, _prepare, section="smoothing")
+STEP = Step("smooth", SmoothSettings, run, lambda x: [("smoothed", x.output)], in_study=_IN_STUDY)

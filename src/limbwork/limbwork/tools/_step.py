@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import click
-
-from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork.errors import FileError, unknown_name
 from limbwork.tools._parts import _core, recordings
-from limbwork.tools._settings import INPUT, Setting, by_name, declared
+from limbwork.tools._settings import INPUT, by_name, declared
 
 Values = dict[str, Any]
 
 
-class Output(NamedTuple):
+class OutputFile(NamedTuple):
     """A file that a step writes. ``check`` refuses a name that it could not be written under."""
 
     kind: str
@@ -39,25 +36,24 @@ class InStudy(NamedTuple):
     """A step's place in a study.
 
     Attributes:
-        section: The key of the study file that holds its settings.
         ending: Of the name of its ``output``.
+        takes: The settings that a trial's facts fill in, each with its fact. The facts are "model",
+            "markers", "reactions", "static", "mass" and "participant", then each earlier step's
+            outputs, by kind, and findings.
         prepare: From the settings in the file and the study's own values, those for every trial.
             It runs once, before any work, and refuses what can't be right.
-        wire: From those and a trial's facts, that trial's settings. The facts are the matched
-            files, and each earlier step's outputs, by kind, and findings.
-        supplied: The settings that ``wire`` fills in, each with the study's key that decides it.
+        wire: Changes one trial's settings further, from its facts.
         check: Reads a trial's raw files as the step will, for an early word of what is wrong.
-        yields_keys: A key at the top of the file goes to another step if that has it too.
+        section: The key that holds its settings, if not its name. They then stand nowhere else.
     """
 
-    section: str
     ending: str
-    prepare: Callable[[Values, Mapping[str, Any]], Values]
-    wire: Callable[[Values, Mapping[str, Any]], Values]
-    supplied: Mapping[str, str]
+    takes: Mapping[str, str]
+    prepare: Callable[[Values, Values], Values] = lambda keys, _: keys
+    wire: Callable[[Values, Values], Values] = lambda keys, _: keys
     check: Callable[[Any], object] | None = None
+    section: str = ""
     per_participant: bool = False
-    yields_keys: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +61,8 @@ class Step:
     """One tool. The docstring of ``run`` is its help.
 
     Attributes:
-        outputs: The files that ``run`` will write, as the fields of `Output`; None for no name.
-        inputs: Those that the settings name through a setup. No output may be one of them, of
+        outputs: The files that ``run`` will write, as the fields of `OutputFile`; None for no name.
+        inputs: Any that a setup names and no setting stands for. No output may be one of those, of
             the settings' own files, or of the files that ``run`` opens.
         needs: The kind of output that the command is useless without, if a setup may lack it.
     """
@@ -81,13 +77,16 @@ class Step:
 
     def named_inputs(self, settings: Any) -> list[Path]:
         """Every input that is known before the step runs."""
-        own = (getattr(settings, k) for k, v in declared(self.settings).items() if v.kind is INPUT)
-        return [Path(x) for x in (*own, *self.inputs(settings)) if isinstance(x, str | os.PathLike)]
+        names = [name for name, each in declared(self.settings).items() if each.kind is INPUT]
+        setup = getattr(settings, "merged", None)
+        named = [getattr(holder, name, None) for holder in (settings, setup) for name in names]
+        named += [*getattr(setup, "sources", ()), *self.inputs(settings)]
+        return [each for each in named if isinstance(each, Path)]
 
-    def named_outputs(self, settings: Any) -> list[Output]:
+    def named_outputs(self, settings: Any) -> list[OutputFile]:
         """The outputs that have a name."""
         listed = self.outputs(settings)
-        return [Output(kind, Path(path), *check) for kind, path, *check in listed if path]
+        return [OutputFile(kind, path, *check) for kind, path, *check in listed if path]
 
     def __call__(self, settings: Any) -> Result:
         """Check the outputs, then run. They appear together, or none does."""
@@ -99,6 +98,7 @@ class Step:
                 for each in outputs:
                     if each.check:
                         each.check(each.path)
+                _core.note_inputs(*getattr(getattr(settings, "merged", None), "sources", ()))
                 return self.run(settings)
 
     def as_function(self) -> Callable[..., Any]:
@@ -109,7 +109,6 @@ class Step:
 
         def function(*arguments: Any, **keywords: Any) -> Any:
             given = signature.bind(*arguments, **by_name(self.settings, keywords)).arguments
-            given |= {k: _as_declared(settings[k], v) for k, v in given.items() if k in settings}
             return self(self.settings(_reader_keywords=given.pop("reading", {}), **given)).value
 
         def parameter(name: str) -> inspect.Parameter:
@@ -127,34 +126,8 @@ class Step:
         return function
 
 
-def _as_declared(setting: Setting, value: Any) -> Any:
-    """Python may give a repeatable setting as its flag's text, or a list of those."""
-    texts, (kind, _, collect) = [value] if isinstance(value, str) else value, setting.kind
-    if not (collect and isinstance(texts, list | tuple) and all(type(x) is str for x in texts)):
-        return value
-    try:
-        return collect(map(kind, texts))
-    except click.BadParameter as error:
-        raise LimbworkError(f"{setting.name}: {error.message}") from None
-
-
-def given(settings: Any, *names: str, **renamed: str) -> Values:
-    """Those of the named settings that are set, under their names in a setup; paths as Path."""
-    kinds = declared(type(settings))
-    found = {}
-    for key, name in ({name: name for name in names} | renamed).items():
-        if (value := getattr(settings, name)) is not None:
-            is_path = kinds[name].kind.type.name in ("file", "directory")
-            found[key] = Path(value) if is_path and isinstance(value, str | os.PathLike) else value
-    return found
-
-
-def motion_file(path: Path) -> None:
-    """Refuse a suffix that can't hold a motion."""
-    check_suffix(path, recordings.MOTION_SUFFIXES)
-
-
-def check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
-    """Refuse any other."""
+def motion_file(path: Path, markers: bool = False) -> None:
+    """Refuse a suffix that can't hold a motion, or markers."""
+    suffixes = recordings.MARKER_SUFFIXES if markers else recordings.MOTION_SUFFIXES
     if path.suffix.lower() not in suffixes:
         raise FileError(path, unknown_name("suffix", path.suffix, suffixes))

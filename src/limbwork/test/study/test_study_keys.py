@@ -10,7 +10,7 @@ from limbwork.formats import read_markers, read_motion, write_markers
 from limbwork.series import Series
 from limbwork.study import run_study
 from limbwork.study._file import schema
-from limbwork.study._keys import PLACES
+from limbwork.study._keys import PLACES, SECTIONS
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_every_flag_is_a_key(step, call_limbwork):
     usage = call_limbwork(f"{step.name} --help").partition("Options:")[2]
     flags = set(re.findall(r"(?:^  |, |/ )--([a-z-]+)", usage, re.MULTILINE)) - {"help", "output"}
     keys = {flag.replace("-", "_") for flag in flags}
-    section, _ = schema().model_fields[PLACES[step].section].annotation.__args__
+    section, _ = schema().model_fields[SECTIONS[step]].annotation.__args__
     assert len(keys) > 5 and keys == section.model_fields.keys()
     assert keys <= schema().model_fields.keys()
 

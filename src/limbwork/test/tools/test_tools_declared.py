@@ -1,6 +1,7 @@
 """One declaration serves the command, Python and the manual; a warning is data."""
 
 import ast
+import contextlib
 import json
 import pickle
 import re
@@ -65,14 +66,16 @@ def test_no_message_below_the_tools_spells_a_flag_itself():
     [pytest.param(*x, id=f"{x[0].name} {x[1].name}") for x in SETTINGS if x[1].tag],
 )
 def test_a_tag_is_one_that_the_setup_reader_takes(step, setting, tmp_path):
-    tags = [TOOLS[step.name], *setting.tag.split("/")]
-    text = "".join(f"<{tag}>" for tag in tags) + "".join(f"</{tag}>" for tag in reversed(tags))
-    (tmp_path / "setup.xml").write_text(text)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")  # a stranger is refused, or ignored with a warning
-        assert step.settings(setup=tmp_path / "setup.xml").merged.sources == (
-            tmp_path / "setup.xml",
-        )
+    def is_taken(*tags):
+        text = "".join(f"<{tag}>" for tag in tags) + "".join(f"</{tag}>" for tag in reversed(tags))
+        (tmp_path / "setup.xml").write_text(text)
+        with warnings.catch_warnings(), contextlib.suppress(LimbworkError, LimbworkWarning):
+            warnings.simplefilter("error")  # a stranger is refused, or ignored with a warning
+            return step.settings(setup=tmp_path / "setup.xml").merged
+
+    parts = [(), ("GenericModelMaker",), ("ModelScaler",), ("MarkerPlacer",)]
+    assert any(is_taken(TOOLS[step.name], *part, setting.tag) for part in parts)
+    assert not is_taken(TOOLS[step.name], f"{setting.tag}s")
 
 
 def test_help_loads_neither_numpy_nor_numba():
