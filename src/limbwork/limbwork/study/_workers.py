@@ -131,7 +131,7 @@ class _Processes:
 
 class _Cluster:
     def __init__(self, address: str) -> None:
-        self._dask = import_extra("distributed", "--scheduler", "dask[distributed]")
+        self._dask = import_extra("distributed", "A scheduler", "dask[distributed]")
         self._address = address
         try:
             self._client = self._dask.Client(

@@ -41,15 +41,12 @@ def test_every_code_is_in_the_table_and_in_use():
     trees = (tree for path, tree in SOURCES.items() if path.name != "_codes.py")
     texts = {x.value for tree in trees for x in ast.walk(tree) if isinstance(x, ast.Constant)}
     assert CODES.keys() <= texts
-    assert {kind.setting for kind in CODES.values()} - KEYS == {
-        None,
-        "ground_reactions",
-        "substeps",
-    }
+    elsewhere = {None, "ground_reactions", "substeps", "force_velocity"}  # a study's, an Arm's
+    assert {kind.setting for kind in CODES.values()} - KEYS == elsewhere
 
 
 def test_no_message_below_the_tools_spells_a_flag_itself():
-    assert first_arguments("option") - KEYS <= {"scheduler"}
+    assert first_arguments("option") <= KEYS
     found = []
     for path, tree in SOURCES.items():
         docs = {id(x.value) for x in ast.walk(tree) if isinstance(x, ast.Expr)}
