@@ -116,6 +116,10 @@ class Model(Frozen):
                 full[..., i] = function(0.0 if leader is None else columns[leader])
         return full
 
+    def source_of(self, name: str) -> _Source:
+        """The coordinate of `reduced` that one follows (None if it is locked), and how."""
+        return self._sources.get(name) or (name, Function.linear())
+
     @cached_property
     def _reduced(self) -> "Model":
         sources = self._sources

@@ -1,258 +1,128 @@
-"""From frame to frame: the one kernel behind both a file and a stream."""
+"""From frame to frame: the one kernel behind both a file and a stream.
+
+A frame descends from the last pose (`_newton`) on the objective (`_objective`). Restarts
+(`_search`) then look for a better minimum: a few as a routine, and more if the fit is in doubt.
+"""
 
 import math
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from limbwork._core import Floats
-from limbwork._kernels import add, dot, kernel, routine, scale, subtract, vector
-from limbwork.kinematics._kernels import put_vector
+from limbwork._kernels import add, kernel, put_vector, routine, vector
 from limbwork.model import drive
-from limbwork.tracking._layout import (
-    ANCHOR,
-    BODY_TRY,
-    CONVERGED,
-    CURRENT,
-    EMPTY,
-    GOOD,
-    PREVIOUS,
-    SPIKE,
-    Problem,
-    Work,
-)
-from limbwork.tracking._newton import EXACT, copy, descend
-from limbwork.tracking._objective import evaluate
-from limbwork.tracking._rotations import approach
-from limbwork.tracking._search import (
-    FROM_FAR_END,
-    FROM_RANDOM,
-    FROM_RIVAL,
-    LIMB_STARTS,
-    NEGLIGIBLE,
-    carry,
-    find_pose,
-    level,
-    limb_weight,
-    retry_limb,
-)
-
-FARTHEST = 1e8  # metres; a marker beyond it is garbage, and counts as hidden
-# Marker errors as shares of the model's size.
-NOTABLE, FAR = 0.03, 0.3
-SPIKE_FACTOR, RELIEF_FACTOR = 4.0, 10.0
-RISE, FALL = 0.1, 0.03  # how fast the usual errors follow the present ones, per frame
-LARGE_TURN = 0.5
-FIRST_STARTS, LATER_STARTS = 12, 2
-LONGEST_PERIOD = 8  # frames between the fresh starts of a limb
-RANDOM_EVERY = 3
+from limbwork.tracking._layout import BODY_TRY, CURRENT, GOOD, PREVIOUS, REFERENCE, Fit, copy
+from limbwork.tracking._markers import cost_of, is_spike, marker_levels, observe
+from limbwork.tracking._newton import descend
+from limbwork.tracking._objective import evaluate, steadiness_cost
+from limbwork.tracking._rotations import unwrap
+from limbwork.tracking._search import restart, slide_to_markers
 
 
 @kernel
-def follow(
-    problem: Problem,
-    work: Work,
-    positions: Floats,
-    targets: Floats,
-    q: Floats,
-    fitted: Floats,
-    errors: Floats,
-    objective: Floats,
-    flags: NDArray[np.int64],
-    unseen: NDArray[np.bool_],
-) -> None:
-    """Solve ``positions`` (frames, markers, 3) and ``targets`` (frames, terms) into the rest."""
-    pose, memory = work.poses[CURRENT], work.memory[0]
-    for n in range(len(positions)):
-        copy(targets[n], work.targets)
-        visible = _look(problem, work, positions[n])
-        flags[n] = _solve_frame(problem, work, visible) if visible else EMPTY
-        objective[n] = evaluate(problem, work, problem.limbs[0], pose)
-        for m in range(len(problem.markers)):
-            sight, column = work.sights[m], problem.markers[m]["column"]
-            put_vector(fitted[n, column], add(vector(sight["fitted"]), vector(memory["center"])))
-            shown = _is_visible(positions[n, column])
-            errors[n, column] = math.sqrt(sight["square"]) if shown else math.nan
-        for i in range(len(problem.outputs)):
-            output, k = problem.outputs[i], problem.outputs[i]["variable"]
-            q[n, i] = drive(output, problem.functions, pose[output["coordinate"]])[0]
-            unseen[n, i] = k >= 0 and (visible == 0 or work.locals[k]["scale"] <= 0.0)
+def fit_frames(fit: Fit, positions: Floats, targets: Floats, out: Any) -> None:
+    """Fit ``positions`` (frames, markers, 3) and ``targets`` (frames, springs).
+
+    ``out`` gets the q, fitted, errors and held of each frame's `Pose`, and its `OUTCOME`.
+    """
+    (motion, fitted, errors, held, outcomes), q, body = out, fit.poses[CURRENT], fit.limbs[0]
+    for n, outcome in enumerate(outcomes):
+        for s, spring in enumerate(fit.springs):
+            spring.target = targets[n, s]
+        visible = observe(fit, positions[n])
+        if visible:
+            outcome.converged, from_scratch = _descend_from_last(fit, q, visible)
+            changed = restart(fit, q, outcome.converged, from_scratch)
+            if changed:
+                outcome.converged = descend(fit, body, q, fit.search.tolerance)[1]
+            _choose_angles(fit, q, changed, from_scratch)
+            outcome.spike = _remember(fit, q, visible, from_scratch)
+        outcome.objective, outcome.empty = evaluate(fit, body, q), visible == 0
+        center = vector(fit.memory.center)
+        for marker in fit.markers:
+            put_vector(fitted[n, marker.column], add(vector(marker.fitted), center))
+            errors[n, marker.column] = math.sqrt(marker.square) if marker.visible else math.nan
+        for i, output in enumerate(fit.outputs):
+            motion[n, i] = drive(output, fit.functions, q[output.coordinate])[0]
+            observed = output.variable >= 0 and fit.variables[output.variable].sensitivity > 0.0
+            held[n, i] = not output.locked and not (visible and observed)
 
 
 @routine
-def _is_visible(position: Floats) -> bool:
-    return dot(vector(position), vector(position)) < FARTHEST * FARTHEST
+def _descend_from_last(fit: Fit, q: Floats, visible: int) -> tuple[bool, bool]:
+    """Descend from the last pose; after a spike, from the last good one if that fits as well.
 
-
-@routine
-def _look(problem: Problem, work: Work, positions: Floats) -> int:
-    """Take in one frame's markers, and count those that are visible and have weight."""
-    total, center, visible = 0.0, (0.0, 0.0, 0.0), 0
-    for m in range(len(problem.markers)):
-        position, weight = positions[problem.markers[m]["column"]], problem.markers[m]["weight"]
-        if weight > 0.0 and _is_visible(position):
-            total, visible = total + weight, visible + 1
-            center = add(center, scale(weight, vector(position)))
-    share = 1.0 / total if visible else 0.0
-    center = scale(share, center)
-    put_vector(work.memory[0]["center"], center)
-    for m in range(len(problem.markers)):
-        position, sight = positions[problem.markers[m]["column"]], work.sights[m]
-        shown = _is_visible(position)
-        sight["weight"] = share * problem.markers[m]["weight"] if shown else 0.0
-        put_vector(sight["seen"], subtract(vector(position), center) if shown else (0.0, 0.0, 0.0))
-    return visible
-
-
-@routine
-def _solve_frame(problem: Problem, work: Work, visible: int) -> int:
-    """Bring the current pose to this frame's minimum, and return the frame's flags."""
-    memory, body, poses = work.memory[0], problem.limbs[0], work.poses
-    q, anchor, stop = poses[CURRENT], poses[ANCHOR], body["variables"][1]
-    copy(q, poses[PREVIOUS])
-    afresh, converged, lost = visible > 2 * memory["most_seen"], True, False
-    if not afresh:
-        converged = _resume(problem, work, q)
-        lost = _is_spike(problem, work, body)
-        # When a long bad stretch ends, the angles that it left behind are no guide.
-        present = _misfit(work, body) + level(problem, NOTABLE)
-        relieved = RELIEF_FACTOR * present < _usual(problem, work, body)
-        afresh = relieved and visible >= memory["most_seen"]
-
-    changed = False
-    if afresh or (lost and not (memory["lost"] and _turned(problem, work, body) < LARGE_TURN)):
-        starts = FIRST_STARTS if afresh else LATER_STARTS
-        changed = find_pose(problem, work, q, starts, memory["frames"] == 0)
-    if not afresh:
-        changed |= _challenge_limbs(problem, work, q, converged)
-
-    if afresh:
-        for k in range(len(problem.variables)):
-            if problem.variables[k]["periodic"]:
-                anchor[problem.variables[k]["coordinate"]] = problem.variables[k]["middle"]
-    if changed or afresh:
-        converged = descend(problem, work, body, stop, q, EXACT, 0.0)[1]
-        _restore_undetermined(problem, work, q)
-        approach(problem, anchor, q)
-        _restore_undetermined(problem, work, q)
-    else:
-        approach(problem, anchor, q)
-    spike = _remember(problem, work, visible, afresh)
-    return CONVERGED * converged + SPIKE * spike
-
-
-@routine
-def _resume(problem: Problem, work: Work, q: Floats) -> bool:
-    """Descend from the last pose, or from the last good one if that fits as well."""
-    body, other, converged = problem.limbs[0], work.poses[BODY_TRY], False
-    stop, least = body["variables"][1], math.inf
-    for row in range(PREVIOUS, (GOOD if work.memory[0]["doubtful"] else PREVIOUS) + 1):
-        copy(work.poses[row], other)
-        if evaluate(problem, work, body, other) > level(problem, FAR):
-            carry(problem, work, body, other)
-        cost, settled = descend(problem, work, body, stop, other, EXACT, problem.steadiness)
-        if cost <= 1.001 * least + level(problem, NEGLIGIBLE):
-            copy(other, q)
+    Says whether that converged, and whether to start from scratch: the last pose is no guide if it
+    had few of these markers, or if it ends a long bad stretch.
+    """
+    search, body, trial = fit.search, fit.limbs[0], fit.poses[BODY_TRY]
+    copy(q, fit.poses[PREVIOUS])
+    if visible > 2 * fit.memory.most_visible:
+        return False, True
+    least, converged = math.inf, False
+    for row in range(PREVIOUS, (GOOD if fit.memory.limb_spiked else PREVIOUS) + 1):
+        copy(fit.poses[row], trial)
+        if evaluate(fit, body, trial) > cost_of(fit, search.far_error):
+            slide_to_markers(fit, body, trial)
+        fit.memory.steadiness = fit.steadiness
+        cost, settled = descend(fit, body, trial, search.tolerance)
+        cost -= steadiness_cost(fit, body, trial)
+        fit.memory.steadiness = 0.0
+        if cost <= (1.0 + search.min_gain) * least + cost_of(fit, search.negligible_error):
+            copy(trial, q)
             least, converged = cost, settled
         else:
-            evaluate(problem, work, body, q)
-    return converged
+            evaluate(fit, body, q)
+    _, present, usual = marker_levels(fit, body)
+    relieved = search.relief_factor * (present + cost_of(fit, search.notable_error)) < usual
+    return converged, relieved and visible >= fit.memory.most_visible
 
 
 @routine
-def _challenge_limbs(problem: Problem, work: Work, q: Floats, converged: bool) -> bool:
-    """Try each limb's rival, and fresh starts: several if it is upset, else one now and then."""
-    frame, pull, changed = work.memory[0]["frames"], problem.steadiness, False
-    for n in range(len(problem.limbs)):
-        limb, rival = problem.limbs[n], work.rivals[n]
-        if rival["cost"] < math.inf:
-            changed |= retry_limb(problem, work, n, q, FROM_RIVAL, 1, pull)
-        forks = limb["trunk"] < limb["variables"][1]
-        upset = not converged or _is_spike(problem, work, limb)
-        upset |= not forks and _turned(problem, work, limb) > LARGE_TURN
-        # While nothing close turns up, the starts grow rarer.
-        period = min(1 + (frame - rival["close"]) // LONGEST_PERIOD, LONGEST_PERIOD)
-        if upset and not (forks and n == 0):  # that is for `find_pose`
-            changed |= retry_limb(problem, work, n, q, FROM_FAR_END, LIMB_STARTS + 1, pull)
-            rival["close"] = rival["last"] = frame
-        elif frame >= rival["last"] + max(period, limb["period"]):
-            rival["last"], rival["starts"] = frame, rival["starts"] + 1
-            kind = FROM_FAR_END if rival["starts"] % RANDOM_EVERY else FROM_RANDOM
-            changed |= retry_limb(problem, work, n, q, kind, 1, pull)
-    return changed
+def _choose_angles(fit: Fit, q: Floats, changed: bool, from_scratch: bool) -> None:
+    """Of the poses that fit alike, take the one that follows on from the frames before."""
+    for variable in fit.variables:
+        if from_scratch and variable.periodic:
+            fit.poses[REFERENCE, variable.coordinate] = variable.middle
+    if changed:
+        _restore_undetermined(fit, q)
+    unwrap(fit, fit.poses[REFERENCE], q)
+    if changed:  # again, as unwrapping may have chosen the mirrored angles
+        _restore_undetermined(fit, q)
 
 
 @routine
-def _restore_undetermined(problem: Problem, work: Work, q: Floats) -> None:
-    """After a fresh start, give each coordinate that makes no difference its last value back."""
-    body, previous = problem.limbs[0], work.poses[PREVIOUS]
-    limit = evaluate(problem, work, body, q) * (1.0 + 1e-12) + level(problem, 1e-12)
-    for k in range(len(problem.variables)):
-        i = problem.variables[k]["coordinate"]
-        if problem.variables[k]["rotor"] < 0 or problem.variables[k]["periodic"]:
-            found, q[i] = q[i], previous[i]
-            if evaluate(problem, work, body, q) > limit:
+def _restore_undetermined(fit: Fit, q: Floats) -> None:
+    """After a restart, give each coordinate that makes no difference its last value back."""
+    body = fit.limbs[0]
+    limit = evaluate(fit, body, q) * (1.0 + 1e-12) + cost_of(fit, 1e-12)
+    for variable in fit.variables:
+        i = variable.coordinate
+        if variable.spherical < 0 or variable.periodic:
+            found, q[i] = q[i], fit.poses[PREVIOUS, i]
+            if evaluate(fit, body, q) > limit:
                 q[i] = found
-    evaluate(problem, work, body, q)
+    evaluate(fit, body, q)
 
 
 @routine
-def _remember(problem: Problem, work: Work, visible: int, afresh: bool) -> bool:
+def _remember(fit: Fit, q: Floats, visible: int, from_scratch: bool) -> bool:
     """Update what later frames are judged by, and say whether this one is a spike."""
-    memory, q, anchor = work.memory[0], work.poses[CURRENT], work.poses[ANCHOR]
-    spike = False
-    for n in range(len(problem.limbs)):
-        spike |= not afresh and _is_spike(problem, work, problem.limbs[n])
-    memory["lost"] = not afresh and _is_spike(problem, work, problem.limbs[0])
-    memory["doubtful"], memory["frames"] = spike, memory["frames"] + 1
-    memory["most_seen"] = max(memory["most_seen"], visible)
+    search, memory, reference, spike = fit.search, fit.memory, fit.poses[REFERENCE], False
+    for limb in fit.limbs:
+        spike |= not from_scratch and is_spike(fit, limb)
+    memory.body_spiked = spike and is_spike(fit, fit.limbs[0])
+    memory.limb_spiked, memory.frame = spike, memory.frame + 1
+    memory.most_visible = max(memory.most_visible, visible)
     if not spike:
-        copy(q, work.poses[GOOD])
+        copy(q, fit.poses[GOOD])
     for i in range(len(q)):
-        if not spike or abs(q[i] - anchor[i]) < LARGE_TURN:
-            anchor[i] = q[i]
-    for m in range(len(problem.markers)):
-        sight = work.sights[m]
-        square, usual = sight["square"], sight["usual"]
-        if sight["weight"] > 0.0 and (afresh or usual != usual):
-            sight["usual"] = square
-        elif sight["weight"] > 0.0:
-            square = min(square, SPIKE_FACTOR * usual + 2.0 * level(problem, NOTABLE))
-            sight["usual"] += (RISE if square > usual else FALL) * (square - usual)
+        if not spike or abs(q[i] - reference[i]) < search.large_turn:
+            reference[i] = q[i]
+    notable = 2.0 * cost_of(fit, search.notable_error)
+    for marker in fit.markers:
+        if marker.weight > 0.0 and (from_scratch or math.isnan(marker.usual)):
+            marker.usual = marker.square
+        elif marker.weight > 0.0:  # a spike counts only up to its threshold
+            change = min(marker.square, search.spike_factor * marker.usual + notable) - marker.usual
+            marker.usual += (search.usual_rise if change > 0.0 else search.usual_fall) * change
     return spike
-
-
-@routine
-def _misfit(work: Work, limb: Any) -> float:
-    total = 0.0
-    for m in range(limb["markers"][0], limb["markers"][1]):
-        total += 0.5 * work.sights[m]["weight"] * work.sights[m]["square"]
-    return total
-
-
-@routine
-def _usual(problem: Problem, work: Work, limb: Any) -> float:
-    """What `_misfit` has lately been for the markers that are now visible."""
-    total = 0.0
-    for m in range(limb["markers"][0], limb["markers"][1]):
-        weight, usual = work.sights[m]["weight"], work.sights[m]["usual"]
-        total += weight * (0.5 * usual if usual == usual else level(problem, NOTABLE))
-    return total
-
-
-@routine
-def _is_spike(problem: Problem, work: Work, limb: Any) -> bool:
-    notable = limb_weight(work, limb) * level(problem, NOTABLE)
-    return _misfit(work, limb) > SPIKE_FACTOR * _usual(problem, work, limb) + notable
-
-
-@routine
-def _turned(problem: Problem, work: Work, limb: Any) -> float:
-    """The largest change since the last frame of an angle before the limb's first fork."""
-    q, previous, largest = work.poses[CURRENT], work.poses[PREVIOUS], 0.0
-    for k in range(limb["variables"][0], limb["trunk"]):
-        if problem.variables[k]["angular"]:
-            i = problem.variables[k]["coordinate"]
-            largest = max(largest, abs(q[i] - previous[i]))
-    return largest

@@ -1,164 +1,148 @@
-"""The flat arrays that the solver's kernels walk: a constant `Problem` and a changing `Work`.
+"""The flat arrays that the solver's kernels walk, gathered in a `Fit`.
 
-Joints come depth first, and axes, variables and markers follow their order, so a limb is one run
-of rows in each. A pose ``q`` holds the coordinates of the model with its exact constraints folded
-in. A variable is one degree of freedom of it that a marker or a term depends on.
+A pose ``q`` holds the coordinates of the model with its exact constraints folded in. A *variable*
+is one degree of freedom of it that a term of the objective depends on. A *limb* is a subtree, and
+its *stem* is the part before its first fork. Joints come depth first, and axes, variables and
+markers follow their order, so a limb is one run of rows in each. An index of -1 means none.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.kinematics._kernels import PLACE
+from limbwork._kernels import routine
 from limbwork.model import Records
+from limbwork.tracking._settings import Search
 
 
-def _record(*fields: tuple) -> np.dtype:
-    return np.dtype(list(fields), align=True)
+def _record(**fields: Any) -> np.dtype:
+    """A type of row whose fields are attributes, compiled or not."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
-MARKER = _record(("joint", "i8"), ("column", "i8"), ("weight", "f8"), ("position", "f8", 3))
-AXIS = _record(
-    ("joint", "i8"),
-    ("variable", "i8"),
-    ("parent", "i8"),  # the next axis towards the world, or -1
-    ("slides", "?"),
+SEARCH = _record(**Search.__annotations__)
+MARKER = _record(
+    joint=int,
+    column=int,  # in the caller's arrays
+    position="3f8",  # in the joint's frame
+    given_weight=float,
+    # In this frame. Positions are from the memory's centre, which keeps their sums exact.
+    weight=float,  # 0 if hidden; they add up to 1
+    visible=bool,
+    measured="3f8",
+    fitted="3f8",
+    square=float,  # the squared error
+    usual=float,  # its recent level; NaN until the marker is first seen
 )
+# One turn or slide, of which a ball joint has three, and its present twist per unit of variable.
+AXIS = _record(joint=int, variable=int, parent=int, slides=bool, velocity="3f8", omega="3f8")
 VARIABLE = _record(
-    ("coordinate", "i8"),
-    ("parent", "i8"),  # in the Hessian's elimination tree, or -1
-    ("depth", "i8"),  # its number of ancestors there, which is its column of the packed Hessian
-    ("rotor", "i8"),  # or -1
-    ("lower", "f8"),  # the bounds of the search
-    ("upper", "f8"),
-    ("low", "f8"),  # the range that the model states, clamped or not
-    ("high", "f8"),
-    ("middle", "f8"),
-    ("unit", "f8"),  # what counts as a large step: 1 for an angle, the model's size for a length
-    ("angular", "?"),
-    ("periodic", "?"),  # a full turn changes nothing
-    ("wraps", "?"),  # periodic and clamped to a full turn or more
-    ("carries", "?"),  # slides the whole body through the world
+    coordinate=int,
+    parent=int,  # in the Hessian's elimination tree
+    depth=int,  # its number of ancestors there, which is its column of the packed Hessian
+    spherical=int,  # the spherical joint that it is part of
+    lower=float,  # the bounds of the search
+    upper=float,
+    range_lower=float,  # the range that the model states, clamped or not
+    range_upper=float,
+    middle=float,  # of that range; the default, if it spans a full turn
+    unit=float,  # of its steps: 1 for an angle, the model's size for a length
+    angular=bool,
+    periodic=bool,  # a full turn changes nothing
+    wraps=bool,  # periodic and clamped to a full turn or more
+    slides_body=bool,  # it slides the whole body through the world
+    # Its row of Newton's system.
+    frozen=bool,  # kept still for this descent
+    held=bool,  # frozen, unobserved, or pressing on a bound
+    pinned=bool,  # held, or taken to a bound by this step
+    rotates=bool,  # the step is part of a rotation vector, not a change of the coordinate
+    gradient=float,
+    sensitivity=float,  # about the most curvature that it could have; 0 if nothing observes it
+    solution=float,  # the right-hand side, and then the step before the bounds cut it
+    step=float,  # being tried
+    moved=float,  # the sum of the steps taken since the descent began
 )
-# Three variables that together make any rotation: a ball joint, or three turns about one point,
-# whose z-x-z Euler angles are slopes * coordinates + offsets.
-ROTOR = _record(
-    ("joint", "i8"),  # the last, whose frame is the turned one
-    ("variable", "i8"),  # the first
-    ("coordinates", "i8", 4),
-    ("slopes", "f8", 3),
-    ("offsets", "f8", 3),
-    ("markers", "i8", 2),
-    ("ball", "?"),
+# Three variables that make any rotation of a joint's frame.
+SPHERICAL = _record(
+    joint=int,
+    variable=int,  # the first
+    quaternion=bool,  # or else three turns, with z-x-z Euler angles slopes * coordinates + offsets
+    coordinates="4i8",
+    slopes="3f8",
+    offsets="3f8",
+    markers="2i8",  # the run of those that it turns
 )
-# A function of one coordinate, in the form that `drive` takes.
-_FUNCTION = (("curve", "i8"), ("slope", "f8"), ("intercept", "f8"), ("coordinate", "i8"))
-OUTPUT = _record(*_FUNCTION, ("variable", "i8"))
-# weight / 2 * (function(coordinate) - follower - target)², the follower being a variable or -1.
-TERM = _record(*_FUNCTION, ("variable", "i8"), ("follower", "i8"), ("weight", "f8"))
-# Runs of rows, as start and stop. The variables before ``trunk`` come before its first fork.
+# A function of one coordinate, in the form that `drive` takes, and that coordinate's variable.
+_FUNCTION = {"curve": int, "slope": float, "intercept": float, "coordinate": int, "variable": int}
+OUTPUT = _record(**_FUNCTION, locked=bool)  # one of the caller's coordinates
+SPRING = _record(**_FUNCTION, follower=int, weight=float, target=float)  # see `Spring`
 LIMB = _record(
-    ("joints", "i8", 2),
-    ("axes", "i8", 2),
-    ("variables", "i8", 2),
-    ("markers", "i8", 2),
-    ("trunk", "i8"),
-    ("period", "i8"),  # the fewest frames from one routine fresh start to the next
-)
-
-# Positions are measured from the centre of the visible markers, which keeps the sums exact.
-SIGHT = _record(
-    ("seen", "f8", 3),
-    ("fitted", "f8", 3),
-    ("weight", "f8"),  # 0 if hidden; they add up to 1
-    ("square", "f8"),  # the squared error
-    ("usual", "f8"),  # its recent level; NaN until the marker is first seen
-)
-LOCAL = _record(
-    ("gradient", "f8"),
-    ("scale", "f8"),  # the most curvature that its markers could give; 0 if it has none
-    ("step", "f8"),
-    ("right", "f8"),
-    ("moved", "f8"),  # the sum of steps since the descent began
-    ("pinned", "?"),  # for this step
-    ("frozen", "?"),  # for this descent
-    ("spherical", "?"),  # the step is a rotation vector, not a change of the coordinate
+    **dict.fromkeys(("joints", "axes", "variables", "markers"), "2i8"),  # runs: start and stop
+    stem="2i8",  # the run of variables before its first fork
+    forks=bool,
+    period=int,  # the fewest frames between routine restarts
+    # Its search so far.
+    runner_up_cost=float,  # inf if it has none
+    restarted=int,  # the frame of its last restart
+    contested=int,  # the last frame in which it was in doubt or had a contender
+    restarts=int,  # routine ones
 )
 MEMORY = _record(
-    ("center", "f8", 3),
-    ("frames", "i8"),
-    ("random", "i8"),
-    ("most_seen", "i8"),
-    ("doubtful", "?"),
-    ("lost", "?"),
+    center="3f8",  # of the visible markers
+    steadiness=float,  # in force: the fit's on the way from the last pose, or else 0
+    frame=int,
+    random=int,  # the generator's state
+    most_visible=int,  # markers in one frame
+    limb_spiked=bool,  # in the last frame, any limb
+    body_spiked=bool,
 )
-RIVAL = _record(
-    ("cost", "f8"),  # of the limb's second-best minimum; inf if none is known
-    ("last", "i8"),  # the frame of its last fresh start
-    ("close", "i8"),  # the last frame in which it was upset or had a close rival
-    ("starts", "i8"),
-)
-SUMS = 20
-_LONG_AGO = 30  # frames
+OUTCOME = _record(objective=float, converged=bool, spike=bool, empty=bool)  # of a frame
 
-# The rows of `Work.poses`. GOOD is the last pose with no spike, and ANCHOR settles which of the
-# equivalent angles are given.
-CURRENT, PREVIOUS, GOOD, ANCHOR, DEFAULT, BODY_TRY, LIMB_TRY, STEP_TRY = range(8)
-
-CONVERGED, SPIKE, EMPTY = 1, 2, 4
+# The rows of `Fit.poses`. GOOD is the last with no spike; of equivalent angles, those nearest to
+# REFERENCE are given out; a TRY is a candidate.
+CURRENT, PREVIOUS, GOOD, REFERENCE, DEFAULT, BODY_TRY, LIMB_TRY, STEP_TRY = range(8)
+MOMENTS = 20  # numbers for each joint; see `_markers`
 
 
-class Problem(NamedTuple):
-    """What stays the same from frame to frame. The first limb is the whole model."""
+class Fit(NamedTuple):
+    """The problem and the state of its solution. Kernels change it: each tracker has a copy."""
 
     joints: Records
     curves: Floats
     markers: Records
     axes: Records
     variables: Records
-    rotors: Records
-    terms: Records
+    sphericals: Records
+    springs: Records
     outputs: Records
-    functions: Floats  # the curves of terms and outputs
-    limbs: Records
+    functions: Floats  # the curves of springs and outputs
+    limbs: Records  # the first is the whole body
+    stems: Records  # the limbs again, each with only the variables of its stem
     size: float  # metres: how far the markers lie from their centre
     steadiness: float
-
-
-class Work(NamedTuple):
-    """Scratch space, and what is remembered between frames."""
-
+    search: Search  # as one `SEARCH` record, which kernels pass on by its address
+    memory: Any
     poses: Floats
+    runners_up: Floats  # each limb's second-best minimum
     places: Records
-    sights: Records
-    targets: Floats
-    sums: Floats
-    twists: Floats
-    locals: Records
-    hessian: Floats
+    moments: Floats
+    hessian: Floats  # packed: [k, depth of i] is the entry of variable k and its ancestor i
     factor: Floats
-    memory: Records
-    rivals: Records
-    rival_poses: Floats
 
 
-def fresh_work(problem: Problem, default: Floats) -> Work:
-    """The state before the first frame, at the pose ``default``."""
-    places, sights = np.zeros(len(problem.joints), PLACE), np.zeros(len(problem.markers), SIGHT)
-    places["rotation"], sights["usual"] = np.eye(3), np.nan
-    packed = len(problem.variables), problem.variables["depth"].max(initial=0) + 1
-    return Work(
-        poses=np.tile(default, (STEP_TRY + 1, 1)),
-        places=places,
-        sights=sights,
-        targets=np.zeros(len(problem.terms)),
-        sums=np.zeros((len(problem.joints), SUMS)),
-        twists=np.zeros((len(problem.axes), 6)),
-        locals=np.zeros(len(problem.variables), LOCAL),
-        hessian=np.zeros(packed),
-        factor=np.zeros(packed),
-        memory=np.zeros(1, MEMORY),
-        rivals=np.array([(np.inf, -n, -_LONG_AGO, n) for n in range(len(problem.limbs))], RIVAL),
-        rival_poses=np.tile(default, (len(problem.limbs), 1)),
-    )
+@routine
+def span(run: Any) -> range:
+    return range(run[0], run[1])
+
+
+@routine
+def copy(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):  # assigning to a slice may allocate, which a routine can't
+        target[i] = source[i]
+
+
+@routine
+def add_curvature(fit: Fit, i: int, k: int, value: float) -> None:
+    """Add to the Hessian's entry of two variables. One must be the other, or an ancestor of it."""
+    fit.hessian[max(i, k), fit.variables[min(i, k)].depth] += value

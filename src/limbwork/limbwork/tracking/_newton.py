@@ -10,176 +10,142 @@ from typing import Any
 
 from limbwork._core import Floats
 from limbwork._kernels import routine
-from limbwork.tracking._layout import STEP_TRY, Problem, Work
+from limbwork.tracking._layout import STEP_TRY, Fit, copy, span
 from limbwork.tracking._objective import differentiate, evaluate
 from limbwork.tracking._rotations import rotate
 
-# A last step this short leaves an error of about its square.
-EXACT, ROUGH, VERY_ROUGH = 1e-6, 1e-2, 0.1
-
-MOST_ITERATIONS = 200
-DAMPING_PER_SLOPE = 0.05
-LEAST_DAMPING, SETTLED_DAMPING, MOST_DAMPING = 1e-8, 1e-3, 1e12
-LONGEST_STEP = 1.0
-SADDLE_KICK, MOST_KICKS = 0.05, 4
-MOST_PASSES = 6
 RIGID = 1e40  # the curvature that pins a variable
 ROUNDING = 1e-14
 
 
 @routine
-def descend(
-    problem: Problem, work: Work, limb: Any, stop: int, q: Floats, tolerance: float, pull: float
-) -> tuple[float, bool]:
-    """Improve ``q`` in the limb's variables before ``stop``.
+def descend(fit: Fit, limb: Any, q: Floats, tolerance: float) -> tuple[float, bool]:
+    """Improve ``q`` in the limb's variables, and leave the limb evaluated there.
 
-    ``pull`` weighs the squared angles turned on the way. Returns the limb's objective, without
-    that, and whether a minimum was reached. The limb is left evaluated at ``q``.
+    Returns the limb's cost, and whether a minimum was reached.
     """
-    variables, local, trial = problem.variables, work.locals, work.poses[STEP_TRY]
-    start, caution, kicks = limb["variables"][0], 1.0, 0
-    for k in range(start, stop):
-        local[k]["moved"] = 0.0
-    cost = evaluate(problem, work, limb, q)
-    for _ in range(MOST_ITERATIONS):
-        differentiate(problem, work, limb, stop, q)
-        slope = _steepness(problem, work, start, stop, q, pull)
-        damping = base = max(LEAST_DAMPING, DAMPING_PER_SLOPE * min(slope, 1.0))
-        damping *= caution
-        noise, concave = ROUNDING * (cost + problem.size * math.sqrt(cost)), -1
-        while True:
-            failed = _solve(problem, work, start, stop, q, damping)
+    search, variables, trial = fit.search, fit.variables, fit.poses[STEP_TRY]
+    for k in span(limb.variables):
+        variables[k].moved = variables[k].step = 0.0
+    cost, boost, nudges = evaluate(fit, limb, q), 1.0, 0
+    for _ in range(search.max_iterations):
+        differentiate(fit, limb, q)
+        slope = min(_hold_variables(fit, limb, q), 1.0)
+        least_damping = max(search.min_damping, search.damping_per_slope * slope)
+        damping, concave = boost * least_damping, -1  # the boost recalls the last step's trouble
+        noise = ROUNDING * (cost + fit.size * math.sqrt(cost))
+        while True:  # damp more, until the Hessian is positive and its step goes down
+            failed = _find_step(fit, limb, q, damping)
             if failed >= 0:
                 concave = failed
             else:
-                length, toll = _advance(problem, work, start, stop, q, trial, pull)
-                new_cost = evaluate(problem, work, limb, trial)
-                if new_cost + toll <= cost + noise or length < ROUNDING:
+                length = _take_step(fit, limb, q, trial)
+                new_cost = evaluate(fit, limb, trial)
+                if new_cost <= cost + noise or length < ROUNDING:
                     break
-            damping *= 4.0
-            if damping > MOST_DAMPING:
-                return evaluate(problem, work, limb, q), False
+            damping *= search.damping_growth
+            if damping > search.max_damping:
+                return evaluate(fit, limb, q), False
         copy(trial, q)
-        for k in range(start, stop):
-            local[k]["moved"] += local[k]["step"]
-        cost, caution = new_cost, max(1.0, 0.25 * damping / base)
+        for k in span(limb.variables):
+            variables[k].moved, variables[k].step = variables[k].moved + variables[k].step, 0.0
+        cost, boost = new_cost, max(1.0, damping / least_damping / search.damping_growth)
         if length > tolerance:
             continue
-        if damping < SETTLED_DAMPING or (tolerance > EXACT and concave < 0):
+        if damping < search.settled_damping or (tolerance > search.tolerance and concave < 0):
             return cost, True
-        if concave >= 0 and length <= EXACT:
-            if kicks == MOST_KICKS:
+        if concave >= 0 and length <= search.tolerance:
+            if nudges == search.max_nudges:
                 break
             # A saddle, such as a straight limb that must bend, has no slope to follow.
-            variable, i = variables[concave], variables[concave]["coordinate"]
-            kick = math.copysign(SADDLE_KICK * variable["unit"], variable["middle"] - q[i])
-            q[i] = min(max(q[i] + kick, variable["lower"]), variable["upper"])
-            cost, caution, kicks = evaluate(problem, work, limb, q), 1.0, kicks + 1
+            variable, i = variables[concave], variables[concave].coordinate
+            nudge = math.copysign(search.saddle_nudge * variable.unit, variable.middle - q[i])
+            q[i] = min(max(q[i] + nudge, variable.lower), variable.upper)
+            cost, boost, nudges = evaluate(fit, limb, q), 1.0, nudges + 1
     return cost, False
 
 
 @routine
-def copy(source: Floats, target: Floats) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
-
-
-@routine
-def _steepness(
-    problem: Problem, work: Work, start: int, stop: int, q: Floats, pull: float
-) -> float:
-    """Add the pull, and return the largest scaled gradient that no bound holds back."""
+def _hold_variables(fit: Fit, limb: Any, q: Floats) -> float:
+    """Mark those that may not move, and return the others' steepest slope, as a step."""
     steepest = 0.0
-    for k in range(start, stop):
-        variable, local = problem.variables[k], work.locals[k]
-        if variable["angular"]:
-            local["gradient"] += pull * local["moved"]
-            work.hessian[k, variable["depth"]] += pull
-        if not _is_held(variable, local, q):
-            steepest = max(steepest, abs(local["gradient"]) / (local["scale"] * variable["unit"]))
+    for k in span(limb.variables):
+        variable, gradient = fit.variables[k], fit.variables[k].gradient
+        at_lower = q[variable.coordinate] <= variable.lower and gradient > 0.0
+        at_upper = q[variable.coordinate] >= variable.upper and gradient < 0.0
+        variable.held = at_lower or at_upper or variable.frozen or variable.sensitivity <= 0.0
+        if not variable.held:
+            steepest = max(steepest, abs(gradient) / (variable.sensitivity * variable.unit))
     return steepest
 
 
 @routine
-def _is_held(variable: Any, local: Any, q: Floats) -> bool:
-    value, gradient = q[variable["coordinate"]], local["gradient"]
-    at_lower, at_upper = value <= variable["lower"], value >= variable["upper"]
-    pressed = (at_lower and gradient > 0.0) or (at_upper and gradient < 0.0)
-    return pressed or local["frozen"] or local["scale"] <= 0.0
-
-
-@routine
-def _solve(problem: Problem, work: Work, start: int, stop: int, q: Floats, damping: float) -> int:
-    """Fill in the damped step, solving again with each variable that it takes to a bound there.
+def _find_step(fit: Fit, limb: Any, q: Floats, damping: float) -> int:
+    """Fill in the damped step. A variable that it takes to a bound is pinned for another solve.
 
     Returns -1, or a variable at which the damped Hessian is not positive.
     """
-    variables, local, hessian, factor = problem.variables, work.locals, work.hessian, work.factor
+    variables, hessian, factor = fit.variables, fit.hessian, fit.factor
+    start, stop = limb.variables[0], limb.variables[1]
     for k in range(start, stop):
-        local[k]["pinned"], local[k]["step"] = _is_held(variables[k], local[k], q), 0.0
-    for _ in range(MOST_PASSES):
+        variables[k].pinned, variables[k].step = variables[k].held, 0.0
+    for _ in range(fit.search.max_bound_passes):
         for k in range(start, stop):
-            depth, pinned = variables[k]["depth"], local[k]["pinned"]
+            variable, depth = variables[k], variables[k].depth
             for column in range(depth + 1):
                 factor[k, column] = hessian[k, column]
-            factor[k, depth] += RIGID if pinned else damping * local[k]["scale"]
-            local[k]["right"] = RIGID * local[k]["step"] if pinned else -local[k]["gradient"]
-        for k in range(stop - 1, start - 1, -1):
-            depth, i = variables[k]["depth"], variables[k]["parent"]
-            if not factor[k, depth] > 0.25 * damping * local[k]["scale"]:
+            factor[k, depth] += RIGID if variable.pinned else damping * variable.sensitivity
+            variable.solution = RIGID * variable.step if variable.pinned else -variable.gradient
+        for k in range(stop - 1, start - 1, -1):  # eliminate, from the leaves to the root
+            depth, i = variables[k].depth, variables[k].parent
+            if not factor[k, depth] > 0.25 * damping * variables[k].sensitivity:
                 return k
-            inverse, right = 1.0 / factor[k, depth], local[k]["right"]
-            local[k]["right"] = right * inverse
+            inverse, right = 1.0 / factor[k, depth], variables[k].solution
+            variables[k].solution = right * inverse
             while i >= start:
                 depth -= 1
                 ratio = factor[k, depth] * inverse
                 for column in range(depth + 1):
                     factor[i, column] -= ratio * factor[k, column]
                 factor[k, depth] = ratio
-                local[i]["right"] -= ratio * right
-                i = variables[i]["parent"]
+                variables[i].solution -= ratio * right
+                i = variables[i].parent
         settled = True
-        for k in range(start, stop):
+        for k in range(start, stop):  # substitute, from the root to the leaves
             variable = variables[k]
-            step, depth, i = local[k]["right"], variable["depth"], variable["parent"]
+            step, depth, i = variable.solution, variable.depth, variable.parent
             while i >= start:
                 depth -= 1
-                step -= factor[k, depth] * local[i]["right"]
-                i = variables[i]["parent"]
-            local[k]["right"] = step
-            if not local[k]["pinned"]:
-                value = q[variable["coordinate"]]
-                allowed = min(max(step, variable["lower"] - value), variable["upper"] - value)
-                local[k]["step"] = allowed
-                if allowed != step:
-                    local[k]["pinned"], settled = True, False
+                step -= factor[k, depth] * variables[i].solution
+                i = variables[i].parent
+            variable.solution = step
+            if not variable.pinned:
+                value = q[variable.coordinate]
+                variable.step = min(max(step, variable.lower - value), variable.upper - value)
+                if variable.step != step:
+                    variable.pinned, settled = True, False
         if settled:
             break
     return -1
 
 
 @routine
-def _advance(
-    problem: Problem, work: Work, start: int, stop: int, q: Floats, trial: Floats, pull: float
-) -> tuple[float, float]:
-    """``trial = q + step``, shortened if need be. Returns its length and what the pull charges."""
-    variables, local, length, toll = problem.variables, work.locals, 0.0, 0.0
-    for k in range(start, stop):
-        length = max(length, abs(local[k]["step"]) / variables[k]["unit"])
+def _take_step(fit: Fit, limb: Any, q: Floats, trial: Floats) -> float:
+    """``trial = q + step``, shortened if need be. Returns the length that the step had."""
+    variables, max_step, length = fit.variables, fit.search.max_step, 0.0
+    for k in span(limb.variables):
+        length = max(length, abs(variables[k].step) / variables[k].unit)
+    shortening = max_step / max(length, max_step)
     copy(q, trial)
-    for k in range(start, stop):
-        variable, i = variables[k], variables[k]["coordinate"]
-        if length > LONGEST_STEP:
-            local[k]["step"] *= LONGEST_STEP / length
-        step = local[k]["step"]
-        if variable["angular"]:
-            toll += pull * step * (local[k]["moved"] + 0.5 * step)
-        if local[k]["spherical"]:
-            rotor = problem.rotors[variable["rotor"]]
-            if k == rotor["variable"] + 2 and local[k]["scale"] > 0.0:
-                rotate(rotor, (local[k - 2]["step"], local[k - 1]["step"], step), trial)
-        elif step <= variable["lower"] - q[i]:
-            trial[i] = variable["lower"]
+    for k in span(limb.variables):
+        variable, i = variables[k], variables[k].coordinate
+        step = variable.step = shortening * variable.step
+        if variable.rotates:
+            spherical = fit.sphericals[variable.spherical]
+            if k == spherical.variable + 2 and variable.sensitivity > 0.0:
+                rotate(spherical, (variables[k - 2].step, variables[k - 1].step, step), trial)
+        elif step <= variable.lower - q[i]:  # exactly on the bound, whatever the rounding
+            trial[i] = variable.lower
         else:
-            trial[i] = variable["upper"] if step >= variable["upper"] - q[i] else q[i] + step
-    return length, toll
+            trial[i] = variable.upper if step >= variable.upper - q[i] else q[i] + step
+    return length

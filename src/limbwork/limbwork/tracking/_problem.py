@@ -1,153 +1,143 @@
 """From a model and its tasks to the solver's arrays."""
 
-import collections
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.kinematics import marker_positions
+from limbwork.kinematics import PLACE, marker_positions
 from limbwork.model import BALL, SLIDE, TURN, Model, Records
-from limbwork.tracking._constraints import Constraints, pack_functions
-from limbwork.tracking._layout import AXIS, LIMB, MARKER, OUTPUT, ROTOR, TERM, VARIABLE, Problem
+from limbwork.tracking import _layout as layout
+from limbwork.tracking._constraints import Spring, constrain, pack_constraints
+from limbwork.tracking._settings import Search
 
-_SQUARE = 1e-10  # the cosine under which two axes are at right angles
+Pairs = tuple[tuple[str, float], ...]  # names with their weights
+
+_RIGHT_ANGLE = 1e-10  # the cosine under which two axes are at right angles
 _FULL_TURN = 2 * math.pi - 1e-6
-_LIMB_PERIOD, _TIP_PERIOD, _FORKED_PERIOD = 1, 16, 32  # frames between fresh starts
-_LARGEST_TIP = 8  # variables in the outer part of a limb that gets fresh starts of its own
+_LONG_AGO = -30  # the frame at which a limb last had a contender, to begin with
 
 
-def build_problem(
-    constraints: Constraints, weights: Mapping[str, float], steadiness: float
-) -> Problem:
-    """The problem of fitting the markers that ``weights`` names, in that order of columns."""
-    model, terms, sources = constraints
-    joints, markers = _carriers(model, weights)
-    index = {name: i for i, name in enumerate(model.coordinate_names)}
-    size = _size(model, weights, joints, markers)
+@functools.lru_cache(maxsize=4)  # building takes as long as solving a short trial
+def build_fit(
+    model: Model, weights: Pairs, tasks: Pairs, stiffness: float, steadiness: float, search: Search
+) -> tuple[list[Spring], layout.Fit]:
+    """The springs, and the fit before its first frame. ``stiffness`` is the constraint weight."""
+    model, springs, sources = constrain(model, dict(tasks), stiffness)
+    joints, markers, size = _marked_joints(model, dict(weights))
     axes = _axes(joints)
-    moved_by = axes["variable"].tolist()  # coordinates, until the variables are numbered
-    pairs = [(index[t.leader], index[t.follower or t.leader]) for t in terms]
-    places = _places(moved_by, pairs)
-    number = {i: k for k, i in enumerate(places)}
-    axes["variable"] = [number[i] for i in moved_by]
-
-    variables = _variables(model, list(places), joints, axes, {*itertools.chain(*pairs)}, size)
-    _eliminate(variables, axes, [(number[a], number[b]) for a, b in pairs])
-    stops = _subtree_stops(joints)
-    rotors = _rotors(joints, stops, markers, axes, variables)
-
-    term_rows, outputs = np.zeros(len(terms), TERM), np.zeros(len(sources), OUTPUT)
-    for row, term, (a, b) in zip(term_rows, terms, pairs, strict=True):
-        row["coordinate"], row["variable"], row["weight"] = a, number[a], term.weight
-        row["follower"] = number[b] if term.follower else -1
-    outputs["coordinate"] = [index.get(leader or "", 0) for leader, _ in sources]
-    outputs["variable"] = [number.get(index.get(leader or "", -1), -1) for leader, _ in sources]
-    functions = [*(term.function for term in terms), *(function for _, function in sources)]
-    return Problem(
-        joints=joints,
-        curves=model.tree.curves.copy(),
-        markers=markers,
-        axes=axes,
-        variables=variables,
-        rotors=rotors,
-        terms=term_rows,
-        outputs=outputs,
-        functions=pack_functions(functions, term_rows, outputs),
-        limbs=_limbs(joints, stops, markers, axes, np.array(list(places.values()))),
-        size=size,
-        steadiness=float(steadiness),
+    moved_by = [model.coordinate_names[i] for i in axes["variable"]]
+    pairs = [(each.leader, each.follower or each.leader) for each in springs]
+    first_axes = _order_variables(moved_by, pairs)
+    number = {name: k for k, name in enumerate(first_axes)}
+    axes["variable"] = [number[name] for name in moved_by]
+    variables = _variables(model, number, joints, axes, {*itertools.chain(*pairs)}, size)
+    _find_elimination_tree(variables, axes, [(number[a], number[b]) for a, b in pairs])
+    limbs = _limbs(joints, markers, axes, [*first_axes.values()], search)
+    stems, places = limbs.copy(), np.zeros(len(joints), PLACE)
+    stems["variables"], places["rotation"] = limbs["stem"], np.eye(3)
+    clamps = [(c.lower, c.upper) if c.clamped else (-math.inf, math.inf) for c in model.coordinates]
+    start = np.clip(model.default_q, *np.transpose(clamps))
+    packed = len(variables), variables["depth"].max(initial=0) + 1
+    return springs, layout.Fit(
+        joints,
+        model.tree.curves.copy(),
+        markers,
+        axes,
+        variables,
+        _sphericals(joints, markers, axes, variables),
+        *pack_constraints(model, springs, sources, number),
+        limbs,
+        stems,
+        size,
+        steadiness,
+        search=cast(Search, np.array([search], layout.SEARCH)[0]),
+        memory=np.zeros(1, layout.MEMORY)[0],
+        poses=np.tile(start, (layout.STEP_TRY + 1, 1)),
+        runners_up=np.tile(start, (len(limbs), 1)),
+        places=places,
+        moments=np.zeros((len(joints), layout.MOMENTS)),
+        hessian=np.zeros(packed),
+        factor=np.zeros(packed),
     )
 
 
-def starting_pose(model: Model) -> Floats:
-    """The default pose, brought inside the clamps."""
-    lower = [each.lower if each.clamped else -math.inf for each in model.coordinates]
-    upper = [each.upper if each.clamped else math.inf for each in model.coordinates]
-    return np.clip(model.default_q, lower, upper)
-
-
-def _size(model: Model, names: Iterable[str], joints: Records, markers: Records) -> float:
-    """How far the markers lie from their centre, or else how long a link is."""
-    rows = [model.marker_names.index(name) for name in names]
-    spread = math.sqrt(marker_positions(model, model.default_q)[rows].var(axis=0).sum())
-    links = np.linalg.norm(
-        [*joints["position"][joints["parent"] > 0], *markers["position"]], axis=1
-    )
-    return max(spread, 0.5 * float(links.max())) or 1.0
-
-
-def _carriers(model: Model, weights: Mapping[str, float]) -> tuple[Records, Records]:
-    """The joints that move one of the markers, and the markers in their order."""
-    points = model.tree.markers[[model.marker_names.index(name) for name in weights]]
+def _marked_joints(model: Model, weights: Mapping[str, float]) -> tuple[Records, Records, float]:
+    """The joints that move one of the markers, the markers in their order, and the model's size."""
+    chosen = [model.marker_names.index(name) for name in weights]
+    points = model.tree.markers[chosen]
     parents, needed = model.tree.joints["parent"], np.zeros(len(model.tree.joints), bool)
     needed[[0, *points["joint"]]] = True
     for j in range(len(parents) - 1, 0, -1):
         needed[parents[j]] |= needed[j]
     rows, joints = np.cumsum(needed) - 1, model.tree.joints[needed]
     joints["parent"] = rows[joints["parent"]]
-    markers = np.zeros(len(points), MARKER)
+    markers = np.zeros(len(points), layout.MARKER)
     markers["joint"], markers["position"] = rows[points["joint"]], points["position"]
-    markers["column"], markers["weight"] = np.arange(len(points)), list(weights.values())
-    markers["weight"] /= markers["weight"].max()
-    return joints, markers[np.argsort(markers["joint"], kind="stable")]
+    markers["column"], markers["usual"] = np.arange(len(points)), np.nan
+    markers["given_weight"] = np.divide([*weights.values()], max(weights.values()))
+    # How far the markers lie from their centre, or else how long a link is.
+    spread = math.sqrt(marker_positions(model, model.default_q)[chosen].var(axis=0).sum())
+    links = [*joints["position"][joints["parent"] > 0], *points["position"]]
+    size = max(spread, 0.5 * float(np.linalg.norm(links, axis=1).max())) or 1.0
+    return joints, markers[np.argsort(markers["joint"], kind="stable")], size
 
 
 def _axes(joints: Records) -> Records:
-    rows: list[tuple[int, int, int, bool]] = []
-    last = [-1]
+    """Each has its coordinate in place of its variable, as those are not numbered yet."""
+    rows: list[tuple] = []
+    last = [-1]  # each joint's last axis
     for j, joint in enumerate(joints[1:], start=1):
         for k in range(joint["dofs"]):
             parent = len(rows) - 1 if k else last[joint["parent"]]
-            rows.append((j, joint["coordinate"] + k, parent, joint["kind"] == SLIDE))
+            rows.append((j, joint["coordinate"] + k, parent, joint["kind"] == SLIDE, 0.0, 0.0))
         last.append(len(rows) - 1)
-    return np.array(rows, AXIS)
+    return np.array(rows, layout.AXIS)
 
 
-def _places(moved_by: Sequence[int], pairs: Sequence[tuple[int, int]]) -> dict[int, int]:
-    """The coordinates that are variables, in order, each with the axis that it belongs beside."""
-    places: dict[int, int] = {}
-    for axis, i in enumerate(moved_by):
-        places.setdefault(i, axis)
+def _order_variables(moved_by: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[str, int]:
+    """The coordinates that are variables, in order, each with the first axis that it moves.
+
+    One that only a spring depends on goes beside the spring's other end, or else last.
+    """
+    first_axes = {name: moved_by.index(name) for name in moved_by}
     for a, b in [*pairs, *(pair[::-1] for pair in pairs)]:
-        if a in places:
-            places.setdefault(b, places[a])
-    for i in itertools.chain(*pairs):
-        places.setdefault(i, len(moved_by))
-    return dict(sorted(places.items(), key=lambda item: item[1]))
+        if a in first_axes:
+            first_axes.setdefault(b, first_axes[a])
+    first_axes |= {n: len(moved_by) for n in itertools.chain(*pairs) if n not in first_axes}
+    return dict(sorted(first_axes.items(), key=lambda item: item[1]))
 
 
 def _variables(
-    model: Model, order: list[int], joints: Records, axes: Records, in_terms: set[int], size: float
+    model: Model, names: Collection[str], joints: Records, axes: Records, sprung: set, size: float
 ) -> Records:
-    variables = np.zeros(len(order), VARIABLE)
-    variables["coordinate"], variables["rotor"] = order, -1
-    driven = joints[axes["joint"]]
+    variables, driven = np.zeros(len(names), layout.VARIABLE), joints[axes["joint"]]
     whole_turns = (driven["kind"] == TURN) & (driven["curve"] < 0) & (driven["slope"] % 1 == 0)
-    carrying = axes["slides"] & (driven["curve"] < 0)
+    root_slides = axes["slides"] & (driven["curve"] < 0)
     for a, parent in enumerate(axes["parent"]):
-        carrying[a] &= parent < 0 or carrying[parent]
-    for k, (variable, i) in enumerate(zip(variables, order, strict=True)):
-        each, own = model.coordinates[i], axes["variable"] == k
-        span, plain = each.upper - each.lower, own.any() and i not in in_terms
+        root_slides[a] &= parent < 0 or root_slides[parent]
+    for k, (variable, name) in enumerate(zip(variables, names, strict=True)):
+        variable.coordinate, variable.spherical = model.coordinate_names.index(name), -1
+        each, own = model.coordinates[variable.coordinate], axes["variable"] == k
+        variable.range_lower, variable.range_upper = ends = each.lower, each.upper
+        span, plain = each.upper - each.lower, own.any() and name not in sprung
         periodic = plain and whole_turns[own].all() and (span >= _FULL_TURN or not each.clamped)
         bounded = each.clamped and not periodic and each.kind != "quaternion"
-        variable["lower"] = each.lower if bounded else -math.inf
-        variable["upper"] = each.upper if bounded else math.inf
-        variable["low"], variable["high"] = each.lower, each.upper
-        default = min(max(each.default, each.lower), each.upper)
-        variable["middle"] = each.lower + span / 2 if span < _FULL_TURN else default
-        variable["angular"] = each.kind != "translational"
-        variable["unit"] = 1.0 if variable["angular"] else size
-        variable["periodic"], variable["wraps"] = periodic, periodic and each.clamped
-        variable["carries"] = plain and carrying[own].all()
+        variable.lower, variable.upper = ends if bounded else (-math.inf, math.inf)
+        variable.middle = ends[0] + span / 2 if span < _FULL_TURN else np.clip(each.default, *ends)
+        variable.angular = each.kind != "translational"
+        variable.unit = 1.0 if variable.angular else size
+        variable.periodic, variable.wraps = periodic, periodic and each.clamped
+        variable.slides_body = plain and root_slides[own].all()
     return variables
 
 
-def _eliminate(variables: Records, axes: Records, pairs: Sequence[tuple[int, int]]) -> None:
-    """Find the elimination tree: the kinematic one, but where couplers tie branches together."""
+def _find_elimination_tree(variables: Records, axes: Records, pairs: list[tuple[int, int]]) -> None:
+    """Fill in parents and depths: the kinematic tree, but where couplers tie branches together."""
     linked: list[set[int]] = [set() for _ in variables]
     chains: list[set[int]] = []
     for k, parent in zip(axes["variable"].tolist(), axes["parent"].tolist(), strict=True):
@@ -162,45 +152,36 @@ def _eliminate(variables: Records, axes: Records, pairs: Sequence[tuple[int, int
         variables["depth"][k] = variables["depth"][parent] + 1 if parent >= 0 else 0
 
 
-def _subtree_stops(joints: Records) -> list[int]:
-    stops = list(range(1, len(joints) + 1))
-    for j in range(len(joints) - 1, 0, -1):
-        stops[joints["parent"][j]] = max(stops[joints["parent"][j]], stops[j])
-    return stops
+def _subtree_stop(joints: Records, j: int) -> int:
+    """The row just past a joint's subtree."""
+    return j + 1 + int(np.append(joints["parent"][j + 1 :] < j, True).argmax())
 
 
-def _rotors(
-    joints: Records, stops: list[int], markers: Records, axes: Records, variables: Records
-) -> Records:
-    """Ball joints and their like. Their variables are told so."""
-    rotors: list[Records] = []
-    uses = collections.Counter(axes["variable"].tolist())
+def _sphericals(joints: Records, markers: Records, axes: Records, variables: Records) -> Records:
+    """Ball joints, and three free turns at right angles about one point. Marks their variables."""
+    found: list[tuple] = []
+    uses = np.bincount(axes["variable"])
     for a in range(len(axes) - 2):
         own, rows = axes["variable"][a : a + 3], axes["joint"][a : a + 3]
-        three, rotor = joints[rows], np.zeros((), ROTOR)
-        if three["kind"][0] == BALL and rows[0] == rows[2]:
-            rotor["ball"] = True
-        elif (
-            all(uses[k] == 1 for k in own.tolist())
+        three, stop = joints[rows], _subtree_stop(joints, rows[2])
+        is_ball = three["kind"][0] == BALL and rows[0] == rows[2]
+        if is_ball or (
+            (uses[own] == 1).all()
             and variables["periodic"][own].all()
-            and (variables["rotor"][own] < 0).all()
+            and (variables["spherical"][own] < 0).all()
             and (np.abs(three["slope"]) == 1).all()
-            and stops[rows[0]] == stops[rows[2]]
+            and _subtree_stop(joints, rows[0]) == stop
             and (three["parent"][1:] == rows[:2]).all()
             and not any(row in markers["joint"] for row in rows[:2])
             and np.abs(three["position"][1:]).max() < 1e-12
-            and np.abs(three["rotation"][1:, 2, 2]).max() < _SQUARE
+            and np.abs(three["rotation"][1:, 2, 2]).max() < _RIGHT_ANGLE
         ):
-            rotor["slopes"] = three["slope"]
-            rotor["offsets"] = three["intercept"] + _euler_offsets(*three["rotation"][1:])
-        else:
-            continue
-        rotor["joint"], rotor["variable"] = rows[2], own[0]
-        rotor["coordinates"] = [*variables["coordinate"][own], three["w"][2]]
-        rotor["markers"] = np.searchsorted(markers["joint"], [rows[2], stops[rows[2]]])
-        variables["rotor"][own] = len(rotors)
-        rotors.append(rotor)
-    return np.array(rotors, ROTOR)
+            variables["spherical"][own] = len(found)
+            coordinates = [*variables["coordinate"][own], three["w"][2]]
+            offsets = three["intercept"] + _euler_offsets(*three["rotation"][1:])
+            turned = np.searchsorted(markers["joint"], [rows[2], stop])
+            found.append((rows[2], own[0], is_ball, coordinates, three["slope"], offsets, turned))
+    return np.array(found, layout.SPHERICAL)
 
 
 def _euler_offsets(a: Floats, b: Floats) -> Floats:
@@ -210,32 +191,23 @@ def _euler_offsets(a: Floats, b: Floats) -> Floats:
 
 
 def _limbs(
-    joints: Records, stops: list[int], markers: Records, axes: Records, places: np.ndarray
+    joints: Records, markers: Records, axes: Records, first_axes: list, search: Search
 ) -> Records:
-    """The whole model, each branch of it, and the short ends that follow a marker."""
+    """The whole body, each branch of it, and the short ends that follow a marker."""
     children = np.bincount(joints["parent"][1:], minlength=len(joints))
-
-    def variable_at(joint: int) -> int:
-        return int(np.searchsorted(places, np.searchsorted(axes["joint"], joint)))
-
-    def limb(first: int, stop: int, period: int) -> tuple:
-        last = first
-        while children[last] == 1:
-            last += 1
-        span = [max(first, 1), stop]
-        return (
-            span,
-            np.searchsorted(axes["joint"], span),
-            [variable_at(first), variable_at(stop) if first else len(places)],
-            np.searchsorted(markers["joint"], [first, stop]),
-            variable_at(last + 1),
-            _FORKED_PERIOD if last + 1 < stop else period,
-        )
-
-    rows = [limb(0, len(joints), _LIMB_PERIOD)]
-    for j, parent in enumerate(joints["parent"][1:], start=1):
-        count = variable_at(stops[j]) - variable_at(j)
-        is_tip = parent > 0 and parent in markers["joint"] and count <= _LARGEST_TIP
-        if count and (children[parent] > 1 or is_tip):
-            rows.append(limb(j, stops[j], _LIMB_PERIOD if children[parent] > 1 else _TIP_PERIOD))
-    return np.array(rows, LIMB)
+    # Where each joint's rows start in the other tables.
+    axis, marker = (np.searchsorted(t["joint"], range(len(joints) + 1)) for t in (axes, markers))
+    variable = np.searchsorted(first_axes, axis)
+    limbs: list[tuple] = []
+    for j, parent in enumerate(joints["parent"]):
+        stop, is_branch = _subtree_stop(joints, j), j == 0 or children[parent] > 1
+        start, end = variable[j], variable[stop] if j else len(first_axes)
+        is_tip = parent and parent in markers["joint"] and end - start <= search.max_tip_variables
+        if j == 0 or (end > start and (is_branch or is_tip)):
+            fork, n = j + 1 + np.argmax(children[j:] != 1), len(limbs)  # the row past the stem
+            period = 1 if is_branch else search.tip_period
+            runs = (max(j, 1), stop), axis[[j, stop]], (start, end), marker[[j, stop]]
+            stem = (start, variable[fork]), variable[fork] < end
+            so_far = math.inf, -n, _LONG_AGO, n  # staggered, so that restarts fall in turn
+            limbs.append((*runs, *stem, search.forked_period if fork < stop else period, *so_far))
+    return np.array(limbs, layout.LIMB)

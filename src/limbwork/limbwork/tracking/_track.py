@@ -10,12 +10,10 @@ from limbwork.errors import LimbworkError, listed
 from limbwork.model import UNIT_OF_KIND, Model
 from limbwork.series import Series
 from limbwork.tracking._alignment import check_markers
-from limbwork.tracking._layout import CONVERGED, EMPTY, SPIKE
 from limbwork.tracking._result import Tracking
-from limbwork.tracking._tracker import Frames, Tracker
+from limbwork.tracking._tracker import Tracker
 
 _FRAMES_PER_CALL = 250  # between which progress shows and Ctrl-C is heard
-_QUIET_SECONDS = 1.0
 
 
 def track(
@@ -65,32 +63,27 @@ def track(
     names, times = tracker.marker_names, markers.times
     positions = np.ascontiguousarray(markers.select(names).values)
     targets = tracker._target_rows(coordinate_targets or {}, len(times))
-    parts = [tracker._solve(positions[n], targets[n]) for n in _chunks(len(times), progress)]
-    out = Frames(*map(np.concatenate, zip(*parts, strict=True)))
+    starts = range(0, len(times), _FRAMES_PER_CALL)
+    chunks: Iterable[slice] = [slice(n, n + _FRAMES_PER_CALL) for n in starts]
+    if progress and len(starts) > 1:
+        from tqdm import tqdm
 
-    empty = out.flagged(EMPTY)
-    first = int(empty.argmin())
-    out.q[:first], out.fitted[:first] = out.q[first], out.fitted[first]
+        chunks = tqdm(chunks, "IK", unit=" frames", unit_scale=_FRAMES_PER_CALL, delay=1.0)
+    parts = [tracker._solve(positions[n], targets[n]) for n in chunks]
+    q, fitted, errors, held, outcomes = map(np.concatenate, zip(*parts, strict=True))
+    first = outcomes["empty"].argmin()
+    q[:first], fitted[:first] = q[first], fitted[first]
     units = [UNIT_OF_KIND.get(each.kind, "") for each in model.coordinates]
     return Tracking(
         model=tracker.model,
-        motion=Series(times, model.coordinate_names, out.q, units),
-        fitted=Series(times, names, out.fitted, "m"),
-        errors=Series(times, names, out.errors, "m"),
-        objective=out.objective,
-        converged=out.flagged(CONVERGED),
-        spikes=out.flagged(SPIKE),
-        empty=empty,
-        held=out.held,
+        motion=Series(times, model.coordinate_names, q, units),
+        fitted=Series(times, names, fitted, "m"),
+        errors=Series(times, names, errors, "m"),
+        objective=outcomes["objective"].copy(),
+        converged=outcomes["converged"].copy(),
+        spikes=outcomes["spike"].copy(),
+        empty=outcomes["empty"].copy(),
+        held=held,
         missing=tuple(name for name in wanted if name not in used),
         ignored=tuple(name for name in markers.names if name not in wanted),
     )
-
-
-def _chunks(count: int, progress: bool) -> Iterable[slice]:
-    chunks = [slice(n, n + _FRAMES_PER_CALL) for n in range(0, count, _FRAMES_PER_CALL)]
-    if not progress or len(chunks) < 2:
-        return chunks
-    from tqdm import tqdm
-
-    return tqdm(chunks, "IK", unit=" frames", unit_scale=_FRAMES_PER_CALL, delay=_QUIET_SECONDS)

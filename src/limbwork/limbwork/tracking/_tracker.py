@@ -1,8 +1,9 @@
 """The solver with its memory, for a stream of frames."""
 
-import functools
+import copy
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from limbwork._core import Floats, as_floats
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model import Model
-from limbwork.tracking._constraints import Constraints, constrain, released
-from limbwork.tracking._frames import follow
-from limbwork.tracking._layout import CONVERGED, SPIKE, Problem, fresh_work
-from limbwork.tracking._problem import build_problem, starting_pose
+from limbwork.tracking._frames import fit_frames
+from limbwork.tracking._layout import OUTCOME, Fit
+from limbwork.tracking._problem import build_fit
+from limbwork.tracking._settings import Search
 
 Flags = NDArray[np.bool_]
-_Weights = tuple[tuple[str, float], ...]
 
 
 class Pose(NamedTuple):
@@ -41,20 +41,6 @@ class Pose(NamedTuple):
     converged: bool
     spike: bool
     held: Flags
-
-
-class Frames(NamedTuple):
-    """What the kernel fills in, with frames along the first axis."""
-
-    q: Floats
-    fitted: Floats
-    errors: Floats
-    objective: Floats
-    flags: NDArray[np.int64]
-    held: Flags
-
-    def flagged(self, flag: int) -> Flags:
-        return (self.flags & flag) != 0
 
 
 class Tracker:
@@ -81,6 +67,8 @@ class Tracker:
         marker_names: The order of the positions that `step` takes.
     """
 
+    _search = Search()
+
     def __init__(
         self,
         model: Model,
@@ -94,29 +82,27 @@ class Tracker:
     ) -> None:
         weights = _marker_weights(model, marker_weights)
         single = [each.name for each in model.coordinates if each.kind != "quaternion"]
-        pulls = _weights("coordinate", coordinate_weights or {}, single)
+        tasks = _weights("coordinate", coordinate_weights or {}, single)
         unclamp = [unclamp] if isinstance(unclamp, str) else list(unclamp)
         _check_names("coordinate to unclamp", unclamp, single)
-        constraint_weight = _weight("constraint_weight", constraint_weight, finite=False)
-        self.model, self.marker_names = released(model, unclamp), tuple(weights)
-        constraints, self._problem, self._default = _prepare(
+        freed = (replace(c, clamped=False) if c.name in unclamp else c for c in model.coordinates)
+        self.model = replace(model, coordinates=tuple(freed)) if unclamp else model
+        self.marker_names, self._tasks = tuple(weights), tuple(tasks)
+        self._springs, self._fresh = build_fit(
             self.model,
             tuple(weights.items()),
-            tuple(pulls.items()),
-            constraint_weight,
+            tuple(tasks.items()),
+            _weight("constraint_weight", constraint_weight, finite=False),
             _weight("steadiness", steadiness),
+            self._search,
         )
-        self._pulled, self._terms = tuple(pulls), constraints.terms
-        # Coordinates that could move, but that no marker or task ever will.
-        movable = np.array([leader is not None for leader, _ in constraints.sources])
-        self._untracked = movable & (self._problem.outputs["variable"] < 0)
-        self._targets = np.array([[term.target for term in self._terms]], dtype=np.float64)
+        self._targets = np.array([[each.target for each in self._springs]], dtype=np.float64)
         self._targets = self._target_rows(coordinate_targets or {}, 1)
         self.reset()
 
     def reset(self) -> None:
         """Forget the frames so far: the next pose is found from scratch."""
-        self._work = fresh_work(self._problem, self._default)
+        self._fit = Fit._make(map(copy.copy, self._fresh))
 
     def step(self, positions: ArrayLike, *, targets: Mapping[str, float] | None = None) -> Pose:
         """Fit the next frame.
@@ -129,56 +115,31 @@ class Tracker:
         if positions.shape != shape:
             raise LimbworkError(f"positions must have shape {shape}, not {positions.shape}")
         rows = self._target_rows(targets, 1) if targets else self._targets
-        out = self._solve(positions[None].copy(), rows)
-        flags = int(out.flags[0])
-        return Pose(
-            q=out.q[0],
-            fitted=out.fitted[0],
-            errors=out.errors[0],
-            objective=float(out.objective[0]),
-            converged=bool(flags & CONVERGED),
-            spike=bool(flags & SPIKE),
-            held=out.held[0],
-        )
+        q, fitted, errors, held, outcomes = self._solve(positions[None].copy(), rows)
+        objective, converged, spike, _ = outcomes.item(0)
+        return Pose(q[0], fitted[0], errors[0], objective, converged, spike, held[0])
 
-    def _solve(self, positions: Floats, targets: Floats) -> Frames:
-        """Fit the next frames: contiguous (frames, markers, 3) and (frames, terms)."""
-        count, coordinates = len(positions), len(self._untracked)
-        out = Frames(
-            np.empty((count, coordinates)),
-            np.empty(positions.shape),
-            np.empty(positions.shape[:2]),
-            np.empty(count),
-            np.empty(count, np.int64),
-            np.empty((count, coordinates), np.bool_),
-        )
-        follow(self._problem, self._work, positions, targets, *out)
-        out.held[:] |= self._untracked
+    def _solve(self, positions: Floats, targets: Floats) -> tuple[np.ndarray, ...]:
+        """`fit_frames` of the next frames, in contiguous arrays; returns what it fills in."""
+        shape = len(positions), len(self.model.coordinates)
+        q, fitted, errors = np.empty(shape), np.empty_like(positions), np.empty(positions.shape[:2])
+        out = q, fitted, errors, np.empty(shape, bool), np.zeros(len(positions), OUTCOME)
+        fit_frames(self._fit, positions, targets, out)
         return out
 
     def _target_rows(self, targets: Mapping[str, ArrayLike], count: int) -> Floats:
-        """(count, terms), with the standing targets where none is given."""
-        _check_names("coordinate with a weight", targets, self._pulled)
+        """(count, springs), with the standing targets where none is given."""
+        _check_names("coordinate with a weight", targets, self._tasks)
         rows = np.repeat(self._targets, count, axis=0)
-        for column, term in enumerate(self._terms):
-            if term.task is not None and term.task in targets:
-                values = as_floats(f"the target of '{term.task}'", targets[term.task])
+        for column, task in enumerate(each.task for each in self._springs):
+            if task is not None and task in targets:
+                values = as_floats(f"the target of '{task}'", targets[task])
                 if values.shape not in ((), (count,)) or np.isinf(values).any():
                     raise LimbworkError(
-                        f"the target of '{term.task}' must be one finite number, or one per frame"
+                        f"the target of '{task}' must be one finite number, or one per frame"
                     )
                 rows[:, column] = values
         return rows
-
-
-@functools.lru_cache(maxsize=4)
-def _prepare(
-    model: Model, weights: _Weights, pulls: _Weights, constraint_weight: float, steadiness: float
-) -> tuple[Constraints, Problem, Floats]:
-    """What the trials of one model share. It takes as long to build as a short one to solve."""
-    constraints = constrain(model, dict(pulls), constraint_weight)
-    problem = build_problem(constraints, dict(weights), steadiness)
-    return constraints, problem, starting_pose(constraints.model)
 
 
 def _marker_weights(model: Model, given: Mapping[str, float] | None) -> dict[str, float]:

@@ -6,65 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.spatial.transform import Rotation
-from tracking_samples import objective, person, ranges, record, sway
+from tracking_samples import CURVE, arm, objective, person, random_tree, ranges, record, sway
 
 from limbwork import LimbworkError
 from limbwork.kinematics import marker_jacobians, marker_positions
-from limbwork.model import Body, Coordinate, Coupler, Function, Marker, Model, Motion
-from limbwork.model._parts import free_joint
+from limbwork.model import Coupler, Function, Marker
 from limbwork.model._tree import rigid_pose
 from limbwork.tracking import Tracker, track
-
-CURVE = Function.spline([-2, -1, 0, 1, 2], [-1.4, -0.5, 0.0, 0.7, 1.1])
-
-
-def random_tree(seed):
-    """Every kind of joint, in a random tree, with couplers that tie branches together."""
-    rng = np.random.default_rng(seed)
-    free, coordinates = free_joint("root")
-    bodies, coordinates, single = [Body("b0", motions=(free,))], list(coordinates), []
-    for n, kind in enumerate(rng.permutation(["ball", "gimbal", "curve", "slide", *["turn"] * 4])):
-        name, axes = f"b{n + 1}", Rotation.random(random_state=rng).as_matrix()
-        if kind == "ball":
-            coordinates += [Coordinate(f"{name}{a}", "quaternion") for a in "xyz"]
-            coordinates += [Coordinate(f"{name}w", "quaternion", default=1.0, dof=None)]
-            motions = (Motion("ball", tuple(f"{name}{a}" for a in "xyzw")),)
-        elif kind == "gimbal":
-            coordinates += [Coordinate(f"{name}{i}") for i in range(3)]
-            lines = [Function.linear(rng.choice([-1, 1]), rng.normal()) for _ in range(3)]
-            order = 0, 1, rng.choice([0, 2])
-            motions = tuple(
-                Motion("turn", (f"{name}{i}",), axes[order[i]], lines[i]) for i in range(3)
-            )
-        else:
-            coordinates.append(
-                Coordinate(name, "translational" if kind == "slide" else "rotational")
-            )
-            single.append(name)
-            motions = (Motion("slide" if kind == "slide" else "turn", (name,), axes[0]),)
-            if kind == "curve":
-                motions += (Motion("slide", (name,), axes[1], CURVE.then(Function.linear(0.1))),)
-        mount = rigid_pose(Rotation.random(random_state=rng).as_matrix(), rng.normal(0, 0.2, 3))
-        bodies.append(Body(name, f"b{rng.integers(max(0, n - 2), n + 1)}", mount, motions))
-    markers = [
-        Marker(f"{b.name}_{i}", b.name, rng.normal(0, 0.1, 3)) for b in bodies for i in "123"
-    ]
-    a, b, c, d = rng.permutation(single)[:4]
-    couplers = Coupler(a, b, CURVE), Coupler(c, d, Function.linear(-0.5, 0.1))
-    return Model(tuple(bodies), tuple(coordinates), tuple(markers), couplers=couplers)
-
-
-def arm(**changes):
-    """Three links in a plane, with a marker at the end of each."""
-    link = rigid_pose(position=(0.3, 0, 0))
-    bodies = tuple(
-        Body(name, parent, link if parent else np.eye(4), (Motion("turn", (name,)),))
-        for name, parent in zip("abc", (None, "a", "b"), strict=True)
-    )
-    coordinates = tuple(Coordinate(name, **changes.get(name, {})) for name in "abc")
-    markers = tuple(Marker(name, name, (0.3, 0, 0)) for name in "abc")
-    return Model(bodies, coordinates, markers, couplers=changes.get("couplers", ()))
 
 
 def least(cost, start, bounds=None):

@@ -1,12 +1,25 @@
-"""A small person and its motions, and OpenSim's objective written out plainly."""
+"""Small models and their motions, and OpenSim's objective written out plainly."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from limbwork import Series
 from limbwork.formats import parse_model
 from limbwork.kinematics import marker_positions
+from limbwork.model import (
+    Body,
+    Coordinate,
+    Coupler,
+    Function,
+    Marker,
+    Model,
+    Motion,
+    free_joint,
+    rigid_pose,
+)
 
 RATE = 60.0
+CURVE = Function.spline([-2, -1, 0, 1, 2], [-1.4, -0.5, 0.0, 0.7, 1.1])
 
 
 def person_text(root_turns="zxy", root_range=""):
@@ -45,6 +58,54 @@ def person_text(root_turns="zxy", root_range=""):
 
 def person(**options):
     return parse_model(person_text(**options))
+
+
+def random_tree(seed):
+    """Every kind of joint, in a random tree, with couplers that tie branches together."""
+    rng = np.random.default_rng(seed)
+    free, coordinates = free_joint("root")
+    bodies, coordinates, single = [Body("b0", motions=(free,))], list(coordinates), []
+    for n, kind in enumerate(rng.permutation(["ball", "gimbal", "curve", "slide", *["turn"] * 4])):
+        name, axes = f"b{n + 1}", Rotation.random(random_state=rng).as_matrix()
+        if kind == "ball":
+            coordinates += [Coordinate(f"{name}{a}", "quaternion") for a in "xyz"]
+            coordinates += [Coordinate(f"{name}w", "quaternion", default=1.0, dof=None)]
+            motions = (Motion("ball", tuple(f"{name}{a}" for a in "xyzw")),)
+        elif kind == "gimbal":
+            coordinates += [Coordinate(f"{name}{i}") for i in range(3)]
+            lines = [Function.linear(rng.choice([-1, 1]), rng.normal()) for _ in range(3)]
+            order = 0, 1, rng.choice([0, 2])
+            motions = tuple(
+                Motion("turn", (f"{name}{i}",), axes[order[i]], lines[i]) for i in range(3)
+            )
+        else:
+            coordinates.append(
+                Coordinate(name, "translational" if kind == "slide" else "rotational")
+            )
+            single.append(name)
+            motions = (Motion("slide" if kind == "slide" else "turn", (name,), axes[0]),)
+            if kind == "curve":
+                motions += (Motion("slide", (name,), axes[1], CURVE.then(Function.linear(0.1))),)
+        mount = rigid_pose(Rotation.random(random_state=rng).as_matrix(), rng.normal(0, 0.2, 3))
+        bodies.append(Body(name, f"b{rng.integers(max(0, n - 2), n + 1)}", mount, motions))
+    markers = [
+        Marker(f"{b.name}_{i}", b.name, rng.normal(0, 0.1, 3)) for b in bodies for i in "123"
+    ]
+    a, b, c, d = rng.permutation(single)[:4]
+    couplers = Coupler(a, b, CURVE), Coupler(c, d, Function.linear(-0.5, 0.1))
+    return Model(tuple(bodies), tuple(coordinates), tuple(markers), couplers=couplers)
+
+
+def arm(**changes):
+    """Three links in a plane, with a marker at the end of each."""
+    link = rigid_pose(position=(0.3, 0, 0))
+    bodies = tuple(
+        Body(name, parent, link if parent else np.eye(4), (Motion("turn", (name,)),))
+        for name, parent in zip("abc", (None, "a", "b"), strict=True)
+    )
+    coordinates = tuple(Coordinate(name, **changes.get(name, {})) for name in "abc")
+    markers = tuple(Marker(name, name, (0.3, 0, 0)) for name in "abc")
+    return Model(bodies, coordinates, markers, couplers=changes.get("couplers", ()))
 
 
 def column(model, name):
