@@ -128,12 +128,14 @@ def test_the_check_fails_on_a_round_trip_that_misses(monkeypatch):
     assert "don't lead back" in check_ankle(LEFT_LEG).problems[0]
 
 
+@pytest.mark.slow
 def test_the_command_reports_and_plots(run_limbwork, tmp_path):
     report = run_limbwork("ankle", "check", EXAMPLE, "--plot", tmp_path / "ankle.png").stdout
     assert "right a(pitch, -roll) = -left a(pitch, roll)" in report and report.endswith("OK\n")
     assert (tmp_path / "ankle.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

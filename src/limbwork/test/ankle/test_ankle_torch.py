@@ -48,6 +48,7 @@ def test_float32_stays_float32_and_has_finite_gradients(leg):
     assert poses.grad.isfinite().all()
 
 
+@pytest.mark.slow
 @every_leg
 def test_gradients_match_finite_differences_inside_and_on_the_limits(leg):
     poses = torch.tensor(RAW[:, 4:40], requires_grad=True)
@@ -65,12 +66,14 @@ def test_one_bad_row_spoils_no_other_and_no_gradient():
     assert angles.grad.isfinite().all()
 
 
+@pytest.mark.slow
 def test_no_value_leaves_its_device():
     """The meta device holds no data, so it refuses any read from the host."""
     results = pipeline(LEGS["all"], *torch.empty(2, 7, 3, device="meta"))
     assert {(each.device.type, each.shape[:2]) for each in results} == {("meta", (7, 3))}
 
 
+@pytest.mark.slow
 def test_torch_compile_takes_the_mapping_whole():
     def step(poses):
         pitch, roll, _ = ankle.clamp_pose(leg, *poses)

@@ -14,6 +14,8 @@ import pytest
 
 from limbwork.ankle import clamp_pose, joint_to_motor, load_ankle
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("viser")
 psutil = pytest.importorskip("psutil")
 expect = pytest.importorskip("playwright.sync_api").expect
