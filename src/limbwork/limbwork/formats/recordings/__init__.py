@@ -3,8 +3,8 @@
 from limbwork.formats.recordings._csv import guarded_cell
 from limbwork.formats.recordings._describe import describe_data
 from limbwork.formats.recordings._gaps import Gap, fill_gaps, find_gaps
-from limbwork.formats.recordings._peek import peek, read_kind
-from limbwork.formats.recordings._read import read_markers, read_motion
+from limbwork.formats.recordings._load import peek
+from limbwork.formats.recordings._read import read_kind, read_markers, read_motion
 from limbwork.formats.recordings._units import in_si, length_unit
 from limbwork.formats.recordings._write import (
     MARKER_SUFFIXES,

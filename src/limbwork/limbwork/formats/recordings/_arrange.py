@@ -14,11 +14,7 @@ _CLEARLY = 4  # times longer, or smoother
 
 
 def arrange(
-    recording: Recording,
-    markers: bool,
-    expected: Sequence[str] | None,
-    frames: int | None,
-    timed: bool,
+    recording: Recording, markers: bool, expected: Sequence[str], frames: int | None, timed: bool
 ) -> Recording:
     """Put frames first, and give every channel a name and a unit.
 
@@ -29,7 +25,7 @@ def arrange(
         timed: Whether the caller gives times or a rate.
     """
     path, shape = recording.path, recording.values.shape
-    names = recording.names or (tuple(expected) if expected else None)
+    names = recording.names or tuple(expected) or None
     own = recording.times if recording.times is not None else recording.frames
     frames = frames if own is None else len(own)
     is_text = recording.format == "CSV"
@@ -109,12 +105,9 @@ def _likeliest(recording: Recording, ways: list[Floats], named: bool) -> Floats:
     if len(longest) == len(other) or not (
         _CLEARLY * along < across or (len(longest) >= _CLEARLY * len(other) and along < 2 * across)
     ):
-        raise FileError(
-            recording.path,
-            f"an array of shape {shape} can be read either way round; "
-            + f"give {settings}, or " * (not named)
-            + "save it as NPZ with 'names' and with 'values' that have the frames first",
-        )
+        remedy = "save it as NPZ with 'names' and with 'values' that have the frames first"
+        remedy = remedy if named else f"give {settings}, or {remedy}"
+        raise recording.error(f"an array of shape {shape} can be read either way round; {remedy}")
     problem = f"the array of shape {shape} is taken to have {len(longest)} frames"
     remedy = f"{settings} would make that certain"
     recording.warn("array-layout", f"{problem}; {remedy}", shape=list(shape), frames=len(longest))

@@ -1,32 +1,22 @@
-"""C3D markers, read and written."""
+"""What a C3D file holds: markers, and force plates as what the ground does to the subject."""
 
-import struct
-from collections.abc import Sequence
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
-from limbwork._core import PathLike
-from limbwork.errors import FileError, option
+from limbwork._core import Floats
+from limbwork.errors import FileError
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings._c3d_layout import (
-    BLOCK,
-    FLOAT,
-    INTEGER,
-    INTEL,
-    KEY,
-    MOST_IN_WORD,
-    TEXT,
-    Layout,
-    damaged,
-)
+from limbwork.formats.recordings._c3d_layout import Layout, damaged
 from limbwork.formats.recordings._recording import Recording, check_marker_count
-from limbwork.formats.recordings._units import known_unit
-from limbwork.series import Series
+from limbwork.formats.recordings._units import in_si, known_unit
 
 _NOT_MARKERS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
-_LONGEST_NAME = 120  # bytes: 255 of them must fit in one parameter
-_MOST_ITEMS = 255
+_CHANNELS = {1: 6, 2: 6, 3: 8, 4: 6}  # by plate type
+_MOST_PLATES = 255  # all that a parameter can describe
+_LEAST_LOAD = 10.0  # N; below it, the centre of pressure is mostly noise
+_CLEAR_LOAD = 100.0
+_COLUMNS = (("force", "_v", "N"), ("force", "_p", "m"), ("torque", "_", "N*m"))
 
 
 def read_c3d_markers(layout: Layout, stream: BinaryIO) -> Recording:
@@ -70,94 +60,173 @@ def _with_colon(label: str, prefixes: list[str]) -> str:
     return f"{prefix.rstrip('_.-')}:{label[len(prefix) :]}"
 
 
-def write_c3d(stream: BinaryIO, path: PathLike, series: Series) -> None:
-    """Write evenly spaced frames as 32-bit floats, the most that the format holds."""
-    rate, first = _clock(path, series)
-    frames, count = series.values.shape[:2]
-    if max(len(name.encode()) for name in series.names) > _LONGEST_NAME:
-        raise FileError(path, f"a C3D label holds at most {_LONGEST_NAME} bytes; shorten the names")
-    if (np.abs(series.values) > np.finfo(np.float32).max).any():
-        raise FileError(path, "some positions are too large for C3D; write TRC or NPZ")
-    blocks = -(-len(_parameters(series, rate, first, 0)) // BLOCK)
-    if blocks > _MOST_ITEMS:
-        raise FileError(path, "the names take too much room for C3D; shorten them")
-    span = (first, min(first + frames - 1, MOST_IN_WORD)) if first < MOST_IN_WORD else (1, 0xFFFF)
-    header = struct.pack("<BB5HfHHf", 2, KEY, count, 0, *span, 0, -1.0, blocks + 2, 0, rate)
-    stream.write(header.ljust(BLOCK, b"\0"))
-    stream.write(_parameters(series, rate, first, blocks).ljust(blocks * BLOCK, b"\0"))
-    for start in range(0, frames, 1000):
-        positions = series.values[start : start + 1000]
-        points = np.zeros((*positions.shape[:2], 4), "<f4")
-        points[..., :3] = positions
-        points[np.isnan(positions).any(axis=2)] = (0, 0, 0, -1)
-        stream.write(points.tobytes())
-    stream.write(bytes(-stream.tell() % BLOCK))
-
-
-def _clock(path: PathLike, series: Series) -> tuple[float, int]:
-    """The rate and the first frame's number, which are all that C3D keeps of time."""
-    times, steps = series.times, np.arange(len(series))
-    rate = series.rate if len(series) > 1 else 1.0
-    if not 0.01 < rate < 1e6 or np.abs((times - times[0]) * rate - steps).max() > 0.25:
-        problem = f"C3D needs evenly spaced frames; give {option('rate')}, or write TRC"
-        raise FileError(path, problem)
-    off = abs((times[-1] - times[0]) * round(rate) - steps[-1])
-    if rate > 1 and 0 < off < 0.1 and (np.round(times, 6) == times).all():  # rounded stamps
-        rate = round(rate)
-    first = round(times[0] * rate) if 0 <= times[0] * rate < 2**30 else 0
-    if abs(first - times[0] * rate) > 0.25:
-        start, wanted = first / rate, float(times[0])
-        problem = f"C3D counts whole frames, so it starts at {start:g}, not {wanted:g} s"
-        warn_in(path, "not-stored", problem, start=start, wanted=wanted)
-    return rate, first + 1
-
-
-def _parameters(series: Series, rate: float, first: int, blocks: int) -> bytes:
-    frames, names = len(series), series.names
-    labels = {
-        f"LABELS{index + 1 if index else ''}": names[start : start + _MOST_ITEMS]
-        for index, start in enumerate(range(0, len(names), _MOST_ITEMS))
+def read_c3d_plates(layout: Layout, stream: BinaryIO) -> Recording:
+    """Each plate's force, centre of pressure and free torque, in the lab's axes and SI units."""
+    count = int(layout.parameters.number("FORCE_PLATFORM:USED", 0))
+    if count <= 0:
+        raise FileError(layout.path, "this holds no force plates, the only loads read from C3D")
+    loads, faults = {}, {}
+    for plate in range(min(count, _MOST_PLATES)):
+        try:
+            with np.errstate(all="ignore"):
+                loads[plate] = _plate_load(layout, stream, plate)
+        except FileError as error:  # real files keep idle plates that were never set up
+            faults[plate] = error
+    if not loads:
+        raise faults[0]
+    for plate, fault in faults.items():
+        problem = f"force plate {plate + 1} is left out: {fault.problem}"
+        warn_in(layout.path, "plate-left-out", problem, plate=plate + 1)
+    values = np.concatenate(list(loads.values()), axis=1)
+    if np.isinf(values).any():
+        raise damaged(layout.path, "some forces are infinite")
+    columns = {
+        f"ground_{quantity}_{plate + 1}{infix}{axis}": unit
+        for plate in loads
+        for quantity, infix, unit in _COLUMNS
+        for axis in "xyz"
     }
-    groups: dict[str, dict[str, Any]] = {
-        "POINT": {
-            "USED": len(names),
-            "FRAMES": min(frames, MOST_IN_WORD),
-            "LONG_FRAMES": float(frames),
-            "DATA_START": blocks + 2,
-            "SCALE": -1.0,
-            "RATE": float(rate),
-            "UNITS": series.units[0],
-            **labels,
-        },
-        "ANALOG": {"USED": 0, "RATE": 0.0, "GEN_SCALE": 1.0},
-        "FORCE_PLATFORM": {"USED": 0},
-        "TRIAL": {
-            "ACTUAL_START_FIELD": divmod(first, 2**16)[::-1],
-            "ACTUAL_END_FIELD": divmod(first + frames - 1, 2**16)[::-1],
-        },
-    }
-    section = bytes([1, KEY, blocks, INTEL])
-    for number, (group, entries) in enumerate(groups.items(), 1):
-        section += _entry(-number, group, b"")
-        section += b"".join(_entry(number, name, _encoded(x)) for name, x in entries.items())
-    return section + bytes(2)
+    rate = layout.rate * layout.samples
+    times = (layout.first * layout.samples + np.arange(len(values))) / rate
+    names, units = tuple(columns), tuple(columns.values())
+    return Recording(layout.path, "C3D", names, values, units, times=times, rate=rate)
 
 
-def _entry(group: int, name: str, value: bytes) -> bytes:
-    """A group or a parameter, with a link to the next and an empty description."""
-    link = struct.pack("<H", len(value) + 3)
-    return struct.pack("bb", len(name), group) + name.encode() + link + value + b"\0"
+def _of_plate(layout: Layout, name: str, plate: int, least: int) -> Floats:
+    """One plate's share of a parameter: ``least`` numbers or more."""
+    value = layout.parameters.get(f"FORCE_PLATFORM:{name}", [])
+    if not isinstance(value, list) and value.size:
+        width = max(value[0].size, least) if value.ndim > 1 else least
+        share = value.ravel()[plate * width : (plate + 1) * width]
+        if len(share) == width and (np.abs(share) < 1e9).all():
+            return share
+    raise FileError(layout.path, f"FORCE_PLATFORM:{name} is missing or garbled; set the plate up")
 
 
-def _encoded(value: float | str | Sequence[Any]) -> bytes:
-    if isinstance(value, int):
-        return struct.pack("<bBH", INTEGER, 0, value)
-    if isinstance(value, float):
-        return struct.pack("<bBf", FLOAT, 0, value)
-    if isinstance(value, str):
-        return struct.pack("bBB", TEXT, 1, len(value)) + value.encode()
-    if isinstance(value[0], int):
-        return struct.pack(f"<bBB{len(value)}H", INTEGER, 1, len(value), *value)
-    texts = [text.encode() for text in value]
-    width = max(map(len, texts))
-    return struct.pack("bBBB", TEXT, 2, width, len(texts)) + b"".join(t.ljust(width) for t in texts)
+def _read_analogs(layout: Layout, stream: BinaryIO, channels: list[int]) -> Floats:
+    """(samples, channels), scaled to their units."""
+    parameters = layout.parameters
+    used = int(parameters.number("ANALOG:USED", 0))
+    if used <= 0 or used * layout.samples != layout.analog_words:
+        raise damaged(layout.path, "its header and parameters disagree on the analog channels")
+    scales, offsets = parameters.numbers("ANALOG:SCALE"), parameters.numbers("ANALOG:OFFSET")
+    offsets = offsets if len(offsets) else np.zeros(used)
+    known = min(used, len(scales), len(offsets))
+    if min(channels) < 0 or max(channels) >= known or len(set(channels)) < len(channels):
+        raise damaged(layout.path, "its force plates name analog channels that it does not have")
+    raw = np.empty((layout.frames, layout.samples, len(channels)))
+    for frames, words in layout.blocks(stream):
+        analogs = words[:, 4 * layout.points :].reshape(-1, layout.samples, used)
+        raw[frames] = analogs[..., channels]
+    if [text.upper() for text in parameters.texts("ANALOG:FORMAT")] == ["UNSIGNED"]:
+        offsets = offsets % 2**16
+        raw = raw % 2**16 if layout.scale > 0 else raw
+    gains = scales[channels] * parameters.number("ANALOG:GEN_SCALE", 1)
+    return np.asarray((raw.reshape(-1, len(channels)) - offsets[channels]) * gains)
+
+
+def _plate_load(layout: Layout, stream: BinaryIO, plate: int) -> Floats:
+    """(samples, 9). An unloaded plate's load acts at its centre, so the wrench is always exact."""
+    kind = int(_of_plate(layout, "TYPE", plate, 1)[0])
+    if kind not in _CHANNELS:
+        raise FileError(layout.path, f"plates of type {kind} are not supported; export as type 2")
+    numbers = _of_plate(layout, "CHANNEL", plate, _CHANNELS[kind])[: _CHANNELS[kind]]
+    channels = [int(number) - 1 for number in numbers]
+    data = _read_analogs(layout, stream, channels)
+    corners = _of_plate(layout, "CORNERS", plate, 12)[:12].reshape(4, 3)
+    axes = _plate_axes(layout, corners)
+    per_metre = _units_per_metre(layout, corners)
+    origin = _of_plate(layout, "ORIGIN", plate, 3)[:3] / per_metre
+    half_sizes = np.linalg.norm(corners[0] - corners[[1, 3]], axis=1) / 2 / per_metre
+    if kind == 3:
+        force, moment = _piezoelectric(data, origin)
+    else:
+        if kind == 4:
+            data = data @ _calibration(layout, plate)
+        divisors = _divisors(layout, kind, channels, per_metre)
+        force, rest = data[:, :3] / divisors[:3], data[:, 3:] / divisors[3:]
+        if kind == 1:  # the centre of pressure, and the torque about the normal
+            point = np.where(force[:, 2:] == 0, 0, rest * [1, 1, 0])
+            moment = np.cross(point, force) + rest * [0, 0, 1]
+        else:  # makers disagree on the origin's sign, but the sensors are below the surface
+            moment = rest + np.cross(force, -origin if origin[2] > 0 else origin)
+    point = np.column_stack([-moment[:, 1], moment[:, 0], np.zeros(len(data))]) / force[:, 2:]
+    point[np.abs(force[:, 2]) < _LEAST_LOAD] = 0
+    torque = moment - np.cross(point, force)
+    if kind == 3 and len(layout.parameters.numbers("FORCE_PLATFORM:FPCOPPOLY")):
+        terms = _of_plate(layout, "FPCOPPOLY", plate, 12)[:12]
+        correction = _pressure_correction(terms, point * per_metre) / per_metre
+        correction[(np.abs(point[:, :2]) > half_sizes).any(axis=1)] = 0
+        point -= correction
+        torque[:, 2] += np.cross(correction, force)[:, 2]
+    _check_on_plate(layout, plate, point[np.abs(force[:, 2]) > _CLEAR_LOAD], half_sizes)
+    centre = corners.mean(axis=0) / per_metre
+    return np.concatenate([force @ axes, point @ axes + centre, torque @ axes], axis=1)
+
+
+def _units_per_metre(layout: Layout, corners: Floats) -> float:
+    """Of the points; in a file with none, the plate's size tells millimetres from metres."""
+    si, divisor = in_si(known_unit(next(iter(layout.parameters.texts("POINT:UNITS")), "")))
+    diagonal = np.linalg.norm(corners[0] - corners[2])
+    if si != "m" and 5 < diagonal < 200:
+        raise FileError(layout.path, "no length unit is stated; set POINT:UNITS in the export")
+    return divisor if si == "m" else 1000 if diagonal >= 200 else 1
+
+
+def _divisors(layout: Layout, kind: int, channels: list[int], per_metre: float) -> Floats:
+    """To SI. A channel's own unit counts where it is one; often it is just "V"."""
+    wanted = ["N"] * 3 + (["m", "m", "N*m"] if kind == 1 else ["N*m"] * 3)
+    units = [] if kind == 4 else layout.parameters.texts("ANALOG:UNITS")
+    stated = [in_si(known_unit(units[i] if i < len(units) else "")) for i in channels]
+    usual = zip(wanted, [1] * 3 + [per_metre] * 3, strict=True)
+    return np.array([d if si == w else u for (si, d), (w, u) in zip(stated, usual, strict=True)])
+
+
+def _calibration(layout: Layout, plate: int) -> Floats:
+    """(channels, loads). Some writers leave it empty, with the channels calibrated already."""
+    name = "FORCE_PLATFORM:CAL_MATRIX"
+    if name in layout.parameters and not len(layout.parameters.numbers(name)):
+        return np.eye(6)
+    matrix = _of_plate(layout, "CAL_MATRIX", plate, 36)
+    if len(matrix) != 36:
+        raise FileError(layout.path, "a calibration matrix is not 6 × 6; export plates as type 2")
+    return matrix.reshape(6, 6)
+
+
+def _piezoelectric(data: Floats, origin: Floats) -> tuple[Floats, Floats]:
+    """The force, and its moment about the surface's centre, from sensors at (±a, ±b)."""
+    x12, x34, y14, y23, z1, z2, z3, z4 = data.T
+    a, b, depth = np.abs(origin)
+    force = np.column_stack([x12 + x34, y14 + y23, z1 + z2 + z3 + z4])
+    moments = [b * (z1 + z2 - z3 - z4), a * (z2 + z3 - z1 - z4), b * (x34 - x12) + a * (y14 - y23)]
+    return force, np.column_stack(moments) + np.cross(force, [0, 0, -depth])
+
+
+def _pressure_correction(terms: Floats, point: Floats) -> Floats:
+    """Kistler's polynomial for the plate's bending, which holds only on it; in the file's unit."""
+    x, y, _ = point.T
+    along = [
+        np.polyval(own[:3], other**2) * this**3 + np.polyval(own[3:], other**2) * this
+        for own, this, other in ((terms[:6], x, y), (terms[6:], y, x))
+    ]
+    return np.column_stack([*along, np.zeros(len(x))])
+
+
+def _check_on_plate(layout: Layout, plate: int, loaded: Floats, half_sizes: Floats) -> None:
+    outside = 2 * (np.abs(loaded[:, :2]) > 1.2 * half_sizes).any(axis=1).sum() > len(loaded)
+    if outside or (len(loaded) > 10 and np.abs(loaded).max() < 1e-3):
+        fault = "is mostly outside the plate" if outside else "never leaves the plate's centre"
+        problem = f"the centre of pressure of plate {plate + 1} {fault}"
+        remedy = "check its corners, its origin and the units of its moments"
+        warn_in(layout.path, "plate-pressure", f"{problem}; {remedy}", plate=plate + 1)
+
+
+def _plate_axes(layout: Layout, corners: Floats) -> Floats:
+    """Rows x, y and z. The corners go round from the one at +x, +y, by way of -x, +y."""
+    x = corners[0] - corners[1]
+    z = np.cross(x, corners[0] - corners[3])
+    axes = np.array([x, np.cross(z, x), z])
+    skew = np.linalg.norm(corners[0] - corners[1] + corners[2] - corners[3])
+    if not (np.linalg.norm(z) > 1e-6 and skew < 0.2 * np.linalg.norm(corners[0] - corners[2])):
+        raise FileError(layout.path, "FORCE_PLATFORM:CORNERS make no rectangle; set the plate up")
+    return np.asarray(axes / np.linalg.norm(axes, axis=1, keepdims=True))

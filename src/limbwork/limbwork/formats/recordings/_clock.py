@@ -52,7 +52,7 @@ def _increasing(values: Floats) -> bool:
     return bool(np.isfinite(values).all() and (values[1:] > values[:-1]).all())
 
 
-def _first_fault(values: Floats) -> int:
+def _fault(values: Floats) -> int:
     return int(np.argmin(np.isfinite(values) & np.append(True, values[1:] > values[:-1])))
 
 
@@ -63,11 +63,8 @@ def _elapsed_frames(recording: Recording) -> Floats:
         return frames - frames[0]
     if frames is None or recording.times is not None:
         return np.arange(len(recording.values), dtype=np.float64)
-    raise recording.error(
-        "the frame number is blank or not above the one before; "
-        "sort the rows and keep one for each frame",
-        _first_fault(frames),
-    )
+    problem = "the frame number is blank or not above the one before"
+    raise recording.error(f"{problem}; sort the rows and keep one for each frame", _fault(frames))
 
 
 def _at_rate(recording: Recording, rate: float) -> Floats:
@@ -107,14 +104,12 @@ def _stamps(recording: Recording, stamps: Floats) -> Floats:
         even = stamps[0] + elapsed / rate
         if np.abs(even - stamps).max() <= _resolution(stamps):
             return even
-    fault = _first_fault(stamps)
+    fault = _fault(stamps)
     if not np.isfinite(stamps[fault]):
         raise recording.error("the time is missing; fill it in, or delete the row", fault)
-    raise recording.error(
-        f"the time {stamps[fault]:.10g} is not after {stamps[fault - 1]:.10g}, the one before; "
-        f"sort the rows and delete repeats, or give {option('rate')} if the times are only rounded",
-        fault,
-    )
+    problem = f"the time {stamps[fault]:.10g} is not after {stamps[fault - 1]:.10g}, the one before"
+    rounded = f"give {option('rate')} if the times are only rounded"
+    raise recording.error(f"{problem}; sort the rows and delete repeats, or {rounded}", fault)
 
 
 def _resolution(stamps: Floats) -> float:

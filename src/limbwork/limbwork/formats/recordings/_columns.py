@@ -1,16 +1,17 @@
 """Named columns under a header row: which is the time, and which make up markers."""
 
-import dataclasses
+import functools
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from limbwork.errors import FileError, listed
+from limbwork.errors import listed
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._numbers import is_missing, is_number
-from limbwork.formats.recordings._recording import Recording, check_marker_count, without_blank_rows
-from limbwork.formats.recordings._table import Rows, Table
+from limbwork.formats.recordings._recording import Recording, check_marker_count
+from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._units import in_si, known_unit
 
 _TIME = re.compile(r"(?:time(?:[ _]?stamps?|s)?|t|(?=sec))(?:[ _/]?([a-zµ]+))?", re.IGNORECASE)
@@ -24,8 +25,7 @@ _AXIS_FIRST = re.compile(r"([xyz])[\s_.:-]+(.+)", re.IGNORECASE)
 
 def time_unit(name: str) -> str | None:
     """None unless ``name`` heads a time column; else the unit in the name, or ""."""
-    found = _TIME.fullmatch(name)
-    if not found:
+    if not (found := _TIME.fullmatch(name)):
         return None
     unit = known_unit(found[1] or "")
     return unit if not found[1] or in_si(unit)[0] == "s" else None
@@ -36,6 +36,7 @@ def is_counter(name: str) -> bool:
     return bool(_FRAME.fullmatch(name) or _ROW_INDEX.fullmatch(name))
 
 
+@functools.lru_cache(maxsize=4096)
 def axis_of(name: str) -> tuple[str, int, str] | None:
     """The marker, axis (0 to 2) and unit in ``hip_x``, ``hip.X``, ``hip_x_mm`` or ``x_hip``."""
     if len(name) > 500:
@@ -50,7 +51,7 @@ def axis_of(name: str) -> tuple[str, int, str] | None:
 
 def read_columns(
     table: Table, format: str, first: int, names: Sequence[str], units: Sequence[str]
-) -> tuple[Recording, Rows]:
+) -> Recording:
     """Read the rows from line index ``first``, setting the time and frame columns apart."""
     clocks = [i for i, name in enumerate(names) if time_unit(name) is not None]
     clocks.sort(key=lambda i: names[i].lower() != "time")
@@ -60,8 +61,7 @@ def read_columns(
     text = _text_columns(table, first, len(names))
     leading = [*clocks[:1], *[i for i in counters if i not in text][:1]]
     channels = [i for i, name in enumerate(names) if i not in leading and not is_counter(name)]
-    words = [i for i in channels if i in text and not axis_of(names[i])]
-    if words:
+    if words := [i for i in channels if i in text and not axis_of(names[i])]:
         left = [names[i] for i in words]
         problem = f"columns that hold text are left out: {', '.join(left)}"
         warn_in(table.path, "text-columns", problem, columns=left)
@@ -69,8 +69,8 @@ def read_columns(
     if not channels and not clocks:
         raise table.error("there are no columns of data; check that it is the right file")
     check_marker_count(table.path, sum(axis_of(names[i]) is not None for i in channels) // 3)
-    rows = table.read_rows(first, names, leading + channels)
-    rows = without_blank_rows(rows) if leading else _without_blank_ends(table, rows)
+    rows = table.read_rows(format, first, names, leading + channels)
+    rows = without_blank_rows(rows) if leading else _without_blank_ends(rows)
     times = frames = None
     if clocks:
         unit = units[clocks[0]] or time_unit(names[clocks[0]]) or "s"
@@ -81,9 +81,7 @@ def read_columns(
         frames = rows.values[:, len(leading) - 1].copy()
     names, units = tuple(names[i] for i in channels), tuple(units[i] for i in channels)
     values = rows.values[:, len(leading) :]
-    return Recording(
-        table.path, format, names, values, units, times, frames, lines=rows.lines
-    ), rows
+    return replace(rows, names=names, values=values, units=units, times=times, frames=frames)
 
 
 def _text_columns(table: Table, first: int, width: int) -> set[int]:
@@ -102,15 +100,20 @@ def _text_columns(table: Table, first: int, width: int) -> set[int]:
     return text
 
 
-def _without_blank_ends(table: Table, rows: Rows) -> Rows:
+def without_blank_rows(rows: Recording) -> Recording:
+    """Drop the rows that hold nothing at all, not even a time."""
+    untimed = np.isnan(rows.values[:, 0]).any()
+    return rows.only(~np.isnan(rows.values).all(axis=1)) if untimed else rows
+
+
+def _without_blank_ends(rows: Recording) -> Recording:
     """With no time or frame column, a row of blank cells between others is a missing frame."""
     filled = np.flatnonzero(~np.isnan(rows.values).all(axis=1))
-    kept = slice(filled[0], filled[-1] + 1) if len(filled) else slice(0)
-    rows = rows._replace(values=rows.values[kept], lines=rows.lines[kept])
+    rows = rows.only(slice(filled[0], filled[-1] + 1) if len(filled) else slice(0))
     if len(filled) < len(rows.values):
-        line = int(rows.lines[np.isnan(rows.values).all(axis=1).argmax()])
+        first = int(np.isnan(rows.values).all(axis=1).argmax())
         problem = "rows of blank cells are taken for missing frames; delete them if they are not"
-        warn_in(table.path, "blank-rows", f"{problem}, or add a time column", line)
+        rows.warn("blank-rows", f"{problem}, or add a time column", first)
     return rows
 
 
@@ -131,28 +134,22 @@ def marker_columns(names: Sequence[str]) -> list[tuple[str, list[int | None]]]:
 
 def as_markers(recording: Recording) -> Recording:
     """Gather ``name_x``, ``name_y`` and ``name_z`` columns; scores and the like are left out."""
-    path, names = recording.path, recording.names or ()
-    markers = marker_columns(names)
-    if not markers:
-        raise FileError(
-            path,
-            "this holds no markers, which need the columns name_x, name_y and name_z; "
-            f"its columns are {listed(names)}",
-        )
+    names = recording.names or ()
+    if not (markers := marker_columns(names)):
+        problem = "this holds no markers, which need the columns name_x, name_y and name_z"
+        raise recording.error(f"{problem}; its columns are {listed(names)}")
     columns, units = [], []
     for marker, axes in markers:
         if None in axes:
-            raise FileError(
-                path,
-                f"marker '{marker}' has no {'xyz'[axes.index(None)]} column; markers need "
-                "x, y and z (tracks from one camera must be triangulated first)",
-            )
+            problem = f"marker '{marker}' has no {'xyz'[axes.index(None)]} column"
+            rule = "markers need x, y and z (tracks from one camera must be triangulated first)"
+            raise recording.error(f"{problem}; {rule}")
         found = [i for i in axes if i is not None]
         stated = {recording.units[i] or (axis_of(names[i]) or "   ")[2] for i in found} - {""}
         if len(stated) > 1:
-            raise FileError(path, f"the columns of marker '{marker}' differ in unit; use one")
+            raise recording.error(f"the columns of marker '{marker}' differ in unit; use one")
         columns.append(found)
         units.append(stated.pop() if stated else "")
     values = recording.values.take(np.array(columns, dtype=np.intp).reshape(-1, 3), axis=1)
     names = tuple(marker for marker, _ in markers)
-    return dataclasses.replace(recording, names=names, values=values, units=tuple(units))
+    return replace(recording, names=names, values=values, units=tuple(units))

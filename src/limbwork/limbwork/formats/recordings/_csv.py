@@ -1,22 +1,16 @@
 """CSV and TSV: one header row, or the stacked rows of DeepLabCut and Vicon Nexus, or none."""
 
-import csv
 import dataclasses
-import io
 import re
-from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
-from limbwork._core import PathLike
-from limbwork.errors import FileError, option
+from limbwork.errors import option
 from limbwork.formats.recordings._columns import is_counter, read_columns, time_unit
 from limbwork.formats.recordings._numbers import is_missing, is_number
 from limbwork.formats.recordings._recording import Recording
-from limbwork.formats.recordings._table import Table, write_table
+from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._units import known_unit, split_unit
-from limbwork.series import Series
 
 _MOST_TITLE_ROWS = 200
 _CELLS_JUDGED = 100
@@ -29,21 +23,18 @@ def read_csv(table: Table) -> Recording:
         raise table.error("the file is empty; check the export")
     if not table.sample:
         raise table.error("there are no rows of numbers; check that it is the right file")
-    at = find_header(table)
-    if at is None:
-        rows = table.read_rows(0, [""] * table.width)
+    if (at := find_header(table)) is None:
+        rows = table.read_rows("CSV", 0, [""] * table.width)
         return Recording(table.path, "CSV", None, rows.values, arranged=False)
-    headings = _headings(table, at)
+    titles = [cells for index in range(at) if (cells := table.cells(index))]
+    headings = _headings([_unguarded(cell) for cell in _names_in(table, at)], titles)
     names, units = (list(each) for each in zip(*map(split_unit, headings), strict=True))
-    first = next((i for i in range(at + 1, len(table.head)) if table.cells(i)), at + 1)
-    if first < len(table.head) and _is_units_row(cells := table.cells(first)):
+    below = next((i for i in range(at + 1, len(table.head)) if table.cells(i)), None)
+    if below and _is_units_row(cells := table.cells(below)):
         for column, cell in enumerate(cells[: len(units)]):
             units[column] = units[column] or known_unit(cell)
-        first += 1
-    else:
-        first = at + 1
-    recording, _ = read_columns(table, "CSV", first, names, units)
-    titles = [cells for index in range(at) if (cells := table.cells(index))]
+        at = below
+    recording = read_columns(table, "CSV", at + 1, names, units)
     if len(titles) > 1 and titles[0] == ["Trajectories"] and titles[1][0].isdecimal():
         recording = dataclasses.replace(recording, rate=float(titles[1][0][:9]) or None)  # Nexus
     if recording.times is not None and len(recording.times) > 1:
@@ -94,10 +85,8 @@ def _names_in(table: Table, index: int) -> list[str]:
     return cells
 
 
-def _headings(table: Table, at: int) -> list[str]:
+def _headings(cells: list[str], above: list[list[str]]) -> list[str]:
     """One heading for each column. A row of bare axes takes its markers from the rows above."""
-    cells = [_unguarded(cell) for cell in _names_in(table, at)]
-    above = [row for index in range(at) if (row := table.cells(index))]
     if not above or sum(cell.lower() in _AXES for cell in cells) < 2:
         return cells
     labelled = {row[0].lower(): row for row in above}
@@ -127,22 +116,3 @@ def _unguarded(cell: str) -> str:
     if cell.startswith("'") and guarded_cell(cell[1:]) == cell:
         return cell[1:]
     return cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == "'" else cell
-
-
-def write_csv(stream: BinaryIO, path: PathLike, series: Series, as_frames: bool) -> None:
-    """Write one header row. Markers and angles in degrees carry their unit, as in ``hip_x (m)``."""
-    headings = ["frame" if as_frames else "time"]
-    for name, unit in zip(series.names, series.units, strict=True):
-        if series.values.ndim == 3:
-            headings += [f"{name}_{axis} ({unit})".removesuffix(" ()") for axis in _AXES]
-        elif is_counter(name) or time_unit(name) is not None or split_unit(name)[1]:
-            raise FileError(path, f"the column name '{name}' would not read back; rename it")
-        else:
-            headings.append(f"{name} ({unit})" if unit.startswith("deg") else name)
-    delimiter = "\t" if Path(path).suffix.lower() == ".tsv" else ","
-    header = io.StringIO()
-    csv.writer(header, delimiter=delimiter, lineterminator="").writerow(map(guarded_cell, headings))
-    # Without a BOM, Excel takes UTF-8 for the local code page.
-    mark = "" if header.getvalue().isascii() else "\ufeff"
-    columns = [series.times, series.values.reshape(len(series), -1)]
-    write_table(stream, [mark + header.getvalue()], columns, delimiter, counted=as_frames)

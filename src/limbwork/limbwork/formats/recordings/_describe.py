@@ -9,7 +9,8 @@ import numpy as np
 from limbwork._core import PathLike
 from limbwork.errors import LimbworkError, option
 from limbwork.formats.recordings._gaps import describe_gaps, find_gaps
-from limbwork.formats.recordings._peek import Kind, peek, read_kind
+from limbwork.formats.recordings._load import Kind, peek
+from limbwork.formats.recordings._read import read_kind
 from limbwork.series import Series
 
 _UNEVEN = 0.25  # of a step; stamps that are only rounded stay well below it

@@ -55,13 +55,11 @@ def fill_gaps(series: Series, longest: float) -> tuple[Series, list[Gap]]:
         turn = FULL_TURN.get(series.units[channel])
         try:
             with np.errstate(over="raise", invalid="raise"):
-                values[wanted, channel] = _interpolate(times, values[:, channel], wanted, turn)
-            usable = np.isfinite(values[wanted, channel]).all()
+                bridge = _interpolate(times, values[:, channel], wanted, turn)
+            values[wanted, channel] = np.asarray_chkfinite(bridge)
         except (FloatingPointError, ValueError, np.linalg.LinAlgError):
-            usable = False
-        if not usable:
-            name = series.names[channel]
-            raise LimbworkError(f"'{name}' has values too large to interpolate; correct them")
+            problem = f"'{series.names[channel]}' has values too large to interpolate; correct them"
+            raise LimbworkError(problem) from None
     return Series(times, series.names, values, series.units), filled
 
 

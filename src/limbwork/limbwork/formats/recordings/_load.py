@@ -1,21 +1,27 @@
 """Any data file as a `Recording`. Its content, not its name, decides the format."""
 
 import os
+import warnings
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import MAX_DATA_BYTES, Floats, PathLike, as_floats, open_bytes, open_text
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats.recordings._c3d import read_c3d_markers
+from limbwork.formats.recordings._c3d import read_c3d_markers, read_c3d_plates
 from limbwork.formats.recordings._c3d_layout import KEY, read_layout
-from limbwork.formats.recordings._c3d_plates import read_c3d_plates
+from limbwork.formats.recordings._columns import marker_columns
 from limbwork.formats.recordings._csv import read_csv
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._storage import is_storage, read_storage
 from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._trc import is_trc, read_trc
+
+Kind = Literal["markers", "motion"]
+
+_TRACKER_EXTRAS = ("_error", "_ncams", "_score", "_likelihood", "_confidence", "_visibility")
 
 
 def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = False) -> Recording:
@@ -25,8 +31,7 @@ def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = F
         plates: Of a C3D file, read the force plates instead of the markers.
         start_only: Of a text file, read no more than tells what it holds.
     """
-    recording = _load_binary(path, plates)
-    if recording is None:
+    if (recording := _load_binary(path, plates)) is None:
         with open_text(path, MAX_DATA_BYTES) as stream:
             table = Table(path, stream, start_only=start_only)
             read = read_trc if is_trc(table) else read_storage if is_storage(table) else read_csv
@@ -41,13 +46,13 @@ def _load_binary(path: PathLike, plates: bool) -> Recording | None:
         start = stream.read(512)
         stream.seek(0)
         if start.startswith((b"\x93NUMPY", b"PK\x03\x04")):
-            from limbwork.formats.recordings._numpy import read_npy, read_npz
+            from limbwork.formats.recordings._numpy import read_numpy
 
-            return read_npz(path, stream) if start.startswith(b"PK") else read_npy(path, stream)
+            return read_numpy(path, stream, zipped=start.startswith(b"PK"))
         looks_c3d = len(start) > 1 and start[1] == KEY and 1 < start[0] < 9 and b"\0" in start
         if looks_c3d or Path(path).suffix.lower() == ".c3d":
-            layout = read_layout(path, stream)
-            return (read_c3d_plates if plates else read_c3d_markers)(layout, stream)
+            read = read_c3d_plates if plates else read_c3d_markers
+            return read(read_layout(path, stream), stream)
     return None
 
 
@@ -65,3 +70,35 @@ def load_times(times: ArrayLike | PathLike | None) -> Floats | None:
     if stamps.ndim > 1 or not np.isfinite(stamps).all() or (np.diff(stamps.ravel()) <= 0).any():
         raise FileError(times, "times must be one column or row of increasing seconds")
     return stamps.ravel()
+
+
+def peek(path: PathLike) -> tuple[Recording, tuple[Kind, ...]]:
+    """The start of a file, and the kinds of data in it: a C3D file may hold both."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # whoever reads all of it hears them then
+        if Path(path).suffix.lower() != ".c3d":
+            start = load_recording(path, start_only=True)
+            return start, ("markers" if _holds_markers(start) else "motion",)
+        with open_bytes(path, MAX_DATA_BYTES) as stream:
+            layout = read_layout(path, stream)
+        plates = layout.parameters.number("FORCE_PLATFORM:USED", 0) > 0
+        if plates and not layout.points:
+            return load_recording(path, plates=True), ("motion",)
+        return load_recording(path), ("markers", "motion") if plates else ("markers",)
+
+
+def _holds_markers(recording: Recording) -> bool:
+    if recording.values.ndim == 3:
+        return True
+    if recording.names is None or recording.format == "OpenSim table":
+        return False
+    whole = {i for _, axes in marker_columns(recording.names) if None not in axes for i in axes}
+    others = [
+        name
+        for i, name in enumerate(recording.names)
+        if i not in whole
+        and not name.lower().endswith(_TRACKER_EXTRAS)
+        and not name.startswith(("M_", "center_"))  # Anipose's axes
+    ]
+    slides = any(recording.names[i].lower().endswith("_tx") for i in whole if i is not None)
+    return len(whole) > 2 * len(others) and not (slides and others)

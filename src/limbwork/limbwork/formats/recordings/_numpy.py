@@ -1,26 +1,25 @@
 """NumPy's NPY and NPZ files, without pickles."""
 
+import contextlib
 import math
 import os
 import tokenize
 import warnings
 import zipfile
 import zlib
-from typing import IO, Any, BinaryIO
+from collections.abc import Iterator
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from limbwork._core import MAX_DATA_BYTES, Floats, PathLike
 from limbwork.errors import FileError, listed
-from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._columns import is_counter, time_unit
-from limbwork.formats.recordings._recording import Recording
+from limbwork.formats.recordings._recording import NPZ_VERSION, Recording
 from limbwork.formats.recordings._table import MAX_COLUMNS, tidy_name
 from limbwork.formats.recordings._units import known_unit
-from limbwork.series import Series
 
-_VERSION = 1
 _KEYS = {
     "values": ("values", "markers", "points", "keypoints", "positions", "q", "angles", "data"),
     "names": ("names", "marker_names", "coordinate_names", "labels", "columns"),
@@ -36,40 +35,33 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def read_npy(path: PathLike, stream: IO[bytes]) -> Recording:
-    """A bare array, or one with named fields."""
+def read_numpy(path: PathLike, stream: IO[bytes], zipped: bool) -> Recording:
+    """A bare array; one with its names, times and units; or an array or field for each channel."""
     try:
+        if zipped:
+            return _from_arrays(path, "NPZ", dict(_members(path, stream)))
         array = _read_array(path, stream, os.fstat(stream.fileno()).st_size)
     except _DAMAGE:
-        raise _damaged(path) from None
+        problem = "this NumPy file is cut short or damaged; copy or save it again"
+        raise FileError(path, problem) from None
     if array.dtype.names:
         return _from_arrays(path, "NPY", {name: array[name] for name in array.dtype.names})
     return Recording(path, "NPY", None, _numbers(path, "the array", array), arranged=False)
 
 
-def read_npz(path: PathLike, stream: IO[bytes]) -> Recording:
-    """One array of values with its names, times and units, or one array for each channel."""
-    try:
-        with zipfile.ZipFile(stream) as archive:
-            members = archive.infolist()
-            if not members or not all(each.filename.endswith(".npy") for each in members):
-                raise FileError(path, "this is a workbook or an archive; save it as CSV or NPZ")
-            if len(members) > MAX_COLUMNS or sum(m.file_size for m in members) > MAX_DATA_BYTES:
-                limits = f"{MAX_DATA_BYTES >> 30} GiB in {MAX_COLUMNS:,} arrays"
-                raise FileError(path, f"unpacked, it passes the limit of {limits}; split it")
-            if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-                raise _damaged(path)
-            arrays = {}
-            for member in members:
-                with archive.open(member) as inner:
-                    arrays[member.filename[:-4]] = _read_array(path, inner, member.file_size)
-    except _DAMAGE:
-        raise _damaged(path) from None
-    return _from_arrays(path, "NPZ", arrays)
-
-
-def _damaged(path: PathLike) -> FileError:
-    return FileError(path, "this NumPy file is cut short or damaged; copy or save it again")
+def _members(path: PathLike, stream: IO[bytes]) -> Iterator[tuple[str, NDArray[Any]]]:
+    with zipfile.ZipFile(stream) as archive:
+        members = archive.infolist()
+        if not members or not all(each.filename.endswith(".npy") for each in members):
+            raise FileError(path, "this is a workbook or an archive; save it as CSV or NPZ")
+        if len(members) > MAX_COLUMNS or sum(m.file_size for m in members) > MAX_DATA_BYTES:
+            limits = f"{MAX_DATA_BYTES >> 30} GiB in {MAX_COLUMNS:,} arrays"
+            raise FileError(path, f"unpacked, it passes the limit of {limits}; split it")
+        if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise zipfile.BadZipFile
+        for member in members:
+            with archive.open(member) as inner:
+                yield member.filename[:-4], _read_array(path, inner, member.file_size)
 
 
 def _read_array(path: PathLike, stream: IO[bytes], size: int) -> NDArray[Any]:
@@ -80,13 +72,11 @@ def _read_array(path: PathLike, stream: IO[bytes], size: int) -> NDArray[Any]:
         old = npy.read_magic(stream) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
         if dtype.hasobject:
-            raise FileError(
-                path,
-                "this holds pickled objects, which are never opened because they can run code; "
-                "save plain numbers, and names as np.array(names, dtype=str)",
-            )
+            problem = "this holds pickled objects, which are never opened because they can run code"
+            remedy = "save plain numbers, and names as np.array(names, dtype=str)"
+            raise FileError(path, f"{problem}; {remedy}")
         if not dtype.itemsize or math.prod(shape) * dtype.itemsize != size - stream.tell():
-            raise _damaged(path)
+            raise EOFError("the header does not fit the data")
         stream.seek(0)
         return npy.read_array(stream, allow_pickle=False)
 
@@ -105,17 +95,12 @@ def _numbers(path: PathLike, what: str, array: NDArray[Any]) -> Floats:
 
 
 def _texts(path: PathLike, what: str, array: NDArray[Any]) -> tuple[str, ...]:
-    try:
-        if array.dtype.kind in "US" and array.size <= MAX_COLUMNS:
-            return tuple(tidy_name(_decoded(array.dtype, each)) for each in array.reshape(-1, 1))
-    except UnicodeError:
-        pass
+    encoding = {"<U": "utf-32-le", ">U": "utf-32-be"}.get(array.dtype.str[:2], "utf-8")
+    if array.dtype.kind in "US" and array.size <= MAX_COLUMNS:
+        with contextlib.suppress(UnicodeError):
+            texts = (each.tobytes().decode(encoding) for each in array.reshape(-1, 1))
+            return tuple(tidy_name(text.rstrip("\0")) for text in texts)
     raise FileError(path, f"'{what}' must be a list of texts, one for each channel")
-
-
-def _decoded(dtype: np.dtype[Any], item: NDArray[Any]) -> str:
-    encoding = {"<U": "utf-32-le", ">U": "utf-32-be"}.get(dtype.str[:2], "utf-8")
-    return item.tobytes().decode(encoding).rstrip("\0")
 
 
 def _from_arrays(path: PathLike, format: str, arrays: dict[str, NDArray[Any]]) -> Recording:
@@ -124,9 +109,9 @@ def _from_arrays(path: PathLike, format: str, arrays: dict[str, NDArray[Any]]) -
     for role, keys in _KEYS.items():
         if key := next((by_key[key] for key in keys if key in by_key), None):
             found[role] = arrays.pop(key)
-    version = _numbers(path, "'version'", found.get("version", np.array(_VERSION)))
-    if (version != _VERSION).any():
-        raise FileError(path, f"its format version is not {_VERSION}; upgrade Limbwork")
+    version = _numbers(path, "'version'", found.get("version", np.array(NPZ_VERSION)))
+    if (version != NPZ_VERSION).any():
+        raise FileError(path, f"its format version is not {NPZ_VERSION}; upgrade Limbwork")
     names = _texts(path, "names", found["names"]) if "names" in found else None
     frames = next((arrays.pop(name) for name in list(arrays) if is_counter(name)), None)
     if found.keys() == {"times"} and not arrays:
@@ -166,14 +151,3 @@ def _only_values(
         return np.stack(columns, axis=1), tuple(map(tidy_name, arrays))
     keys = listed(arrays) or "none"
     raise FileError(path, f"it is unclear which array holds the data ({keys}); name it 'values'")
-
-
-def write_npy(stream: BinaryIO, path: PathLike, series: Series) -> None:
-    """Write the values alone, frames first."""
-    np.save(stream, series.values)
-    warn_in(path, "not-stored", "NPY keeps no times, names or units; NPZ keeps them all")
-
-
-def write_npz(stream: BinaryIO, path: PathLike, series: Series) -> None:
-    """Write ``times``, ``names``, ``units`` and ``values``, which `numpy.load` opens."""
-    np.savez(stream, **vars(series), version=_VERSION)

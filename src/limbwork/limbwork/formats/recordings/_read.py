@@ -1,7 +1,7 @@
 """Markers and motions from any data file, in SI units."""
 
-import dataclasses
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +9,17 @@ from numpy.typing import ArrayLike
 from limbwork._core import Floats, PathLike, within_memory
 from limbwork.errors import FileError, listed, option
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings import _gaps
 from limbwork.formats.recordings._arrange import arrange
 from limbwork.formats.recordings._clock import frame_times
 from limbwork.formats.recordings._columns import as_markers
-from limbwork.formats.recordings._load import load_recording, load_times
+from limbwork.formats.recordings._gaps import describe_gaps, fill_gaps
+from limbwork.formats.recordings._load import Kind, load_recording, load_times
 from limbwork.formats.recordings._names import choose_markers, looks_angular, respell
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._units import in_si, length_unit
 from limbwork.series import Series
+
+_ONLY_FOR = {"markers": ("units", "subject", "keep_zeros"), "motion": ("degrees", "angular")}
 
 
 @within_memory
@@ -52,16 +54,15 @@ def read_markers(
     Returns:
         Values of shape (frames, markers, 3), in metres, NaN where a marker is missing.
     """
-    stamps = load_times(times)
-    recording = _load(path, True, names, rate, stamps)
+    stamps, names = load_times(times), names or ()
+    recording = _load(path, "markers", names, rate, stamps)
     if recording.values.ndim == 2:
         recording = as_markers(recording)
-    chosen = choose_markers(path, recording.names or (), subject, names or ())
-    if not chosen:
+    if not (chosen := choose_markers(path, recording.names or (), subject, names)):
         raise FileError(path, "none of its markers has a name; label them and export it again")
     values = recording.values
     values = values.take(list(chosen), axis=1) if len(chosen) < values.shape[1] else values
-    labels = respell(list(chosen.values()), names or ())
+    labels = respell(list(chosen.values()), names)
     stated = _length_units(path, [recording.units[i] for i in chosen], units, keep_units)
     values, in_units = _converted(values, stated, keep_units and len(set(stated)) == 1)
     _mark_missing(recording, labels, values, keep_zeros)
@@ -100,30 +101,33 @@ def read_motion(
     Returns:
         Values of shape (frames, columns), in radians and SI units. Angles have the unit "rad".
     """
-    stamps = load_times(times)
-    recording = _load(path, False, names, rate, stamps)
+    stamps, names = load_times(times), names or ()
+    recording = _load(path, "motion", names, rate, stamps)
     if recording.values.ndim == 3:
         raise FileError(path, "this holds markers, but coordinates or loads are needed here")
-    labels = respell(recording.names or (), [*(names or ()), *(angular or ())])
+    labels = respell(recording.names or (), [*names, *(angular or ())])
     stated = _motion_units(recording, labels, angular, degrees)
     values, in_units = _converted(recording.values, stated, keep_units)
     seconds = frame_times(recording, rate, stamps, require_times)
     return _filled(path, Series(seconds, labels, values, in_units), fill_gaps)
 
 
+def read_kind(path: PathLike, kind: Kind, **reading: Any) -> Series:
+    """Call the reader for ``kind``, with those of ``reading`` that it takes."""
+    foreign = _ONLY_FOR["motion" if kind == "markers" else "markers"]
+    options = {key: value for key, value in reading.items() if key not in foreign}
+    return (read_markers if kind == "markers" else read_motion)(path, **options)
+
+
 def _load(
-    path: PathLike,
-    markers: bool,
-    names: Sequence[str] | None,
-    rate: float | None,
-    stamps: Floats | None,
+    path: PathLike, kind: Kind, names: Sequence[str], rate: float | None, stamps: Floats | None
 ) -> Recording:
-    recording = load_recording(path, plates=not markers)
+    recording = load_recording(path, plates=kind == "motion")
     if not recording.values.size:
         raise FileError(path, "there are times, but no columns of data; check the export")
     if not recording.arranged:
         frames = None if stamps is None else len(stamps)
-        recording = arrange(recording, markers, names, frames, timed=bool(frames or rate))
+        recording = arrange(recording, kind == "markers", names, frames, bool(frames or rate))
     return _without_repeats(recording)
 
 
@@ -139,13 +143,7 @@ def _without_repeats(recording: Recording) -> Recording:
     if 10 * len(at) > len(times) + 10:  # more likely a still pose with rounded times
         return recording
     recording.warn("repeated-rows", f"repeated rows are left out ({len(at)})", at[0], rows=len(at))
-    return dataclasses.replace(
-        recording,
-        times=np.delete(times, at),
-        values=np.delete(values, at, axis=0),
-        frames=None if frames is None else np.delete(frames, at),
-        lines=np.delete(recording.lines, at),
-    )
+    return recording.only(np.append(True, ~stalled))
 
 
 def _length_units(path: PathLike, stated: list[str], given: str | None, keep: bool) -> list[str]:
@@ -182,14 +180,11 @@ def _motion_units(
     if angular and unstated and not in_degrees and degrees is None:
         # Wheels and spinning bases pass a full turn too, but most of a limb's angles never do.
         beyond = int((np.abs(recording.values[:, unstated]) > 2 * np.pi).any(axis=0).sum())
-        if 2 * beyond > len(unstated) or (beyond > 2 and in_degrees is None):
-            problem = (
-                f"angles are read as radians, but {beyond} of {len(unstated)} pass a full turn"
-            )
+        count = len(unstated)
+        if 2 * beyond > count or (beyond > 2 and in_degrees is None):
+            problem = f"angles are read as radians, but {beyond} of {count} pass a full turn"
             remedy = f"if they are degrees, give {option('in_degrees')}"
-            recording.warn(
-                "angle-unit", f"{problem}; {remedy}", beyond=beyond, angles=len(unstated)
-            )
+            recording.warn("angle-unit", f"{problem}; {remedy}", beyond=beyond, angles=count)
     return units
 
 
@@ -223,15 +218,9 @@ def _mark_missing(recording: Recording, names: list[str], values: Floats, keep_z
 
 
 def _filled(path: PathLike, series: Series, longest: float) -> Series:
-    if not longest:
-        return series
-    series, gaps = _gaps.fill_gaps(series, longest)
+    series, gaps = fill_gaps(series, longest) if longest else (series, [])
     if gaps:
-        problem = f"filled gaps of up to {longest:g} s. " + "; ".join(
-            _gaps.describe_gaps(series, gaps)
-        )
+        text = f"filled gaps of up to {longest:g} s. {'; '.join(describe_gaps(series, gaps))}"
         names = list(dict.fromkeys(series.names[gap.channel] for gap in gaps))
-        warn_in(
-            path, "gaps-filled", problem, seconds=float(longest), channels=names, gaps=len(gaps)
-        )
+        warn_in(path, "gaps-filled", text, seconds=float(longest), channels=names, gaps=len(gaps))
     return series

@@ -1,6 +1,7 @@
 """What a data file says, before options, units and names are applied."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,9 @@ from numpy.typing import NDArray
 from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings._table import Rows
 
 MAX_MARKERS = 2000
+NPZ_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,22 @@ class Recording:
     in_degrees: bool | None = None
     arranged: bool = True
 
+    def only(self, frames: NDArray[np.bool_] | slice) -> "Recording":
+        """The same, with just these frames."""
+        arrays: dict[str, Any] = {k: x for k, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **{key: each[frames] for key, each in arrays.items()})
+
     def warn(self, code: str, problem: str, frame: int | None = None, **values: object) -> None:
         """Warn about the file, or about the frame of that index."""
-        warn_in(self.path, code, problem, None if frame is None else self._place(frame), **values)
+        warn_in(self.path, code, problem, self._place(frame), **values)
 
-    def error(self, problem: str, frame: int) -> FileError:
-        """An error about one frame, given by its index."""
+    def error(self, problem: str, frame: int | None = None) -> FileError:
+        """An error about the file, or about the frame of that index."""
         return FileError(self.path, problem, self._place(frame))
 
-    def _place(self, frame: int) -> int | str:
+    def _place(self, frame: int | None) -> int | str | None:
+        if frame is None:
+            return None
         return f"frame {frame}" if self.lines is None else int(self.lines[frame])
 
 
@@ -60,31 +68,3 @@ def check_marker_count(path: PathLike, count: int) -> None:
     if count > MAX_MARKERS:
         problem = f"{count:,} markers are more than the limit of {MAX_MARKERS:,}"
         raise FileError(path, f"{problem}; export only those that you need")
-
-
-def without_blank_rows(rows: Rows) -> Rows:
-    """Drop the rows that hold nothing at all, not even a time."""
-    if not np.isnan(rows.values[:, 0]).any():
-        return rows
-    filled = ~np.isnan(rows.values).all(axis=1)
-    return rows._replace(values=rows.values[filled], lines=rows.lines[filled])
-
-
-def check_stated_count(path: PathLike, key: str, stated: float | None, found: int) -> None:
-    """Warn about a count in a header that the data contradict."""
-    if stated is not None and stated != found:
-        problem = f"the header says {key} {stated:g}, but there are {found}; those are used"
-        warn_in(path, "header-count", problem, key=key, stated=stated, found=found)
-
-
-def check_row_count(path: PathLike, key: str, stated: float | None, rows: Rows) -> None:
-    """Trust the rows over the header, unless the file stops in the middle of one."""
-    found = len(rows.values)
-    if stated is not None and 0 < found < stated and not rows.ends_cleanly:
-        raise FileError(
-            path,
-            f"the file stops inside row {found} of {stated:g}, so it seems cut short; "
-            f"copy it again, or correct {key} if this row is whole",
-            int(rows.lines[-1]),
-        )
-    check_stated_count(path, key, stated, found)

@@ -3,25 +3,18 @@
 import dataclasses
 import re
 from pathlib import Path
-from typing import BinaryIO
 
-from limbwork._core import PathLike
-from limbwork.errors import FileError
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings._columns import is_counter, read_columns, time_unit
+from limbwork.formats.recordings._columns import read_columns, time_unit
 from limbwork.formats.recordings._csv import find_header
 from limbwork.formats.recordings._numbers import is_number
-from limbwork.formats.recordings._recording import Recording, check_row_count, check_stated_count
-from limbwork.formats.recordings._table import Table, write_table
+from limbwork.formats.recordings._recording import Recording
+from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._units import split_unit
-from limbwork.series import Series
 
 _END = re.compile(r'[\s"]*end_? ?header\W*$', re.IGNORECASE)
-_SETTING = re.compile(
-    r"(version|nrows|ncolumns|datarows|datacolumns|in_? ?degrees|datatype)"
-    r'[\s"=:,;]+([\w.]*)$',
-    re.IGNORECASE,
-)
+_KEYS = "version|nrows|ncolumns|datarows|datacolumns|in_? ?degrees|datatype"
+_SETTING = re.compile(rf'({_KEYS})[\s"=:,;]+([\w.]*)$', re.IGNORECASE)
 _PROSE = re.compile(r"angles are in (degrees|radians)", re.IGNORECASE)
 _ANSWERS = {"yes": True, "y": True, "true": True, "1": True}
 _ANSWERS |= {"no": False, "n": False, "false": False, "0": False}
@@ -51,14 +44,14 @@ def read_storage(table: Table) -> Recording:
     if len(cells) < table.width == len(spaced := " ".join(cells).split()):
         cells = spaced  # tabs and spaces mixed
     names, units = zip(*map(split_unit, cells), strict=True)
-    recording, rows = read_columns(table, "OpenSim table", at + 1, names, units)
+    recording = read_columns(table, "OpenSim table", at + 1, names, units)
 
     def count(*keys: str) -> float | None:
         stated = (settings[key][0] for key in keys if key in settings)
         return next((float(each) for each in stated if re.fullmatch("[0-9]+", each)), None)
 
-    check_stated_count(table.path, "nColumns", count("ncolumns", "datacolumns"), len(names))
-    check_row_count(table.path, "nRows", count("nrows", "datarows"), rows)
+    table.check_count("nColumns", count("ncolumns", "datacolumns"), len(names))
+    table.check_row_count("nRows", count("nrows", "datarows"), recording)
     return dataclasses.replace(recording, in_degrees=_in_degrees(table, end, settings))
 
 
@@ -81,21 +74,3 @@ def _in_degrees(table: Table, end: int, settings: dict[str, tuple[str, int]]) ->
         problem = f"inDegrees={answer} is followed, {doubt}"
         warn_in(table.path, "angle-unit", problem, index + 1, in_degrees=flagged)
     return flagged
-
-
-def write_storage(stream: BinaryIO, path: PathLike, series: Series) -> None:
-    """Write columns that are in SI units, but for angles, which may all be in degrees."""
-    for name in series.names:
-        if is_counter(name) or time_unit(name) is not None or split_unit(name)[1] or '"' in name:
-            raise FileError(path, f"the column name '{name}' would not read back; rename it")
-    degrees = any(unit.startswith("deg") for unit in series.units)
-    header = [
-        "Coordinates" if Path(path).suffix.lower() == ".mot" else "Results",
-        "version=1",
-        f"nRows={len(series)}",
-        f"nColumns={len(series.names) + 1}",
-        f"inDegrees={'yes' if degrees else 'no'}",
-        "endheader",
-        "\t".join(("time", *series.names)),
-    ]
-    write_table(stream, header, [series.times, series.values], "\t")

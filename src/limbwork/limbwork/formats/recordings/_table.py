@@ -3,23 +3,19 @@
 import collections
 import csv
 import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import TextIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
-from limbwork.formats.recordings._numbers import (
-    Notation,
-    format_block,
-    is_missing,
-    is_number,
-    parse_plain_block,
-)
+from limbwork.formats._complaints import warn_in
+from limbwork.formats.recordings._numbers import Notation, is_missing, is_number, parse_plain_block
+from limbwork.formats.recordings._recording import Recording
 
 MAX_COLUMNS = 20_000
 MAX_HEADER_LINES = 1000
@@ -29,35 +25,18 @@ _HEAD_SIZE = 2**21
 _BLOCK_SIZE = 2**17
 _SAMPLE_CELLS = 2000
 _DELIMITERS = "\t;|, "
+_DIGIT = re.compile(r"\d")
 _COMMENT = re.compile(r'\s*"?(#(?!#+"?[\t,;]|[A-Z/0]+[!?])|//|%)')  # not a spreadsheet's #REF!
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 _SPACED_CELL = re.compile(r'"[^"]*"|[^\s(\[]\S*(?:\s+[(\[][^\s()\[\]]{1,20}[)\]](?!\S))?|\S+')
 
 
-class Rows(NamedTuple):
-    """The numbers of a table.
-
-    Attributes:
-        values: (rows, columns), NaN where a cell is blank.
-        lines: (rows,) the line of the file that each came from, counted from 1.
-        ends_cleanly: Whether the last row has its line end.
-    """
-
-    values: Floats
-    lines: NDArray[np.int64]
-    ends_cleanly: bool
-
-
 class Table:
-    """An open text file. A format finds its header in `head`, then calls `read_rows` once.
-
-    Attributes:
-        path: The file.
-        head: Its first lines.
-    """
+    """An open text file. A format finds its header in `head`, the first lines, then reads rows."""
 
     def __init__(self, path: PathLike, stream: TextIO, *, start_only: bool = False) -> None:
         self.path, self._stream, self._start_only = path, stream, start_only
+        self._ends_cleanly = True  # whether the last row that was read has its line end
         self._start = self._read(_HEAD_SIZE, 1).lstrip("\ufeff")
         self.head = self._start.split("\n", MAX_HEADER_LINES)[:MAX_HEADER_LINES]
         for number, line in enumerate(self.head, 1):
@@ -66,8 +45,7 @@ class Table:
     @functools.cached_property
     def sample(self) -> list[str]:
         """A few lines from the end of `head` that hold digits: data, unless the file has none."""
-        lines = (line for line in reversed(self.head) if re.search(r"\d", line))
-        return [line for line, _ in zip(lines, range(5), strict=False)]
+        return list(itertools.islice(filter(_DIGIT.search, reversed(self.head)), 5))
 
     @functools.cached_property
     def delimiter(self) -> str:
@@ -78,7 +56,7 @@ class Table:
             return sum(is_number(cell.strip()) for row in rows for cell in row)
 
         present = [each for each in _DELIMITERS if any(each in line for line in self.sample)]
-        return max(present, key=numbers, default=",")
+        return present[0] if len(present) == 1 else max(present, key=numbers, default=",")
 
     @functools.cached_property
     def width(self) -> int:
@@ -104,8 +82,8 @@ class Table:
         return FileError(self.path, problem, None if index is None else index + 1)
 
     def read_rows(
-        self, first: int, headings: Sequence[str], wanted: Sequence[int] | None = None
-    ) -> Rows:
+        self, format: str, first: int, headings: Sequence[str], wanted: Sequence[int] | None = None
+    ) -> Recording:
         """Read from line index ``first`` to the end. Columns not ``wanted`` may hold any text."""
         while first < len(self.head) and not self.head[first].strip():
             first += 1
@@ -122,7 +100,22 @@ class Table:
             elif rows := dict(self._parse_cells(body, number, headings, columns, notation)):
                 blocks.append(np.array(list(rows.values())))
                 lines.append(np.array(list(rows)))
-        return Rows(np.concatenate(blocks), np.concatenate(lines), text.endswith("\n"))
+        self._ends_cleanly, values = text.endswith("\n"), np.concatenate(blocks)
+        return Recording(self.path, format, None, values, lines=np.concatenate(lines))
+
+    def check_count(self, key: str, stated: float | None, found: int) -> None:
+        """Warn about a count in the header that the data contradict."""
+        if stated is not None and stated != found:
+            problem = f"the header says {key} {stated:g}, but there are {found}; those are used"
+            warn_in(self.path, "header-count", problem, key=key, stated=stated, found=found)
+
+    def check_row_count(self, key: str, stated: float | None, rows: Recording) -> None:
+        """Trust the rows over the header, unless the file stops in the middle of one."""
+        found = len(rows.values)
+        if stated is not None and 0 < found < stated and not self._ends_cleanly:
+            problem = f"the file stops inside row {found} of {stated:g}, so it seems cut short"
+            raise rows.error(f"{problem}; copy it again, or correct {key} if this row is whole", -1)
+        self.check_count(key, stated, found)
 
     def _notation(self, first: int) -> Notation:
         data = self.head[first:]
@@ -226,18 +219,3 @@ def tidy_name(cell: str) -> str:
     if len(cell) > 1 and cell[0] + cell[-1] in ('""', "“”"):
         return cell[1:-1].strip()
     return cell
-
-
-def write_table(
-    stream: BinaryIO,
-    header: list[str],
-    columns: list[Floats],
-    delimiter: str,
-    counted: bool = False,
-) -> None:
-    """Write header lines, then ``columns`` side by side; ``counted`` if the first is integers."""
-    step = max(1, _BLOCK_SIZE // 16 // sum(each[0].size for each in columns))
-    stream.write("".join(f"{line}\n" for line in header).encode())
-    for start in range(0, len(columns[0]), step):
-        block = np.column_stack([each[start : start + step] for each in columns])
-        stream.write(format_block(block, delimiter, counted=counted))

@@ -2,31 +2,19 @@
 
 import itertools
 import re
-from pathlib import Path
-from typing import BinaryIO
+from dataclasses import replace
 
 import numpy as np
 
-from limbwork._core import PathLike
+from limbwork.formats.recordings._columns import without_blank_rows
 from limbwork.formats.recordings._numbers import is_number
-from limbwork.formats.recordings._recording import (
-    Recording,
-    check_marker_count,
-    check_row_count,
-    check_stated_count,
-    without_blank_rows,
-)
-from limbwork.formats.recordings._table import Table, write_table
+from limbwork.formats.recordings._recording import Recording, check_marker_count
+from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._units import known_unit, split_unit
-from limbwork.series import Series
 
 _SIGNATURE = re.compile(r'[\s"]*(pathfiletype|datarate\W+[a-z]{5})', re.IGNORECASE)
 _NAMES_ROW = re.compile(r'[\s"]*frame\W+time', re.IGNORECASE)
 _AXIS_LABEL = re.compile(r"[xyz]\d*", re.IGNORECASE)
-_KEYS = (
-    "DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units",
-    "OrigDataRate", "OrigDataStartFrame", "OrigNumFrames",
-)  # fmt: skip
 
 
 def is_trc(table: Table) -> bool:
@@ -44,23 +32,18 @@ def read_trc(table: Table) -> Recording:
     names = _marker_names(table, at, first, labelled)
     check_marker_count(table.path, len(names))
     headings = ["Frame#", "Time", *(f"{name} {axis}" for name in names for axis in "XYZ")]
-    rows = without_blank_rows(table.read_rows(first, headings))
-    check_stated_count(table.path, "NumMarkers", _number(settings, "nummarkers"), len(names))
-    check_row_count(table.path, "NumFrames", _number(settings, "numframes"), rows)
-    unit = settings.get("units", "")
-    times = rows.values[:, 1].copy()
-    if split_unit(table.cells(at)[1])[1] == "ms":
-        times /= 1000
-    return Recording(
-        table.path,
-        "TRC",
-        tuple(names),
-        rows.values[:, 2:].reshape(len(times), len(names), 3),
-        (known_unit(unit) or unit,) * len(names),
-        times=times,
+    rows = without_blank_rows(table.read_rows("TRC", first, headings))
+    table.check_count("NumMarkers", _number(settings, "nummarkers"), len(names))
+    table.check_row_count("NumFrames", _number(settings, "numframes"), rows)
+    unit, in_ms = settings.get("units", ""), split_unit(table.cells(at)[1])[1] == "ms"
+    return replace(
+        rows,
+        names=tuple(names),
+        values=rows.values[:, 2:].reshape(len(rows.values), len(names), 3),
+        units=(known_unit(unit) or unit,) * len(names),
+        times=rows.values[:, 1] / (1000 if in_ms else 1),
         frames=rows.values[:, 0].copy(),
         rate=_number(settings, "datarate") or None,
-        lines=rows.lines,
     )
 
 
@@ -112,27 +95,6 @@ def _marker_names(table: Table, at: int, first: int, labelled: int) -> list[str]
         count = max(len(spaced), min(labelled, (table.width - 2) // 3))
         return spaced + [""] * (count - len(spaced))
     if len(names) > max(labelled, (table.width - 2) // 3) > 0 and table.delimiter == " ":
-        raise table.error(
-            f"{len(names)} names are too many for the data; if names hold spaces, "
-            "separate them with tabs",
-            at,
-        )
+        remedy = "if names hold spaces, separate them with tabs"
+        raise table.error(f"{len(names)} names are too many for the data; {remedy}", at)
     return names
-
-
-def write_trc(stream: BinaryIO, path: PathLike, series: Series) -> None:
-    """Write markers in the strict layout that OpenSim reads."""
-    frames, markers = len(series), len(series.names)
-    rate = f"{series.rate if frames > 1 else 1:.10g}"
-    values = (rate, rate, frames, markers, series.units[0], rate, 1, frames)
-    title = " ".join(Path(path).name.encode(errors="replace").decode().split())
-    header = [
-        f"PathFileType\t4\t(X/Y/Z)\t{title.lstrip('=+-@')}",
-        "\t".join(_KEYS),
-        "\t".join(map(str, values)),
-        "Frame#\tTime" + "".join(f"\t{name}\t\t" for name in series.names),
-        "\t" + "".join(f"\tX{i}\tY{i}\tZ{i}" for i in range(1, markers + 1)),
-        "",
-    ]
-    columns = [np.arange(1.0, frames + 1), series.times, series.values.reshape(frames, -1)]
-    write_table(stream, header, columns, "\t", counted=True)

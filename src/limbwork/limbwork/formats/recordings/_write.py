@@ -1,22 +1,27 @@
 """Markers and motions into the format that a file's suffix names."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from limbwork._core import PathLike, atomic_output
 from limbwork.errors import FileError, option, unknown_name
-from limbwork.formats.recordings._c3d import write_c3d
-from limbwork.formats.recordings._csv import write_csv
-from limbwork.formats.recordings._recording import check_marker_count
-from limbwork.formats.recordings._storage import write_storage
+from limbwork.formats._complaints import warn_in
+from limbwork.formats.recordings._c3d_layout import write_c3d
+from limbwork.formats.recordings._columns import is_counter, time_unit
+from limbwork.formats.recordings._csv import guarded_cell
+from limbwork.formats.recordings._numbers import format_block
+from limbwork.formats.recordings._recording import NPZ_VERSION, check_marker_count
 from limbwork.formats.recordings._table import tidy_name
-from limbwork.formats.recordings._trc import write_trc
-from limbwork.formats.recordings._units import in_si, length_unit
+from limbwork.formats.recordings._units import in_si, length_unit, split_unit
 from limbwork.series import Series
 
+_BLOCK_CELLS = 2**13  # few enough to stay in the cache
 _UNWRITABLE = re.compile(r'^"|[\0-\x1f\x7f-\x9f\ud800-\udfff]')
 MARKER_SUFFIXES = (".trc", ".c3d", ".csv", ".tsv", ".npy", ".npz")
 MOTION_SUFFIXES = (".mot", ".sto", ".csv", ".tsv", ".npy", ".npz")
@@ -40,7 +45,7 @@ def write_markers(
     unit = series.units[0] and length_unit(series.units[0])
     if not unit and suffix in (".trc", ".c3d"):
         raise FileError(path, f"this format must state its length unit; give {option('units')}")
-    _write(path, suffix, Series(series.times, series.names, series.values, unit), inputs, as_frames)
+    _write(path, Series(series.times, series.names, series.values, unit), inputs, as_frames)
 
 
 def write_motion(
@@ -62,27 +67,18 @@ def write_motion(
         as_frames: The times are frame numbers, and go in a ``frame`` column (CSV and TSV only).
     """
     suffix = _checked(path, series, "a motion", MOTION_SUFFIXES, as_frames)
+    for name in () if suffix in (".npy", ".npz") else series.names:
+        quoted = '"' in name and suffix in (".mot", ".sto")
+        if quoted or is_counter(name) or time_unit(name) is not None or split_unit(name)[1]:
+            raise FileError(path, f"the column name '{name}' would not read back; rename it")
     degrees = degrees or "deg" in series.units
     units = [in_si(unit)[0] for unit in series.units]
     if degrees:
         units = [unit.replace("rad", "deg") if unit in ("rad", "rad/s") else unit for unit in units]
     factors = [in_si(new)[1] / in_si(old)[1] for old, new in zip(series.units, units, strict=True)]
-    series = Series(series.times, series.names, series.values * factors, units)
-    _write(path, suffix, series, inputs, as_frames)
-
-
-def _write(
-    path: PathLike, suffix: str, series: Series, inputs: Iterable[PathLike], as_frames: bool
-) -> None:
-    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
-        if suffix in (".csv", ".tsv"):
-            write_csv(stream, path, series, as_frames)
-        elif suffix in (".npy", ".npz"):
-            from limbwork.formats.recordings._numpy import write_npy, write_npz
-
-            (write_npy if suffix == ".npy" else write_npz)(stream, path, series)
-        else:
-            {".trc": write_trc, ".c3d": write_c3d}.get(suffix, write_storage)(stream, path, series)
+    _write(
+        path, Series(series.times, series.names, series.values * factors, units), inputs, as_frames
+    )
 
 
 def _checked(
@@ -107,3 +103,69 @@ def _checked(
         place = f"'{series.names[channel]}' is infinite at {series.times[frame]:g} s"
         raise FileError(path, f"{place}; use NaN for what is missing")
     return suffix
+
+
+def _write(path: PathLike, series: Series, inputs: Iterable[PathLike], as_frames: bool) -> None:
+    suffix = Path(path).suffix.lower()
+    with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
+        if suffix == ".c3d":
+            write_c3d(stream, path, series)
+        elif suffix == ".npz":
+            np.savez(stream, **vars(series), version=NPZ_VERSION)
+        elif suffix == ".npy":
+            np.save(stream, series.values)
+            warn_in(path, "not-stored", "NPY keeps no times, names or units; NPZ keeps them all")
+        else:
+            _write_text(stream, Path(path), series, as_frames)
+
+
+def _write_text(stream: BinaryIO, path: Path, series: Series, as_frames: bool) -> None:
+    suffix, columns = path.suffix.lower(), [series.times, series.values.reshape(len(series), -1)]
+    delimiter = "," if suffix == ".csv" else "\t"
+    if suffix == ".trc":
+        header, columns = _trc_header(series, path.name), [np.arange(len(series)) + 1.0, *columns]
+    elif suffix in (".mot", ".sto"):
+        header = _storage_header(series, "Coordinates" if suffix == ".mot" else "Results")
+    else:
+        header = _csv_header(series, "frame" if as_frames else "time", delimiter)
+    stream.write(header.encode())
+    step = max(1, _BLOCK_CELLS // series.values[0].size)
+    for start in range(0, len(series), step):
+        block = np.column_stack([each[start : start + step] for each in columns])
+        stream.write(format_block(block, delimiter, counted=as_frames or suffix == ".trc"))
+
+
+def _trc_header(series: Series, file: str) -> str:
+    """In the strict layout that OpenSim reads."""
+    frames, count, rate = len(series), len(series.names), series.rate if len(series) > 1 else 1
+    title = " ".join(file.encode(errors="replace").decode().split()).lstrip("=+-@")
+    names = "".join(f"\t{name}\t\t" for name in series.names)
+    axes = "".join(f"\tX{i}\tY{i}\tZ{i}" for i in range(1, count + 1))
+    return (
+        f"PathFileType\t4\t(X/Y/Z)\t{title}\n"
+        "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\t"
+        "OrigDataRate\tOrigDataStartFrame\tOrigNumFrames\n"
+        f"{rate:.10g}\t{rate:.10g}\t{frames}\t{count}\t{series.units[0]}\t{rate:.10g}\t1\t{frames}\n"
+        f"Frame#\tTime{names}\n\t{axes}\n\n"
+    )
+
+
+def _storage_header(series: Series, title: str) -> str:
+    """For columns in SI units, but for angles, which may all be in degrees."""
+    degrees = "yes" if any(unit.startswith("deg") for unit in series.units) else "no"
+    counts = f"nRows={len(series)}\nnColumns={len(series.names) + 1}"
+    names = "\t".join(series.names)
+    return f"{title}\nversion=1\n{counts}\ninDegrees={degrees}\nendheader\ntime\t{names}\n"
+
+
+def _csv_header(series: Series, clock: str, delimiter: str) -> str:
+    """One row. Markers and angles in degrees carry their unit, as in ``hip_x (m)``."""
+    headings, row = [clock], io.StringIO()
+    for name, unit in zip(series.names, series.units, strict=True):
+        if series.values.ndim == 3:
+            headings += [f"{name}_{axis} ({unit})".removesuffix(" ()") for axis in "xyz"]
+        else:
+            headings.append(f"{name} ({unit})" if unit.startswith("deg") else name)
+    csv.writer(row, delimiter=delimiter, lineterminator="\n").writerow(map(guarded_cell, headings))
+    # Without a BOM, Excel takes UTF-8 for the local code page.
+    return row.getvalue() if row.getvalue().isascii() else f"\ufeff{row.getvalue()}"
