@@ -4,6 +4,7 @@ import re
 from typing import Any, TypeVar
 
 import pydantic
+from pydantic_core import PydanticCustomError
 
 from limbwork._core import PathLike, read_text
 from limbwork.errors import FileError, unknown_name
@@ -25,12 +26,6 @@ _EXPECTED = {
 }
 
 
-class _UnknownKeyError(ValueError):
-    def __init__(self, key: str, valid: list[str]) -> None:
-        super().__init__(unknown_name("key", key, valid))
-        self.key = key
-
-
 class Section(pydantic.BaseModel):
     """Base of every schema: frozen, with finite numbers and no unknown keys."""
 
@@ -44,7 +39,8 @@ class Section(pydantic.BaseModel):
         valid = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
             if key not in valid:
-                raise _UnknownKeyError(key, valid)
+                context = {"error": unknown_name("key", key, valid), "unknown_key": key}
+                raise PydanticCustomError("value_error", "{error}", context)
         return data
 
     @pydantic.field_validator("*", mode="wrap")
@@ -67,9 +63,8 @@ def _took_boolean_for_number(given: Any, value: Any) -> bool:
 def check_version(data: Any, known: int = 1) -> None:
     """Refuse another format version. Call it first in a "before" validator of the top section."""
     if isinstance(data, dict) and data.get("version", known) not in (known, str(known)):
-        raise ValueError(
-            f"this is format version {data['version']}, and only {known} is known; upgrade Limbwork"
-        )
+        problem = f"this is format version {data['version']}, and only {known} is known"
+        raise ValueError(f"{problem}; upgrade Limbwork")
 
 
 def load_config(path: PathLike, schema: type[T]) -> T:
@@ -90,12 +85,17 @@ def _complaint(path: PathLike, document: Node, errors: list[Any]) -> FileError:
         key=lambda each: (len(each[0]), each[2]["type"] in ("value_error", "missing")),
     )
     wanted = [_expectation(other) for place, _, other in located if place == keys]
-    line, cause = node.line, error.get("ctx", {}).get("error")
-    if isinstance(cause, _UnknownKeyError):
-        line = node.children.get(cause.key, node).line
-    if error["type"] in ("missing", "too_long", "too_short"):
-        problem = _about_size(error, node)
-    elif cause is None and any(wanted):
+    kind, context = error["type"], error.get("ctx", {})
+    line = node.children.get(context.get("unknown_key"), node).line
+    if kind == "missing" and isinstance(node.value, list):
+        problem = f"this list is too short with {len(node.value)} items; separate them with commas"
+    elif kind == "missing":
+        problem = f"the key '{error['loc'][-1]}' is missing; add it"
+    elif kind == "too_long":
+        problem = f"expected at most {context['max_length']} items, not {len(error['input'])}"
+    elif kind == "too_short":
+        problem = f"expected at least {context['min_length']} items, not {len(error['input'])}"
+    elif "error" not in context and any(wanted):
         expected = " or ".join(dict.fromkeys(filter(None, wanted)))
         problem = f"expected {expected}, not {_shown(error['input'])}{_hint(error)}"
     else:
@@ -122,17 +122,6 @@ def _expectation(error: Any) -> str | None:
     if error["type"].endswith(("_type", "_parsing", "_number", "_from_float")):
         return _EXPECTED.get(error["type"].partition("_")[0])
     return None
-
-
-def _about_size(error: Any, node: Node) -> str:
-    if error["type"] != "missing":
-        context = error["ctx"]
-        bound = "at most" if error["type"] == "too_long" else "at least"
-        count = context.get("max_length", context.get("min_length"))
-        return f"expected {bound} {count} items, not {len(error['input'])}"
-    if isinstance(node.value, list):
-        return f"this list is too short with {len(node.value)} items; separate them with commas"
-    return f"the key '{error['loc'][-1]}' is missing; add it"
 
 
 def _shown(value: Any) -> str:

@@ -1,9 +1,9 @@
 """biorbd's bioMod format, versions 1 to 4."""
 
-import itertools
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from transforms3d.axangles import axangle2mat
@@ -62,11 +62,11 @@ def read_biomod(text: str, source: PathLike) -> Model:
     for word in words:
         key = word.lower()
         if key == "segment":
-            segment = _Segment(words, bodies, rt_in_matrix=version in ("1", "2"))
-            bodies[segment.body.name] = segment.body
-            coordinates += segment.coordinates
+            body, own, drawn = _read_segment(words, bodies, rt_in_matrix=version in ("1", "2"))
+            bodies[body.name] = body
+            coordinates += own
             check_coordinate_count(len(coordinates))
-            passed_over += [PassedOver("mesh", segment.body.name)] * segment.drawn
+            passed_over += [PassedOver("mesh", body.name)] * drawn
         elif key == "marker":
             markers.append(_read_marker(words, bodies))
         elif key == "gravity":
@@ -74,10 +74,8 @@ def read_biomod(text: str, source: PathLike) -> Model:
         elif key == "variables":
             _read_variables(words)
         elif key == "softcontact":
-            raise words.error(
-                f"softcontact '{words.word('a name')}' would add forces, and is not supported; "
-                "remove it, and pass its force as a load"
-            )
+            problem = f"softcontact '{words.word('a name')}' would add forces, and is not supported"
+            raise words.error(f"{problem}; remove it, and pass its force as a load")
         elif key in _FRAME_BLOCKS or key in _OTHER_BLOCKS:
             passed_over.append(_pass_over(words, key))
         else:
@@ -96,86 +94,74 @@ def read_biomod(text: str, source: PathLike) -> Model:
     )
 
 
-class _Segment:
-    """Reads one segment block into a body and its coordinates."""
-
-    def __init__(self, words: Words, earlier: dict[str, Body], *, rt_in_matrix: bool) -> None:
-        self._words, self._earlier, self._rt_in_matrix = words, earlier, rt_in_matrix
-        name = words.word("the segment's name")
-        if name in earlier:
-            raise words.error(f"two segments are named '{name}'; rename one")
-        self.body, self.drawn = Body(name, mass=_DEFAULT_MASS), False
-        self._slides = self._turns = ""
-        self._lists: dict[str, Floats] = {}
-        for word in words.block("endsegment"):
-            self._read(word)
-        self.coordinates: list[Coordinate] = []
-        self.body = replace(self.body, motions=self._make_joints())
-
-    def _read(self, word: str) -> None:
-        words, key = self._words, word.lower()
-        dofs = len(self._slides) + (3 if self._turns == "q" else len(self._turns))
+def _read_segment(
+    words: Words, earlier: dict[str, Body], *, rt_in_matrix: bool
+) -> tuple[Body, list[Coordinate], bool]:
+    """A segment's body, its coordinates, and whether it has a mesh."""
+    if (name := words.word("the segment's name")) in earlier:
+        raise words.error(f"two segments are named '{name}'; rename one")
+    body: dict[str, Any] = {"mass": _DEFAULT_MASS}
+    slides, turns, drawn, ranges, dampings = "", "", False, np.empty(0), np.empty(0)
+    for word in words.block("endsegment"):
+        key, dofs = word.lower(), len(slides) + (3 if turns == "q" else len(turns))
         if key == "parent":
-            self.body = replace(self.body, parent=_read_parent(words, self._earlier))
+            body["parent"] = _read_parent(words, earlier)
         elif key == "translations":
-            self._slides = _read_letters(words, word, "[xyz]{1,3}")
+            slides = _read_letters(words, word, "[xyz]{1,3}")
         elif key == "rotations":
-            self._turns = _read_letters(words, word, "[xyz]{1,3}|q")
+            turns = _read_letters(words, word, "[xyz]{1,3}|q")
         elif key == "rtinmatrix":
-            self._rt_in_matrix = bool(words.numbers(word, 1)[0])
+            rt_in_matrix = bool(words.numbers(word, 1)[0])
         elif key == "rt":
-            pose = _read_matrix(words, self.body.name) if self._rt_in_matrix else _read_euler(words)
-            self.body = replace(self.body, mount=pose)
+            body["mount"] = _read_matrix(words, name) if rt_in_matrix else _read_euler(words)
         elif key == "mass":
-            self.body = replace(self.body, mass=float(words.numbers(word, 1)[0]))
+            body["mass"] = words.numbers(word, 1).item()
         elif key in ("com", "centerofmass"):
-            self.body = replace(self.body, center_of_mass=words.numbers(word, 3))
+            body["center_of_mass"] = words.numbers(word, 3)
         elif key in ("inertia", "inertiamatrix", "inertia_xxyyzz"):
-            if "inertia" in self._lists:
-                raise words.error(f"segment '{self.body.name}' has two inertias; remove one")
+            if "inertia" in body:
+                raise words.error(f"segment '{name}' has two inertias; remove one")
             given = words.numbers(word, 3 if key == "inertia_xxyyzz" else 9)
-            self._lists["inertia"] = np.diag(given) if len(given) == 3 else given.reshape(3, 3)
-            lower = np.tril(self._lists["inertia"])  # of an asymmetric one, what biorbd uses
-            self.body = replace(self.body, inertia=lower + np.tril(lower, -1).T)
+            lower = np.diag(given) if len(given) == 3 else np.tril(given.reshape(3, 3))
+            body["inertia"] = lower + np.tril(lower, -1).T  # biorbd reads only the lower half
         elif key in ("ranges", "rangesq"):
-            self._lists["ranges"] = words.numbers(word, 2 * (dofs + (self._turns == "q")))
+            ranges = words.numbers(word, 2 * (dofs + (turns == "q"))).reshape(-1, 2)
         elif key in ("rangesqdot", "rangesqddot"):
             words.numbers(word, 2 * dofs)
         elif key == "jointdampings":
-            self._lists[key] = words.numbers(word, dofs)
+            dampings = words.numbers(word, dofs)
         elif key in ("segment", "marker"):
-            raise words.error(f"segment '{self.body.name}' is not closed; add endsegment")
+            raise words.error(f"segment '{name}' is not closed; add endsegment")
         else:
-            self.drawn |= key in ("mesh", "meshfile")
+            drawn |= key in ("mesh", "meshfile")
             _skip(words, word, _SEGMENT_KEYS)
 
-    def _make_joints(self) -> tuple[Motion, ...]:
-        segment, motions, made = self.body.name, [], self.coordinates
-        turns = "" if self._turns == "q" else self._turns
-        for slide, letter in [*((True, x) for x in self._slides), *((False, x) for x in turns)]:
-            stem = f"{segment}_{'Trans' if slide else 'Rot'}{letter.upper()}"
-            names = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
-            name = next(name for name in names if all(name != each.name for each in made))
-            made.append(Coordinate(name, "translational" if slide else "rotational"))
-            motions.append(Motion("slide" if slide else "turn", (name,), _AXES[letter]))
-        if self._turns == "q":
-            made += [Coordinate(f"{segment}_Quat{letter}", "quaternion") for letter in "XYZ"]
-            made.append(Coordinate(f"{segment}_QuatW", "quaternion", default=1.0, dof=None))
-            motions.append(Motion("ball", tuple(each.name for each in made[-4:])))
+    motions, made = _joints(name, slides, turns)
+    if len(ranges) not in (0, len(made)) or len(dampings) not in (0, len(made) - (turns == "q")):
+        problem = "ranges and jointdampings must come after translations and rotations"
+        raise words.error(f"in segment '{name}', {problem}")
+    for i, damping in enumerate(dampings.tolist()):
+        made[i] = replace(made[i], damping=damping)
+    for i, (low, high) in enumerate(np.sort(ranges).tolist()):
+        if made[i].kind != "quaternion":
+            default = min(max(0.0, low), high)
+            made[i] = replace(made[i], default=default, lower=low, upper=high, clamped=True)
+    return Body(name, motions=tuple(motions), **body), made, drawn
 
-        ranges = self._lists.get("ranges", np.empty(0)).reshape(-1, 2)
-        dampings = self._lists.get("jointdampings", np.empty(0))
-        dofs = len(made) - (self._turns == "q")
-        if len(ranges) not in (0, len(made)) or len(dampings) not in (0, dofs):
-            problem = "ranges and jointdampings must come after translations and rotations"
-            raise self._words.error(f"in segment '{segment}', {problem}")
-        for i, damping in enumerate(dampings.tolist()):
-            made[i] = replace(made[i], damping=damping)
-        for i, (low, high) in enumerate(np.sort(ranges).tolist()):
-            if made[i].kind != "quaternion":
-                default = min(max(0.0, low), high)
-                made[i] = replace(made[i], default=default, lower=low, upper=high, clamped=True)
-        return tuple(motions)
+
+def _joints(segment: str, slides: str, turns: str) -> tuple[list[Motion], list[Coordinate]]:
+    motions, made, stems = [], [], []
+    for i, letter in enumerate(slides + turns.removeprefix("q")):
+        slide = i < len(slides)
+        stems.append(stem := f"{segment}_{'Trans' if slide else 'Rot'}{letter.upper()}")
+        name = f"{stem}_{stems.count(stem)}" if stems.count(stem) > 1 else stem
+        made.append(Coordinate(name, "translational" if slide else "rotational"))
+        motions.append(Motion("slide" if slide else "turn", (name,), _AXES[letter]))
+    if turns == "q":
+        made += [Coordinate(f"{segment}_Quat{letter}", "quaternion") for letter in "XYZ"]
+        made.append(Coordinate(f"{segment}_QuatW", "quaternion", default=1.0, dof=None))
+        motions.append(Motion("ball", tuple(each.name for each in made[-4:])))
+    return motions, made
 
 
 def _pass_over(words: Words, key: str) -> PassedOver:

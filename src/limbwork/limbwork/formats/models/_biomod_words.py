@@ -1,17 +1,19 @@
-"""A bioMod file as a stream of words and numbers."""
+"""A bioMod file as a stream of words, and of numbers that may be written as arithmetic."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from limbwork._core import Floats, PathLike
+from limbwork._core import MAX_NESTING, Floats, PathLike
 from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats._complaints import resembles, warn_in
-from limbwork.formats.models._arithmetic import evaluate
 
 _COMMENT_OR_WORD = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)|(\S+?)(?=//|\s|\Z)", re.DOTALL)
 _MOST_STRAYS_NAMED = 5
+_LONGEST = 10_000
+_TOKEN = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\$[^-+*/()]*|[a-zA-Z]+|.")
 
 
 class Words:
@@ -19,8 +21,7 @@ class Words:
 
     def __init__(self, text: str, source: PathLike) -> None:
         self.variables: dict[str, float] = {}
-        self._text, self._source = text, source
-        self._offset = 0
+        self._text, self._source, self._offset = text, source, 0
         self._words = self._split()
         self._strays: list[tuple[str, int]] = []
 
@@ -47,7 +48,7 @@ class Words:
         for i in range(count):
             word = self.word(f"a number for {key}")
             try:
-                values[i] = evaluate(word, self.variables)
+                values[i] = _evaluate(word, self.variables)
             except LimbworkError as error:
                 wanted = f"{count} number{'s' * (count > 1)}"
                 raise self.error(f"{key} takes {wanted}: {error}") from None
@@ -89,3 +90,49 @@ class Words:
                     warned = True
                     problem = "biorbd does not close a comment that has no space in it, and would"
                     self.warn("open-comment", f"{problem} skip what follows; here it is read")
+
+
+def _evaluate(word: str, variables: Mapping[str, float]) -> float:
+    """The finite value of numbers, ``+ - * /``, parentheses, ``pi`` and ``$variables``."""
+    if len(word) > _LONGEST:
+        raise LimbworkError(f"a number is longer than the limit of {_LONGEST:,} characters")
+    tokens = ["", *reversed(_TOKEN.findall(word))]
+    try:
+        value = _sum(tokens, variables, 0)
+    except (ValueError, ZeroDivisionError):
+        value = math.nan
+    if tokens != [""] or not math.isfinite(value):
+        hint = "use a decimal point" if "," in word else "use only + - * / ( ) pi and $variables"
+        raise LimbworkError(f"'{word[:60]}' is not a finite number; {hint}, with no spaces")
+    return value
+
+
+def _sum(tokens: list[str], variables: Mapping[str, float], depth: int) -> float:
+    if depth > MAX_NESTING:
+        raise LimbworkError(f"parentheses nest deeper than the limit of {MAX_NESTING}")
+    total = 0.0
+    while True:
+        term = _factor(tokens, variables, depth)  # which takes the sign between terms for its own
+        while tokens[-1] in ("*", "/"):
+            divide, operand = tokens.pop() == "/", _factor(tokens, variables, depth)
+            term = term / operand if divide else term * operand
+        total += term
+        if tokens[-1] not in ("+", "-"):
+            return total
+
+
+def _factor(tokens: list[str], variables: Mapping[str, float], depth: int) -> float:
+    sign = 1.0
+    while tokens[-1] in ("+", "-"):
+        sign = -sign if tokens.pop() == "-" else sign
+    token = tokens.pop()
+    if token == "(":
+        value = _sum(tokens, variables, depth + 1)
+        if tokens.pop() != ")":
+            raise ValueError(token)
+        return sign * value
+    if token.startswith("$"):
+        if token not in variables:
+            raise LimbworkError(unknown_name("variable", token, variables))
+        return sign * variables[token]
+    return sign * (math.pi if token.lower() == "pi" else float(token))

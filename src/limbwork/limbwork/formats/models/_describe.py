@@ -17,10 +17,8 @@ def describe_model(model: Model) -> Iterator[str]:
     yield f"model        {model.name}"
     yield f"mass         {model.total_mass:.6g} kg in {len(model.bodies)} bodies"
     yield f"gravity      {' '.join(f'{x:g}' for x in model.gravity)} m/s²"
-    yield (
-        f"coordinates  {len(model.coordinates)} "
-        f"({len(model.dof_names)} degrees of freedom, {free} of them independent)"
-    )
+    dofs = f"{len(model.dof_names)} degrees of freedom, {free} of them independent"
+    yield f"coordinates  {len(model.coordinates)} ({dofs})"
     names = f": {', '.join(model.marker_names)}" if model.markers else ""
     yield f"markers      {len(model.markers)}{names}"
 
@@ -39,7 +37,8 @@ def describe_model(model: Model) -> Iterator[str]:
     kinds = collections.defaultdict(list)
     for each in model.passed_over:
         kinds[each.kind].append(each.name)
-    skipped = [(kind, str(len(named)), _some(named)) for kind, named in kinds.items()]
+    some = {kind: listed(filter(None, dict.fromkeys(x)), _MOST_NAMES) for kind, x in kinds.items()}
+    skipped = [(kind, str(len(named)), some[kind]) for kind, named in kinds.items()]
     yield from _table(("passed over", "count", "names"), skipped)
 
 
@@ -63,10 +62,6 @@ def _settings(coordinate: Coordinate, leader: str | None) -> tuple[str, ...]:
         f"{coordinate.lower:.4g} to {coordinate.upper:.4g}" if bounded else "any",
         ", ".join(note for note, holds in notes.items() if holds),
     )
-
-
-def _some(names: list[str]) -> str:
-    return listed(filter(None, dict.fromkeys(names)), _MOST_NAMES)
 
 
 def _table(titles: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Iterator[str]:

@@ -3,14 +3,12 @@
 import collections
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.models._osim_component import Component, as_upgraded
-from limbwork.formats.models._osim_frames import Frames, is_ground
+from limbwork.formats.models._osim_component import Component, Frames, as_upgraded, is_ground
 from limbwork.formats.models._osim_joints import Joint, read_joint
 from limbwork.model import (
     Body,
@@ -120,35 +118,28 @@ def _grow_tree(elements: list[Component], joints: list[Joint]) -> tuple[Body, ..
             inboard[outward.child] = outward
             reached.append(outward.child)
 
-    bodies = []
     for element in elements:
         if element.name not in inboard:
             problem = "has no chain of joints to the ground, or hangs in a loop; connect it"
             raise element.refusal(problem)
-        joint = inboard[element.name]
-        back = joint.in_child[:3, :3].T
-        body = replace(
-            _read_body(element),
-            parent=joint.parent,
-            mount=joint.in_parent,
-            motions=joint.motions,
-            offset=rigid_pose(back, -back @ joint.in_child[:3, 3]),
-            joint=joint.element.name,
-            spatial_speeds=joint.spatial_speeds,
-        )
-        bodies.append(body)
-    return tuple(bodies)
+    return tuple(_read_body(element, inboard[element.name]) for element in elements)
 
 
-def _read_body(element: Component) -> Body:
+def _read_body(element: Component, joint: Joint) -> Body:
     element.check_spelling("mass", "mass_center", "inertia", "Joint", *_INERTIAS)
     if not element.text_of("mass"):
         raise element.refusal("needs a mass")
-    mass = float(element.numbers("mass", 0)[0])
-    separate = as_upgraded(element.numbers(tag, 0)[0] for tag in _INERTIAS)
+    mass, back = element.number("mass", 0), joint.in_child[:3, :3].T
+    separate = as_upgraded(element.number(tag, 0) for tag in _INERTIAS)
     xx, yy, zz, xy, xz, yz = element.numbers("inertia", *separate) * (mass > _MASSLESS)
     return Body(
         element.name,
+        parent=joint.parent,
+        mount=joint.in_parent,
+        motions=joint.motions,
+        offset=rigid_pose(back, -back @ joint.in_child[:3, 3]),
+        joint=joint.element.name,
+        spatial_speeds=joint.spatial_speeds,
         mass=mass,
         center_of_mass=element.numbers("mass_center", 0, 0, 0),
         inertia=np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]),
@@ -169,7 +160,7 @@ def _read_coupler(element: Component) -> Coupler:
     function = len(leaders) == 1 and element.function("coupled_coordinates_function")
     if not function:
         raise element.refusal(f"needs a function of exactly one independent coordinate; {remedy}")
-    scaled = function.then(Function.linear(*element.numbers("scale_factor", 1)))
+    scaled = function.then(Function.linear(element.number("scale_factor", 1)))
     return Coupler(element.text_of("dependent_coordinate_name"), leaders[0], scaled)
 
 

@@ -1,14 +1,13 @@
 """OpenSim's joints, taken apart into slides and turns."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from limbwork._core import Floats
 from limbwork.errors import unknown_name
-from limbwork.formats.models._osim_component import Component
-from limbwork.formats.models._osim_frames import Frames
+from limbwork.formats.models._osim_component import Component, Frames
 from limbwork.model import Coordinate, CoordinateKind, Function, Motion
 
 # What each coordinate does: x, y and z turn, and X, Y and Z slide.
@@ -33,8 +32,7 @@ _COORDINATE_KEYS = ("default_value", "range", "clamped", "locked", "prescribed")
 _Moves = tuple[list[Motion], dict[str, CoordinateKind]]  # and the kind of each coordinate
 
 
-@dataclass(frozen=True, eq=False)
-class Joint:
+class Joint(NamedTuple):
     """A joint between two bodies (None is the ground), with its frame's pose in each."""
 
     element: Component
@@ -55,17 +53,10 @@ class Joint:
         if self.spatial_speeds:
             problem = "leads towards the ground, which is not supported; swap its two frames"
             raise self.element.refusal(problem)
-        back = Function.linear(-1.0)
-        motions = (
-            replace(each, function=each.function.then(back), drops_coriolis=False)
-            for each in self.motions[::-1]
-        )
-        return replace(self.swapped(), motions=tuple(motions))
-
-    def swapped(self) -> "Joint":
-        """The joint with its parent and child exchanged."""
+        back, turned = Function.linear(-1.0), self.motions[::-1]
+        motions = (replace(x, function=x.function.then(back), drops_coriolis=False) for x in turned)
         ends = self.child, self.in_child, self.parent, self.in_parent
-        return Joint(self.element, *ends, self.motions, self.coordinates)
+        return Joint(self.element, *ends, tuple(motions), self.coordinates)
 
 
 def read_joint(element: Component, frames: Frames) -> Joint:
@@ -93,8 +84,9 @@ def read_joint(element: Component, frames: Frames) -> Joint:
     coordinates = [_coordinate(x, kind, settings.get(x, blank)) for x, kind in kinds.items()]
     # Slides run along the parent frame's axes, so they come before the turns.
     motions.sort(key=lambda motion: motion.kind == "turn")
-    joint = Joint(element, parent, in_parent, child, in_child, tuple(motions), tuple(coordinates))
-    return joint.swapped() if element.flag("reverse") else joint
+    if element.flag("reverse"):
+        parent, in_parent, child, in_child = child, in_child, parent, in_parent
+    return Joint(element, parent, in_parent, child, in_child, tuple(motions), tuple(coordinates))
 
 
 def _standard_motions(joint: Component, names: list[str]) -> _Moves:
@@ -159,5 +151,5 @@ def _coordinate(name: str, kind: CoordinateKind, element: Component) -> Coordina
     clamped = element.flag("clamped")
     if not clamped:
         lower, upper = sorted((lower, upper))
-    default = float(element.numbers("default_value", 0)[0])
+    default = element.number("default_value", 0)
     return Coordinate(name, kind, default, lower, upper, clamped, element.flag("locked"))

@@ -1,7 +1,7 @@
 """URDF. Joints come in Pinocchio's order, and the origin of each link is a marker."""
 
 import math
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from transforms3d.euler import euler2mat
@@ -57,25 +57,21 @@ def read_urdf(robot: Element) -> Model:
     for element in robot.iterchildren(*_LOOP_TAGS):
         raise element.error(f"<{element.tag}> closes a loop, which is not supported")
 
-    bodies = {name: _read_link(name, link) for name, link in links.items()}
     jointed: dict[str, Body] = {}
     coordinates: dict[str, tuple[Coordinate, ...]] = {}
     for name, joint in sorted(joints.items()):
         parent, child = (_link_name(joint, tag, links) for tag in ("parent", "child"))
         if child in jointed:
-            raise joint.error(
-                f"link '{child}' is the child of both '{jointed[child].joint}' and '{name}', "
-                "which closes a loop; a model must be a tree"
-            )
+            problem = f"link '{child}' is the child of both '{jointed[child].joint}' and '{name}'"
+            raise joint.error(f"{problem}, which closes a loop; a model must be a tree")
         motions, coordinates[child] = _read_motions(name, joint)
-        body, mount = bodies.pop(child), urdf_origin(joint)
-        jointed[child] = replace(body, parent=parent, joint=name, mount=mount, motions=motions)
-    if len(bodies) > 1:
-        first, second = list(bodies)[:2]
-        problem = f"neither '{first}' nor '{second}' has a parent; add a joint for one"
-        raise links[second].error(problem)
+        mount, mass = urdf_origin(joint), _read_mass(links[child])
+        jointed[child] = Body(child, parent, joint=name, mount=mount, motions=motions, **mass)
+    if len(roots := [name for name in links if name not in jointed]) > 1:
+        problem = f"neither '{roots[0]}' nor '{roots[1]}' has a parent; add a joint for one"
+        raise links[roots[1]].error(problem)
 
-    ordered = depth_first([*bodies.values(), *jointed.values()])
+    ordered = depth_first([*(Body(x, **_read_mass(links[x])) for x in roots), *jointed.values()])
     return Model(
         bodies=tuple(ordered),
         coordinates=tuple(each for body in ordered for each in coordinates.get(body.name, ())),
@@ -131,7 +127,7 @@ def urdf_origin(element: Element) -> Floats:
     if origin is not None and "quat_xyzw" in origin.attrib:
         raise origin.error("quat_xyzw is not supported; give the rotation as rpy")
     rpy, xyz = (urdf_numbers(origin, key, 0, 0, 0) for key in ("rpy", "xyz"))
-    return rigid_pose(euler2mat(*rpy), xyz)
+    return rigid_pose(euler2mat(*rpy.tolist()), xyz)
 
 
 def _link_name(joint: Element, tag: str, links: dict[str, Element]) -> str:
@@ -141,19 +137,20 @@ def _link_name(joint: Element, tag: str, links: dict[str, Element]) -> str:
     return name
 
 
-def _read_link(name: str, link: Element) -> Body:
+def _read_mass(link: Element) -> dict[str, Any]:
+    """Those of a `Body`'s mass, centre of mass and inertia that a link states."""
     if (inertial := link.find("inertial")) is None:
-        return Body(name)
-    pose, mass = urdf_origin(inertial), float(urdf_numbers(_child(inertial, "mass"), "value")[0])
+        return {}
+    pose, mass = urdf_origin(inertial), urdf_numbers(_child(inertial, "mass"), "value").item()
     if (tensor := inertial.find("inertia")) is None:
         if mass:
-            problem = f"link '{name}' has a mass but no <inertia>, and is taken for a point mass"
-            warn_in(link.source, "point-mass", problem, link.sourceline, link=name)
-        return Body(name, mass=mass, center_of_mass=pose[:3, 3])
+            problem = f"{link.label} has a mass but no <inertia>, and is taken for a point mass"
+            warn_in(link.source, "point-mass", problem, link.sourceline, link=link.name)
+        return {"mass": mass, "center_of_mass": pose[:3, 3]}
     xx, yy, zz = (urdf_numbers(tensor, key)[0] for key in ("ixx", "iyy", "izz"))
     xy, xz, yz = (urdf_numbers(tensor, key, 0)[0] for key in ("ixy", "ixz", "iyz"))
     inertia = pose[:3, :3] @ [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]] @ pose[:3, :3].T
-    return Body(name, mass=mass, center_of_mass=pose[:3, 3], inertia=inertia)
+    return {"mass": mass, "center_of_mass": pose[:3, 3], "inertia": inertia}
 
 
 def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[Coordinate, ...]]:
@@ -175,11 +172,10 @@ def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[
         slides = Motion("slide", (x.name,), first), Motion("slide", (y.name,), second)
         return (*slides, Motion("turn", (angle.name,), axis)), (x, y, angle)
 
-    lower, upper, limit = -math.inf, math.inf, joint.find("limit")
-    if kind != "continuous" and limit is not None:
-        low, high = (urdf_numbers(limit, x, 0, finite=False).item() for x in ("lower", "upper"))
-        if low < high:  # exporters write an empty range to mean none
-            lower, upper = low, high
+    limit = None if kind == "continuous" else joint.find("limit")
+    lower, upper = (urdf_numbers(limit, x, 0, finite=False).item() for x in ("lower", "upper"))
+    if lower >= upper:  # exporters write an empty range to mean none
+        lower, upper = -math.inf, math.inf
     coordinate = Coordinate(
         name,
         "translational" if kind == "prismatic" else "rotational",
@@ -187,7 +183,7 @@ def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[
         lower=lower,
         upper=upper,
         clamped=math.isfinite(lower) or math.isfinite(upper),
-        damping=float(urdf_numbers(joint.find("dynamics"), "damping", 0)[0]),
+        damping=urdf_numbers(joint.find("dynamics"), "damping", 0).item(),
     )
     return (Motion("slide" if kind == "prismatic" else "turn", (name,), axis),), (coordinate,)
 

@@ -1,15 +1,13 @@
 """OpenSim's setup files."""
 
-from limbwork.formats.opensim._external_loads import (
-    ExternalForce,
-    ExternalLoads,
-    read_external_loads,
-)
 from limbwork.formats.opensim._sets import (
     CoordinateTask,
+    ExternalForce,
+    ExternalLoads,
     MarkerTask,
     Measurement,
     TaskSet,
+    read_external_loads,
     read_task_set,
 )
 from limbwork.formats.opensim._settings import WHOLE_TRIAL

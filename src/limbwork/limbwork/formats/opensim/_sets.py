@@ -1,10 +1,12 @@
-"""The sets in OpenSim's setup files: IK tasks, measurements and manual scale factors."""
+"""The sets in OpenSim's setup files: IK tasks, measurements, scale factors and external loads."""
 
 import collections
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 
 from limbwork._core import PathLike
-from limbwork.formats.opensim._settings import Settings
+from limbwork.formats._complaints import warn_in
+from limbwork.formats.opensim._settings import Settings, with_sources
 
 _VALUE_TYPES = ("default_value", "manual_value", "from_file")
 
@@ -88,11 +90,10 @@ def parse_tasks(settings: Settings) -> TaskSet:
 def _value_type(task: Settings) -> str:
     if stated := task.text_of("value_type"):
         return task.choice("value_type", stated, _VALUE_TYPES)
-    if task.flag("from_file", False):  # the layout of OpenSim 1
+    if task.flag("from_file"):  # the layout of OpenSim 1
         return "from_file"
-    return (
-        "manual_value" if task.text_of("from_file") and task.text_of("value") else "default_value"
-    )
+    manual = task.text_of("from_file") and task.text_of("value")
+    return "manual_value" if manual else "default_value"
 
 
 def parse_measurements(settings: Settings) -> tuple[Measurement, ...]:
@@ -129,3 +130,58 @@ def parse_factors(settings: Settings) -> ManualFactors:
                 raise each.error("scale factors must be above 0", "scales")
             factors.append((each.text_of("segment"), (x, y, z)))
     return tuple(factors)
+
+
+@dataclass(frozen=True)
+class ExternalForce:
+    """A measured load on a body.
+
+    Attributes:
+        force, point, torque: The prefix that its three columns share, or "" for none. Without a
+            point, the force acts at the body's origin.
+        frame: The body in whose axes the force and the torque are given.
+        point_frame: The body in whose frame the point is given.
+    """
+
+    body: str
+    force: str = ""
+    point: str = ""
+    torque: str = ""
+    _: KW_ONLY
+    name: str = ""
+    frame: str = "ground"
+    point_frame: str = "ground"
+
+
+@dataclass(frozen=True)
+class ExternalLoads:
+    """The forces that are switched on, the ``data`` file of their columns, and the XML files."""
+
+    forces: tuple[ExternalForce, ...] = ()
+    data: Path | None = None
+    sources: tuple[Path, ...] = ()
+
+
+@with_sources
+def read_external_loads(path: PathLike) -> ExternalLoads:
+    """Read an ExternalLoads file of OpenSim 2.3 or later."""
+    loads = Settings.held_in(path, "ExternalLoads")
+    kinematics = "external_loads_model_kinematics_file"
+    unused = f"{kinematics} lowpass_cutoff_frequency_for_load_kinematics"
+    members = loads.members("ExternalForce", used="datafile", unused=unused)
+    if loads.text_of(kinematics):
+        problem = f"<{kinematics}> is ignored, as in OpenSim 4.6"
+        warn_in(path, "setting-ignored", problem, tag=kinematics)
+    forces = (x for x in members if x.flag("appliesForce", not x.flag("isDisabled")))
+    return ExternalLoads(tuple(map(_force, forces)), loads.file("datafile"))
+
+
+def _force(force: Settings) -> ExternalForce:
+    bodies = "applied_to_body force_expressed_in_body point_expressed_in_body"
+    columns = "force_identifier point_identifier torque_identifier"
+    force.expect(f"appliesForce isDisabled {bodies} {columns}", "data_source_name components")
+    body, frame, point_frame = (force.text_of(tag).rpartition("/")[2] for tag in bodies.split())
+    if not body:
+        raise force.error(f"'{force.name}' acts on no body; fill in <applied_to_body>")
+    frames = {"frame": frame or "ground", "point_frame": point_frame or "ground"}
+    return ExternalForce(body, *map(force.text_of, columns.split()), name=force.name, **frames)
