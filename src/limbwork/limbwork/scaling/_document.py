@@ -1,14 +1,16 @@
-"""An .osim file as text, which is what scaling takes and gives, and the sets that go with it."""
+"""An .osim file as text, which is what scaling takes and gives, and how its XML is changed."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from limbwork._core import Floats, PathLike, read_text, write_text
 from limbwork.errors import FileError
 from limbwork.formats.models import Component, Frames, build_model
 from limbwork.model import Model
-from limbwork.scaling._edit import add_child, child_of, spelled
 
 # What OpenSim's ComponentPath forbids, and what XML can't hold.
 _NOT_IN_NAMES = re.compile(r"[ +*/\\\0-\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -40,7 +42,15 @@ def read_osim(path: PathLike, *, marker_set: PathLike | None = None) -> Osim:
     if root is None or root.tag not in ("OpenSimDocument", "Model"):
         raise FileError(path, "only OpenSim models can be scaled; name an .osim file")
     osim = to_osim(root)  # which brings in the markers that it keeps in other files
-    return osim if marker_set is None else to_osim(_with_markers(root, marker_set))
+    if marker_set is None:
+        return osim
+    if not (added := list(Component.read(marker_set).components("Marker"))):
+        raise FileError(marker_set, "this holds no markers; name a MarkerSet file")
+    model, names = next(root.components("Model")), {each.name for each in added}
+    for marker in [each for each in model.components("Marker") if each.name in names]:
+        marker.getparent().remove(marker)
+    _copy_markers(added, Frames(model), _child_of(_child_of(model, "MarkerSet"), "objects"))
+    return to_osim(model)
 
 
 def component_name(name: str) -> str:
@@ -60,29 +70,18 @@ def open_tree(osim: Osim) -> Component:
     return next(Component.parse(osim.text, osim.source).components("Model"))
 
 
-def _with_markers(root: Component, path: PathLike) -> Component:
-    model, source = next(root.components("Model")), Component.read(path)
-    if not (added := list(source.components("Marker"))):
-        raise FileError(path, "this holds no markers; name a MarkerSet file")
-    names = {each.name for each in added}
-    for marker in [each for each in model.components("Marker") if each.name in names]:
-        marker.getparent().remove(marker)
-    _copy_markers(added, Frames(model), child_of(child_of(model, "MarkerSet"), "objects"))
-    return model
-
-
 def _copy_markers(markers: Iterable[Component], frames: Frames, objects: Component) -> None:
     """Add markers to ``objects`` in the layout of its file, whichever they have themselves."""
     for marker in markers:
         body, location = frames.locate(marker)
-        copy = add_child(objects, "Marker", name=marker.name)
+        copy = _add_child(objects, "Marker", name=marker.name)
         if objects.version < 30501:
-            add_child(copy, "body", body or "ground")
+            _add_child(copy, "body", body or "ground")
         else:
             socket = "socket_parent_frame" + "_connectee_name" * (objects.version < 30517)
-            add_child(copy, socket, f"/bodyset/{body}" if body else "/ground")
-        add_child(copy, "location", spelled(location))
-        add_child(copy, "fixed", str(marker.flag("fixed")).lower())
+            _add_child(copy, socket, f"/bodyset/{body}" if body else "/ground")
+        _add_child(copy, "location", _spelled(location))
+        _add_child(copy, "fixed", str(marker.flag("fixed")).lower())
 
 
 def marker_set_text(osim: Osim) -> str:
@@ -96,13 +95,72 @@ def scale_set_text(factors: Mapping[str, Floats]) -> str:
     """Each body's factors as a ScaleSet file."""
     root, objects = _new_set("ScaleSet")
     for body, values in factors.items():
-        scale = add_child(objects, "Scale")
-        add_child(scale, "scales", spelled(values))
-        add_child(scale, "segment", body)
-        add_child(scale, "apply", "true")
+        scale = _add_child(objects, "Scale")
+        _add_child(scale, "scales", _spelled(values))
+        _add_child(scale, "segment", body)
+        _add_child(scale, "apply", "true")
     return root.as_file()
 
 
 def _new_set(tag: str) -> tuple[Component, Component]:
     root = Component.parse('<OpenSimDocument Version="40000"/>', tag)
-    return root, add_child(add_child(root, tag), "objects")
+    return root, _add_child(_add_child(root, tag), "objects")
+
+
+def _add_child(
+    parent: Component, tag: str, text: str | None = None, **attributes: str
+) -> Component:
+    """Append an element on a line of its own."""
+    child = parent.makeelement(tag, attributes)
+    depth = sum(1 for _ in parent.iterancestors())
+    child.text, child.tail = text, "\n" + "\t" * depth
+    if len(parent):
+        parent[-1].tail = child.tail + "\t"
+    else:
+        parent.text = child.tail + "\t"
+    parent.append(child)
+    return child
+
+
+def _child_of(parent: Component, tag: str) -> Component:
+    """The child of that tag, which is added if there is none."""
+    child = parent.find(tag)
+    return _add_child(parent, tag) if child is None else child
+
+
+def _spelled(values: ArrayLike) -> str:
+    """Numbers with every digit that they need to read back."""
+    return " ".join(repr(each + 0.0).removesuffix(".0") for each in np.ravel(values).tolist())
+
+
+def set_numbers(element: Component, tag: str, values: ArrayLike) -> None:
+    """Set a property. Comments inside it stay."""
+    child = _child_of(element, tag)
+    child.text = _spelled(values)
+    for comment in child:
+        comment.tail = None
+
+
+def multiply(element: Component, tag: str, factors: Floats | float, *default: float) -> None:
+    """Multiply a property, which has the ``default`` value if it is absent."""
+    values = element.numbers(tag, *default)
+    scaled = values * factors
+    if not np.isfinite(scaled).all():
+        raise element.error(f"{tag} of {element.label} overflows; check its lengths")
+    if (scaled != values).any():
+        set_numbers(element, tag, scaled)
+
+
+def multiply_function(owner: Component, tag: str, factor: float) -> None:
+    """Multiply the function in a property, by way of a MultiplierFunction as OpenSim does."""
+    function = owner.function_element(tag)
+    if function is None or factor == 1:
+        return
+    if function.tag != "MultiplierFunction":
+        inner, function = function, function.makeelement("MultiplierFunction")
+        if inner.get("name") == tag:
+            function.set("name", inner.attrib.pop("name"))
+        function.tail = inner.tail
+        inner.getparent().replace(inner, function)
+        _add_child(function, "function").append(inner)
+    multiply(function, "scale", factor, 1)

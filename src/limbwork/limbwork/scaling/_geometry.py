@@ -8,7 +8,7 @@ from limbwork._core import Floats
 from limbwork.errors import FileError
 from limbwork.formats.models import Component, Frames
 from limbwork.model import Model
-from limbwork.scaling._edit import multiply, multiply_function, set_numbers
+from limbwork.scaling._document import multiply, multiply_function, set_numbers
 from limbwork.scaling._measure import GROUND
 
 _POINTS = ("Marker", "Station", "PathPoint", "ConditionalPathPoint")
@@ -60,10 +60,8 @@ class Stretcher:
             if (dependent := coupler.text_of("dependent_coordinate_name")) in slides:
                 factors = self._factors[parents[dependent]]
                 if np.ptp(factors) and coupler.is_on("isEnforced"):
-                    raise coupler.refusal(
-                        f"drives a slide in '{parents[dependent]}', which is "
-                        "scaled unevenly; give that body one factor for all three axes"
-                    )
+                    problem = f"drives a slide in '{parents[dependent]}', which is scaled unevenly"
+                    raise coupler.refusal(f"{problem}; give that body one factor for x, y and z")
                 multiply(coupler, "scale_factor", factors.mean(), 1)
 
     def _stretch_joint(self, joint: Component) -> None:

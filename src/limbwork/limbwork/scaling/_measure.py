@@ -14,6 +14,7 @@ from limbwork.model import Model, depth_first
 from limbwork.series import Series
 
 GROUND = "ground"
+_Pair = tuple[str, str]  # of markers
 
 _USUAL_FACTORS = 0.4, 2.0
 # A pair measures a body if its distance hardly depends on the pose, and lies mostly in that body.
@@ -98,7 +99,7 @@ def _measured(
         raise LimbworkError("no measurement could be taken; match its markers to the trial's names")
 
 
-def _ratio(pair: tuple[str, str], own: dict[str, Floats], static: Series, rows: slice) -> float:
+def _ratio(pair: _Pair, own: dict[str, Floats], static: Series, rows: slice) -> float:
     """The mean distance of a pair, over the frames that show both, divided by the model's."""
     for names, holder in ((own, "model"), (static.names, "static trial")):
         for name in pair:
@@ -126,10 +127,9 @@ def derive_measurements(model: Model, static: Series) -> tuple[Measurement, ...]
     shown = {name for name, visible in zip(static.names, seen, strict=True) if visible}
     spans = _spanning_pairs(model, [i for i, x in enumerate(model.marker_names) if x in shown])
     if not spans:
-        raise LimbworkError(
-            "no pair of the trial's markers spans one of the model's bodies; check the markers' "
-            f"names, or give measurements with {option('measure')} or a setup"
-        )
+        problem = "no pair of the trial's markers spans one of the model's bodies"
+        remedy = f"check the markers' names, or give measurements with {option('measure')}"
+        raise LimbworkError(f"{problem}; {remedy} or a setup")
     leaders: dict[str | None, str] = {None: next(x for x in model.body_names if x in spans)}
     for body in depth_first(model.bodies):
         leaders[body.name] = body.name if body.name in spans else leaders[body.parent]
@@ -142,9 +142,7 @@ def derive_measurements(model: Model, static: Series) -> tuple[Measurement, ...]
     return tuple(measurements)
 
 
-def _spanning_pairs(
-    model: Model, shown: list[int]
-) -> dict[str, list[tuple[float, tuple[str, str]]]]:
+def _spanning_pairs(model: Model, shown: list[int]) -> dict[str, list[tuple[float, _Pair]]]:
     """For each body, the pairs that measure it, with their lengths in the model."""
     reduced, rest = model.reduced(), rest_pose(model)
     angles = np.array([each.kind == "rotational" for each in reduced.coordinates])
@@ -162,7 +160,7 @@ def _spanning_pairs(
         return found
 
     ways = {marker: pieces(marker) for marker in shown}
-    spans: dict[str, list[tuple[float, tuple[str, str]]]] = {}
+    spans: dict[str, list[tuple[float, _Pair]]] = {}
     for a, b in itertools.combinations(shown, 2):
         between = points[b] - points[a]
         length = float(np.linalg.norm(between))

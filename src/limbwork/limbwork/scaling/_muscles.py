@@ -11,7 +11,7 @@ from limbwork.errors import FileError, unknown_name
 from limbwork.formats.models import Component, Frames
 from limbwork.kinematics import body_poses
 from limbwork.model import Coordinate, Model
-from limbwork.scaling._edit import multiply
+from limbwork.scaling._document import multiply
 from limbwork.scaling._geometry import location_tag
 from limbwork.scaling._measure import rest_pose
 from limbwork.scaling._wrapping import Contact, round_cylinder, round_ellipsoid

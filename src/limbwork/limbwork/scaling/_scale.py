@@ -11,8 +11,7 @@ from limbwork.formats import PlacementSetup, ScaleSetup
 from limbwork.formats.models import Frames, build_model
 from limbwork.kinematics import body_poses
 from limbwork.model import Model
-from limbwork.scaling._document import Osim, component_name, open_tree, to_osim
-from limbwork.scaling._edit import set_numbers
+from limbwork.scaling._document import Osim, component_name, open_tree, set_numbers, to_osim
 from limbwork.scaling._geometry import Stretcher, scale_masses
 from limbwork.scaling._measure import find_factors
 from limbwork.scaling._muscles import measure_paths, scale_rest_lengths
@@ -151,10 +150,8 @@ def _place_markers(
 def _mean_frame(static: Series, setup: PlacementSetup, wanted: tuple[str, ...]) -> Series:
     """One frame, with each marker's mean over the frames that show it."""
     if not (shared := [name for name in wanted if name in static.names]):
-        raise LimbworkError(
-            f"the static trial has none of the model's markers ({listed(wanted) or 'none'}); "
-            f"rename them, or give {option('marker_set')}"
-        )
+        problem = f"the static trial has none of the model's markers ({listed(wanted) or 'none'})"
+        raise LimbworkError(f"{problem}; rename them, or give {option('marker_set')}")
     static = static.select(shared)
     rows = enclosing_frames(static.times, setup.time_range)
     values: Floats = static.values[rows]

@@ -27,25 +27,19 @@ def round_cylinder(
     share = -(a @ (b - a)) / ((b - a) @ (b - a))
     nearest = a + share * (b - a)
     blocked = bool(0 < share < 1 and nearest @ nearest < 1)
-    arcs = [_arc(a, b, sense) for sense in (1, -1)]
-    arc = min(arcs, key=_span)
-    if side.any():
-        # Even a clear way wraps, if it lies on the wrong side.
-        near_start, near_end = start @ side >= 0, end @ side >= 0
-        wrong = not (near_start and near_end) and (near_start == near_end or nearest @ side[:2] < 0)
-        if not (blocked or wrong):
-            return None
-        arc = max(arcs, key=lambda each: _preference(each, side[:2]))
-    elif not blocked:
-        return None
-    if _span(arc) == math.inf:
+    # Even a clear way wraps if it lies on the wrong side. With no side, both ends count as near.
+    near_start, near_end = start @ side >= 0, end @ side >= 0
+    wrong = not (near_start and near_end) and (near_start == near_end or nearest @ side[:2] < 0)
+    arcs = _arcs(a, b)
+    arc = max(arcs, key=lambda each: _preference(each, side[:2])) if side.any() else arcs[0]
+    if not (blocked or wrong) or arc.angle <= 0:
         return None
     before, after = math.sqrt(a @ a - 1), math.sqrt(b @ b - 1)
-    heights = (before + _span(arc) * _ARC) / (before + _span(arc) + after)
+    heights = (before + arc.angle * _ARC) / (before + arc.angle + after)
     heights = start[2] + heights * (end[2] - start[2])
     if min(abs(heights[0]), abs(heights[-1])) > length / 2:
         return None
-    return Contact(np.c_[radius * _on_circle(arc), heights], blocked)
+    return Contact(np.c_[radius * arc.points, heights], blocked)
 
 
 def round_ellipsoid(start: Floats, end: Floats, radii: Floats, side: Floats) -> Contact | None:
@@ -57,39 +51,30 @@ def round_ellipsoid(start: Floats, end: Floats, radii: Floats, side: Floats) -> 
     if not (0 < share < 1 and np.linalg.norm(a + share * (b - a)) < 1):
         return None
     plane = np.linalg.svd(np.array([a, b]))[2][:2]
-    arcs = sorted((_arc(plane @ a, plane @ b, sense) for sense in (1, -1)), key=_span)
-    ways = [_on_circle(arc) @ plane for arc in arcs]
+    ways = [arc.points @ plane for arc in _arcs(plane @ a, plane @ b)]
     allowed = [way for way in ways if way[len(way) // 2] @ side >= 0]
     return Contact((allowed or ways)[0] * radii, True)
 
 
 class _Arc(NamedTuple):
-    """On the unit circle: the angle of first touch, and the signed angle from there to the last."""
+    """On the unit circle. The angle is 0 or less if a path that way round would not touch it."""
 
-    start: float
-    turn: float
-    sense: int
+    angle: float
+    points: Floats
 
 
-def _arc(a: Floats, b: Floats, sense: int) -> _Arc:
-    """Between the tangents from two points outside, going round anticlockwise (1) or not (-1)."""
+def _arcs(a: Floats, b: Floats) -> list[_Arc]:
+    """Both ways round, between the tangents from two points outside; the shorter touch first."""
     from_a, from_b = (math.acos(1 / math.hypot(*point)) for point in (a, b))
-    bearing = math.atan2(a[1], a[0])
-    sweep = sense * (math.atan2(b[1], b[0]) - bearing) % math.tau
-    return _Arc(bearing + sense * from_a, sense * (sweep - from_a - from_b), sense)
-
-
-def _span(arc: _Arc) -> float:
-    """The arc's length; infinite if a path that way round would not touch the circle."""
-    return arc.sense * arc.turn if arc.sense * arc.turn > 0 else math.inf
-
-
-def _on_circle(arc: _Arc) -> Floats:
-    angles = arc.start + arc.turn * _ARC
-    return np.c_[np.cos(angles), np.sin(angles)]
+    bearing, arcs = math.atan2(a[1], a[0]), []
+    for sense in (1, -1):
+        angle = sense * (math.atan2(b[1], b[0]) - bearing) % math.tau - from_a - from_b
+        angles = bearing + sense * from_a + sense * angle * _ARC
+        arcs.append(_Arc(angle, np.c_[np.cos(angles), np.sin(angles)]))
+    return sorted(arcs, key=lambda arc: arc.angle if arc.angle > 0 else math.inf)
 
 
 def _preference(arc: _Arc, side: Floats) -> tuple[bool, bool, float]:
     """An arc that starts on the side, else one that ends there, else the one that spans it."""
-    starts, ends = _on_circle(arc)[[0, -1]] @ side >= 0
-    return starts, ends, arc.sense * arc.turn * (-1 if starts else 1)
+    starts, ends = arc.points[[0, -1]] @ side >= 0
+    return starts, ends, -arc.angle if starts else arc.angle

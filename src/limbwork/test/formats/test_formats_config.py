@@ -134,3 +134,22 @@ LADDER = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in ran
 def test_refusals_name_the_line_and_the_cause(load, text, complaint):
     with pytest.raises(LimbworkError, match=complaint):
         load(text)
+
+
+SHAPES = {  # a text of so many values, give or take a few
+    "block list": lambda n: "-\n" * n,
+    "flow list": lambda n: "[" + "a:b," * n + "]",
+    "lists in a list": lambda n: "- [1,[2]]\n" * (n // 4),
+    "keys": lambda n: "".join(f"k{i}:\n" for i in range(n // 2)),
+    "json": lambda n: json.dumps([{"a": 1, "b": [2]}] * (n // 6), separators=(",", ":")),
+    "aliases": lambda n: "a: &a\n" + "- 1\n" * (n // 3) + "b: [*a, *a]",
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_too_many_values_are_refused_before_they_are_parsed(load, shape):
+    # The parser would stop at the first line.
+    with pytest.raises(LimbworkError, match="limit of 200,000 values"):
+        load("]\n" + SHAPES[shape](200_100))
+    with pytest.raises(LimbworkError, match="line 1: this is not valid YAML"):
+        load("]\n" + SHAPES[shape](199_900))

@@ -46,8 +46,7 @@ class Section(pydantic.BaseModel):
     @pydantic.field_validator("*", mode="wrap")
     @classmethod
     def _refuse_booleans_as_numbers(cls, given: Any, validate: Any) -> Any:
-        value = validate(given)
-        if _took_boolean_for_number(given, value):
+        if _took_boolean_for_number(given, value := validate(given)):
             raise ValueError("expected a number, not true or false")
         return value
 

@@ -21,6 +21,9 @@ _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False, "
 _CONSTANTS |= {".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf}
 _TAB_INDENT = re.compile(r"^ *\t[ \t]*", re.MULTILINE)
 _JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.){0,1000}")|(?<![^\s,{\[])(//.*|/\*(?s:.*?)(\*/|\Z))')
+_KEY_MARK = re.compile(r'[:?]\s|":')
+_ITEM_MARK = re.compile(r"""-\s|[\[,](?!\s*([\]}]|[\w"'][^,:\[{\n]{0,99}(:\s|":)))""")
+_ANCHORED = re.compile(r"^( *)[\w-]+: +&([\w-]+)(.*(?:\n\1[ -].*){0,200000})", re.MULTILINE)
 _TAG = re.compile(r"(&\S+\s+)?(!\S*)")
 _TOO_MANY = f"more than the limit of {MAX_VALUES:,} values, with aliases written out"
 _TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING}"
@@ -52,8 +55,7 @@ def parse_yaml(text: str, path: PathLike) -> Node:
     if re.match(r"\s*(\{|//|/\*)", text):
         text = _JSON_COMMENT.sub(lambda x: x[1] or "\n" * x[2].count("\n"), text, 2 * MAX_VALUES)
         text = text.replace("\t", " ")
-    keys = text.count(": ")  # parsing is slow, so what is plainly too much is refused before it
-    if keys + max(keys, text.count(",")) + text.count("- ") > MAX_VALUES:
+    if _rough_size(text) >= MAX_VALUES:  # parsing is slow, so too much is refused before it
         raise FileError(path, _TOO_MANY)
     readings, failures = [], {}
     for spaced in dict.fromkeys(_untabbed(text, width) for width in (2, 4, 8)):
@@ -67,6 +69,19 @@ def parse_yaml(text: str, path: PathLike) -> Node:
         raise failures.popitem()[1]
     line = text.count("\n", 0, next(_TAB_INDENT.finditer(text)).start()) + 1
     raise FileError(path, "what this means depends on the width of a tab; indent with spaces", line)
+
+
+def _rough_size(text: str) -> int:
+    """The values that the punctuation stands for, with aliases of a key's value written out."""
+
+    def marks(part: str) -> int:
+        keys, items = (each.subn("", part, MAX_VALUES)[1] for each in (_KEY_MARK, _ITEM_MARK))
+        return 2 * keys + items
+
+    if (size := marks(text)) >= MAX_VALUES or "&" not in text:
+        return size
+    anchors = {found[2]: marks(found[3]) for found in _ANCHORED.finditer(text)}
+    return size + sum(anchors.get(alias[1], 0) for alias in re.finditer(r"\*([\w-]+)", text))
 
 
 def _untabbed(text: str, width: int) -> str:

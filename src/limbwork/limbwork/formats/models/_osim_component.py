@@ -1,6 +1,5 @@
 """The objects in an osim file, their functions, and the frames that their sockets point at."""
 
-import functools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -22,7 +21,7 @@ _FUNCTION_KEYS = {
     "MultiplierFunction": ("function", "scale"),
     **dict.fromkeys(("PiecewiseLinearFunction", *_SPLINES), ("x", "y")),
 }
-_linear = functools.lru_cache(Function.linear)  # most of a model's functions are 0 or q itself
+
 Place = tuple[str | None, Floats]  # a body, or None for the ground, and a pose in it
 
 _FRAME_TAGS = ("Ground", "Body", "PhysicalOffsetFrame", "StationDefinedFrame")
@@ -95,15 +94,15 @@ def as_upgraded(values: Iterable[float]) -> list[float]:
 
 def _build_function(element: Component) -> Function:
     if element.tag == "LinearFunction":
-        return _linear(*element.numbers("coefficients", 1, 0))
+        return Function.linear(*element.numbers("coefficients", 1, 0))
     if element.tag == "Constant":
-        return _linear(0.0, element.number("value", 0))
+        return Function.linear(0.0, element.number("value", 0))
     if element.tag == "PolynomialFunction":
         return Function.polynomial(element.numbers("coefficients"))
     if element.tag == "MultiplierFunction":
         if (inner := element.function("function")) is None:
             raise LimbworkError("it has no function to multiply; give it one")
-        return inner.then(_linear(element.number("scale", 1)))
+        return inner.then(Function.linear(element.number("scale", 1)))
     cubic = element.tag in _SPLINES
     return Function.spline(element.numbers("x"), element.numbers("y"), cubic=cubic)
 

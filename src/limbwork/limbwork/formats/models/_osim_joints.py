@@ -148,8 +148,7 @@ def _coordinate(name: str, kind: CoordinateKind, element: Component) -> Coordina
         problem = "is prescribed, which is not supported; lock it, or set prescribed to false"
         raise element.refusal(problem)
     lower, upper = element.numbers("range", -10, 10, finite=False).tolist()
-    clamped = element.flag("clamped")
+    clamped, default = element.flag("clamped"), element.number("default_value", 0)
     if not clamped:
         lower, upper = sorted((lower, upper))
-    default = element.number("default_value", 0)
     return Coordinate(name, kind, default, lower, upper, clamped, element.flag("locked"))

@@ -10,14 +10,12 @@ from limbwork.formats.opensim._sets import (
     read_external_loads,
     read_task_set,
 )
-from limbwork.formats.opensim._settings import WHOLE_TRIAL
 from limbwork.formats.opensim._setups import (
     SCALING_STEPS,
     IdSetup,
     IkSetup,
     PlacementSetup,
     ScaleSetup,
-    missing_input,
     read_id_setup,
     read_ik_setup,
     read_scale_setup,

@@ -168,8 +168,6 @@ def _relocated(parts: tuple[str, ...], folder: Path, output: bool) -> Path:
 
 def _in_any_case(path: Path) -> Path:
     """Mend letter case, which Windows ignores, where only one file can be meant."""
-    if os.path.exists(path):
-        return path
     found = Path()
     for part in path.parts:
         if not os.path.exists(found / part):

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from limbwork._core import PathLike
-from limbwork.errors import FileError, LimbworkError, option
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.opensim._sets import (
     ManualFactors,
@@ -248,9 +247,3 @@ def _positive(settings: Settings, tag: str) -> float | None:
     """A number, where OpenSim writes -1 for none."""
     number = settings.number(tag, -1.0)
     return number if number > 0 else None
-
-
-def missing_input(setup: IkSetup | IdSetup | ScaleSetup, what: str, flag: str) -> LimbworkError:
-    """The error for a file that neither the setup nor a flag names."""
-    problem = f"no {what} is named; give {option(flag.replace('-', '_'))}"
-    return FileError(setup.sources[0], problem) if setup.sources else LimbworkError(problem)

@@ -34,11 +34,9 @@ def arrange(
     ways = _ways(recording.values, markers, names, bool(recording.names))
     ways = [way for way in ways if names is None or way.shape[1] == len(names)]
     fitting = [way for way in ways if frames in (None, len(way))]
-    if not fitting and names and own is None:
-        clocked = _with_clock(recording, len(names) * (3 if markers else 1))
-        if clocked:
-            return arrange(clocked, markers, expected, frames, timed)
     if not fitting:
+        if names and own is None and (clocked := _with_clock(recording, len(names), markers)):
+            return arrange(clocked, markers, expected, frames, timed)
         columns = len(names) if names else "markers" if markers else "columns"
         wanted = f"({frames or 'frames'}, {columns}{', 3' * markers}), either way round"
         raise FileError(path, f"an array of shape {shape} can't be read as {wanted}")
@@ -78,9 +76,9 @@ def _is_homogeneous(row: Floats) -> bool:
     return bool((row == 1).any() and ((row == 1) | np.isnan(row)).all())
 
 
-def _with_clock(recording: Recording, columns: int) -> Recording | None:
+def _with_clock(recording: Recording, channels: int, markers: bool) -> Recording | None:
     """Set apart one column more, the first, if it counts up evenly: frame numbers or seconds."""
-    values = recording.values
+    values, columns = recording.values, channels * (3 if markers else 1)
     for way in (values, values.T) if values.ndim == 2 and min(values.shape) > 1 else ():
         steps = np.diff(way[:, 0])
         if way.shape[1] == columns + 1 and steps.min() > 0 and steps.max() < 1.5 * np.median(steps):

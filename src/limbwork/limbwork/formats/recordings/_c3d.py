@@ -7,13 +7,12 @@ import numpy as np
 from limbwork._core import Floats
 from limbwork.errors import FileError
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings._c3d_layout import Layout, damaged
+from limbwork.formats.recordings._c3d_layout import MOST_ITEMS, Layout, damaged
 from limbwork.formats.recordings._recording import Recording, check_marker_count
 from limbwork.formats.recordings._units import in_si, known_unit
 
 _NOT_MARKERS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 _CHANNELS = {1: 6, 2: 6, 3: 8, 4: 6}  # by plate type
-_MOST_PLATES = 255  # all that a parameter can describe
 _LEAST_LOAD = 10.0  # N; below it, the centre of pressure is mostly noise
 _CLEAR_LOAD = 100.0
 _COLUMNS = (("force", "_v", "N"), ("force", "_p", "m"), ("torque", "_", "N*m"))
@@ -66,7 +65,7 @@ def read_c3d_plates(layout: Layout, stream: BinaryIO) -> Recording:
     if count <= 0:
         raise FileError(layout.path, "this holds no force plates, the only loads read from C3D")
     loads, faults = {}, {}
-    for plate in range(min(count, _MOST_PLATES)):
+    for plate in range(min(count, MOST_ITEMS)):
         try:
             with np.errstate(all="ignore"):
                 loads[plate] = _plate_load(layout, stream, plate)

@@ -1,9 +1,10 @@
-"""The bytes of a C3D file: header, parameters and frames, for all three processor types.
+"""The bytes of a C3D file: header, parameters and frames, read for every processor, and written.
 
 Every count and offset is checked against the file's size before it is used, so a damaged file
 ends in a message. The layout is that of the C3D file format's user guide (c3d.org).
 """
 
+import itertools
 import math
 import os
 import struct
@@ -25,11 +26,11 @@ KEY = 0x50
 INTEL, DEC, MIPS = 84, 85, 86
 TEXT, BYTE, INTEGER, FLOAT = -1, 1, 2, 4
 MOST_IN_WORD = 0xFFFF
+MOST_ITEMS = 255  # along one axis of a parameter
 
 _MOST_PARAMETER_BYTES = 2**22
 _READ_SIZE = 2**20
 _LONGEST_NAME = 120  # bytes: 255 of them must fit in one parameter
-_MOST_ITEMS = 255
 
 
 def decode(data: bytes, kind: int, processor: int) -> NDArray[Any]:
@@ -63,11 +64,8 @@ class Parameters(dict[str, list[bytes] | Floats]):
         return float(numbers[0]) if len(numbers) and np.isfinite(numbers[0]) else default
 
     def _parts(self, name: str) -> Iterator[list[bytes] | Floats]:
-        key, count = name, 1
-        while key in self:
-            yield self[key]
-            count += 1
-            key = f"{name}{count}"
+        keys = itertools.chain([name], (f"{name}{number}" for number in itertools.count(2)))
+        return (self[key] for key in itertools.takewhile(self.__contains__, keys))
 
 
 @dataclass(frozen=True)
@@ -225,7 +223,7 @@ def write_c3d(stream: BinaryIO, path: PathLike, series: Series) -> None:
     if (np.abs(series.values) > np.finfo(np.float32).max).any():
         raise FileError(path, "some positions are too large for C3D; write TRC or NPZ")
     blocks = -(-len(_parameters(series, rate, first, 0)) // BLOCK)
-    if blocks > _MOST_ITEMS:
+    if blocks > MOST_ITEMS:
         raise FileError(path, "the names take too much room for C3D; shorten them")
     span = (first, min(first + frames - 1, MOST_IN_WORD)) if first < MOST_IN_WORD else (1, 0xFFFF)
     header = struct.pack("<BB5HfHHf", 2, KEY, count, 0, *span, 0, -1.0, blocks + 2, 0, rate)
@@ -260,7 +258,7 @@ def _clock(path: PathLike, series: Series) -> tuple[float, int]:
 
 def _parameters(series: Series, rate: float, first: int, blocks: int) -> bytes:
     frames, names = len(series), series.names
-    parts = [names[start : start + _MOST_ITEMS] for start in range(0, len(names), _MOST_ITEMS)]
+    parts = [names[start : start + MOST_ITEMS] for start in range(0, len(names), MOST_ITEMS)]
     groups: dict[str, dict[str, Any]] = {
         "POINT": {
             "USED": len(names),

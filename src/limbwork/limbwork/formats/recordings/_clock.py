@@ -90,11 +90,9 @@ def _stamps(recording: Recording, stamps: Floats) -> Floats:
     if _increasing(stamps):
         if rate and abs(span * rate - elapsed[-1]) > max(1.0, 0.01 * elapsed[-1]):
             found = float(elapsed[-1] / span)
-            problem = (
-                f"the header says {rate:g} Hz, but the times, which are used, give {found:g} Hz"
-            )
+            said = f"the header says {rate:g} Hz, but the times, which are used, give {found:g} Hz"
             remedy = f"give {option('rate')} if they are wrong"
-            recording.warn("header-rate", f"{problem}; {remedy}", stated=rate, found=found)
+            recording.warn("header-rate", f"{said}; {remedy}", stated=rate, found=found)
         return stamps
     if rate and not np.nan_to_num(stamps).any():
         problem = f"the time column is empty, so the header's {rate:g} Hz is used"

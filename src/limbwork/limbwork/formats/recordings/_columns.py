@@ -71,14 +71,13 @@ def read_columns(
     check_marker_count(table.path, sum(axis_of(names[i]) is not None for i in channels) // 3)
     rows = table.read_rows(format, first, names, leading + channels)
     rows = without_blank_rows(rows) if leading else _without_blank_ends(rows)
-    times = frames = None
+    times = None
     if clocks:
         unit = units[clocks[0]] or time_unit(names[clocks[0]]) or "s"
         if in_si(unit)[0] != "s":
             raise table.error(f"the time column is in '{unit}'; give it in seconds")
         times = rows.values[:, 0] / in_si(unit)[1]
-    if len(leading) > len(clocks[:1]):
-        frames = rows.values[:, len(leading) - 1].copy()
+    frames = rows.values[:, len(leading) - 1].copy() if len(leading) > len(clocks[:1]) else None
     names, units = tuple(names[i] for i in channels), tuple(units[i] for i in channels)
     values = rows.values[:, len(leading) :]
     return replace(rows, names=names, values=values, units=units, times=times, frames=frames)

@@ -22,12 +22,10 @@ def describe_data(path: PathLike, *, kind: Kind | None = None, **reading: Any) -
     given = any(reading.get(key) is not None for key in ("rate", "times"))
     timed = given or start.times is not None or start.rate is not None
     if start.names is None and not reading.get("names") and reading.get("times") is None:
-        return (
-            f"{path}: {start.format}, a bare array of shape {start.values.shape}\n"
-            + _row("missing", f"{np.isnan(start.values).sum()} of {start.values.size} numbers")
-            + f"\n  It has no names, times or units; give {option('names')}, or {option('times')}, "
-            "to see more."
-        )
+        title = f"{path}: {start.format}, a bare array of shape {start.values.shape}"
+        missing = _row("missing", f"{np.isnan(start.values).sum()} of {start.values.size} numbers")
+        remedy = f"give {option('names')}, or {option('times')}, to see more"
+        return f"{title}\n{missing}\n  It has no names, times or units; {remedy}."
     parts: list[str] = []
     for each in (kind,) if kind else kinds:
         try:
@@ -74,18 +72,10 @@ def _rate(series: Series) -> str:
 
 def _units(series: Series) -> str:
     counts = collections.Counter(unit or "not stated" for unit in series.units)
-    if len(counts) == 1:
-        return next(iter(counts))
-    return ", ".join(f"{unit} ({count})" for unit, count in counts.items())
+    return ", ".join(unit if len(counts) == 1 else f"{unit} ({n})" for unit, n in counts.items())
 
 
 def _row(label: str, text: str) -> str:
     printable = "".join(each if each.isprintable() else "?" for each in text)
-    return textwrap.fill(
-        printable,
-        100,
-        initial_indent=f"  {label:10}",
-        subsequent_indent=" " * 12,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    wrap = textwrap.TextWrapper(88, break_long_words=False, break_on_hyphens=False).wrap
+    return f"  {label:10}" + f"\n{'':12}".join(wrap(printable))

@@ -13,9 +13,8 @@ from limbwork.errors import FileError, LimbworkError
 from limbwork.formats.recordings._c3d import read_c3d_markers, read_c3d_plates
 from limbwork.formats.recordings._c3d_layout import KEY, read_layout
 from limbwork.formats.recordings._columns import marker_columns
-from limbwork.formats.recordings._csv import read_csv
+from limbwork.formats.recordings._headers import read_named_columns
 from limbwork.formats.recordings._recording import Recording
-from limbwork.formats.recordings._storage import is_storage, read_storage
 from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._trc import is_trc, read_trc
 
@@ -31,29 +30,24 @@ def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = F
         plates: Of a C3D file, read the force plates instead of the markers.
         start_only: Of a text file, read no more than tells what it holds.
     """
-    if (recording := _load_binary(path, plates)) is None:
-        with open_text(path, MAX_DATA_BYTES) as stream:
-            table = Table(path, stream, start_only=start_only)
-            read = read_trc if is_trc(table) else read_storage if is_storage(table) else read_csv
-            recording = read(table)
-    if not recording.values.size and (recording.times is None or not len(recording.times)):
-        raise FileError(path, "there are no frames of data; check the export")
-    return recording
-
-
-def _load_binary(path: PathLike, plates: bool) -> Recording | None:
     with open_bytes(path, MAX_DATA_BYTES) as stream:
         start = stream.read(512)
         stream.seek(0)
+        looks_c3d = len(start) > 1 and start[1] == KEY and 1 < start[0] < 9 and b"\0" in start
         if start.startswith((b"\x93NUMPY", b"PK\x03\x04")):
             from limbwork.formats.recordings._numpy import read_numpy
 
-            return read_numpy(path, stream, zipped=start.startswith(b"PK"))
-        looks_c3d = len(start) > 1 and start[1] == KEY and 1 < start[0] < 9 and b"\0" in start
-        if looks_c3d or Path(path).suffix.lower() == ".c3d":
-            read = read_c3d_plates if plates else read_c3d_markers
-            return read(read_layout(path, stream), stream)
-    return None
+            recording = read_numpy(path, stream, zipped=start.startswith(b"PK"))
+        elif looks_c3d or Path(path).suffix.lower() == ".c3d":
+            layout = read_layout(path, stream)
+            recording = (read_c3d_plates if plates else read_c3d_markers)(layout, stream)
+        else:
+            with open_text(path, MAX_DATA_BYTES) as text:
+                table = Table(path, text, start_only=start_only)
+                recording = read_trc(table) if is_trc(table) else read_named_columns(table)
+    if not recording.values.size and (recording.times is None or not len(recording.times)):
+        raise FileError(path, "there are no frames of data; check the export")
+    return recording
 
 
 def load_times(times: ArrayLike | PathLike | None) -> Floats | None:

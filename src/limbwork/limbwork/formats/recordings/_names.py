@@ -11,11 +11,6 @@ from limbwork.formats._complaints import warn_in
 
 _STRAY = re.compile(r"|\*\d+")
 _STATE_PATH = re.compile(r"/.*/([^/]+)/value")
-_NOT_AN_ANGLE = re.compile(
-    r"(^|[_/])(t[xyz]|trans[xyz]?\d?|translation\w*|beta|force|moment|torque|activation"
-    r"|excitation|fiber_length|[vpf][xyz]|cop_?[xyz]?|error\w*)($|[_/])",
-    re.IGNORECASE,
-)
 
 
 def choose_markers(
@@ -58,8 +53,7 @@ def respell(names: Sequence[str], expected: Iterable[str]) -> list[str]:
     Nothing is renamed where two names could be meant.
     """
     wanted = set(expected)
-    absent = wanted.difference(names)
-    if not absent:
+    if not (absent := wanted.difference(names)):
         return list(names)
     spellings = collections.defaultdict(list)
     for name in absent:
@@ -78,8 +72,3 @@ def _looks(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.casefold())
     plain = "".join(each for each in letters if not unicodedata.combining(each))
     return "_".join(plain.replace("_", " ").split())
-
-
-def looks_angular(name: str) -> bool:
-    """Whether a column is an angle, going by how OpenSim and biorbd name those that are not."""
-    return not _NOT_AN_ANGLE.search(name)

@@ -41,6 +41,12 @@ def is_number(cell: str) -> bool:
     return not cell.endswith(",") and _to_float(_tidy(cell), ".,") is not None
 
 
+def header_number(text: str) -> float | None:
+    """A count or a rate in a header, if it is one."""
+    plain = text.replace(",", ".")
+    return float(plain) if _PLAIN.fullmatch(plain) and 0 <= float(plain) < math.inf else None
+
+
 def _tidy(cell: str) -> str:
     return cell.strip("'=\"").translate(_TYPOGRAPHY)
 

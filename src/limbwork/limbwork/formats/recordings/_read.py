@@ -1,6 +1,8 @@
 """Markers and motions from any data file, in SI units."""
 
+import re
 from collections.abc import Collection, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,16 @@ from limbwork.formats.recordings._clock import frame_times
 from limbwork.formats.recordings._columns import as_markers
 from limbwork.formats.recordings._gaps import describe_gaps, fill_gaps
 from limbwork.formats.recordings._load import Kind, load_recording, load_times
-from limbwork.formats.recordings._names import choose_markers, looks_angular, respell
+from limbwork.formats.recordings._names import choose_markers, respell
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._units import in_si, length_unit
 from limbwork.series import Series
 
+_NOT_AN_ANGLE = re.compile(  # as OpenSim and biorbd name such columns
+    r"(^|[_/])(t[xyz]|trans[xyz]?\d?|translation\w*|beta|force|moment|torque|activation"
+    r"|excitation|fiber_length|[vpf][xyz]|cop_?[xyz]?|error\w*)($|[_/])",
+    re.IGNORECASE,
+)
 _ONLY_FOR = {"markers": ("units", "subject", "keep_zeros"), "motion": ("degrees", "angular")}
 
 
@@ -167,7 +174,7 @@ def _motion_units(
 ) -> list[str]:
     in_degrees = recording.in_degrees if degrees is None else degrees
     angle = "deg" if in_degrees else "rad"
-    angles = set(filter(looks_angular, labels) if angular is None else angular)
+    angles = set(filterfalse(_NOT_AN_ANGLE.search, labels) if angular is None else angular)
     units, unstated = [], []
     for column, (name, unit) in enumerate(zip(labels, recording.units, strict=True)):
         if name in angles and not unit:

@@ -11,10 +11,16 @@ from typing import TextIO
 
 import numpy as np
 
-from limbwork._core import Floats, PathLike
+from limbwork._core import PathLike
 from limbwork.errors import FileError
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings._numbers import Notation, is_missing, is_number, parse_plain_block
+from limbwork.formats.recordings._numbers import (
+    Notation,
+    header_number,
+    is_missing,
+    is_number,
+    parse_plain_block,
+)
 from limbwork.formats.recordings._recording import Recording
 
 MAX_COLUMNS = 20_000
@@ -72,7 +78,7 @@ class Table:
         cells = _SPACED_CELL.findall(line) if delimiter == " " else _split(line, delimiter)
         if len(cells) > MAX_COLUMNS + 1:
             raise self.error(f"more than the limit of {MAX_COLUMNS:,} columns; split it", index)
-        cells = [tidy_name(cell) for cell in cells]
+        cells = list(map(tidy_name, cells))
         while cells and not cells[-1]:
             cells.pop()
         return cells
@@ -87,15 +93,15 @@ class Table:
         """Read from line index ``first`` to the end. Columns not ``wanted`` may hold any text."""
         while first < len(self.head) and not self.head[first].strip():
             first += 1
-        columns = list(range(len(headings)) if wanted is None else wanted)
-        notation = self._notation(first)
+        width, notation = len(headings), self._notation(first)
+        columns = list(range(width) if wanted is None else wanted)
         blocks, lines, text = [np.empty((0, len(columns)))], [np.empty(0, np.int64)], "\n"
         for number, text in self._blocks(first):
             if not (body := text.rstrip("\n")):
                 continue
             values = parse_plain_block(body, self.delimiter, notation.decimal)
-            if values is not None and _fits(values, len(headings)):
-                blocks.append(values[:, : len(headings)] if wanted is None else values[:, columns])
+            if values is not None and len(values.T) >= width and np.isnan(values.T[width:]).all():
+                blocks.append(values[:, :width] if wanted is None else values[:, columns])
                 lines.append(np.arange(number, number + len(values)))
             elif rows := dict(self._parse_cells(body, number, headings, columns, notation)):
                 blocks.append(np.array(list(rows.values())))
@@ -103,19 +109,19 @@ class Table:
         self._ends_cleanly, values = text.endswith("\n"), np.concatenate(blocks)
         return Recording(self.path, format, None, values, lines=np.concatenate(lines))
 
-    def check_count(self, key: str, stated: float | None, found: int) -> None:
+    def check_count(self, key: str, text: str, found: int) -> None:
         """Warn about a count in the header that the data contradict."""
-        if stated is not None and stated != found:
+        if (stated := header_number(text)) not in (None, found):
             problem = f"the header says {key} {stated:g}, but there are {found}; those are used"
             warn_in(self.path, "header-count", problem, key=key, stated=stated, found=found)
 
-    def check_row_count(self, key: str, stated: float | None, rows: Recording) -> None:
+    def check_row_count(self, key: str, text: str, rows: Recording) -> None:
         """Trust the rows over the header, unless the file stops in the middle of one."""
-        found = len(rows.values)
+        stated, found = header_number(text), len(rows.values)
         if stated is not None and 0 < found < stated and not self._ends_cleanly:
             problem = f"the file stops inside row {found} of {stated:g}, so it seems cut short"
             raise rows.error(f"{problem}; copy it again, or correct {key} if this row is whole", -1)
-        self.check_count(key, stated, found)
+        self.check_count(key, text, found)
 
     def _notation(self, first: int) -> Notation:
         data = self.head[first:]
@@ -204,10 +210,6 @@ def _split(line: str, delimiter: str) -> list[str]:
         except csv.Error:
             pass
     return line.split(delimiter)
-
-
-def _fits(values: Floats, width: int) -> bool:
-    return values.shape[1] >= width and bool(np.isnan(values[:, width:]).all())
 
 
 @functools.lru_cache(maxsize=4096)

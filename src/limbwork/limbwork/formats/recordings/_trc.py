@@ -4,10 +4,8 @@ import itertools
 import re
 from dataclasses import replace
 
-import numpy as np
-
 from limbwork.formats.recordings._columns import without_blank_rows
-from limbwork.formats.recordings._numbers import is_number
+from limbwork.formats.recordings._numbers import header_number, is_number
 from limbwork.formats.recordings._recording import Recording, check_marker_count
 from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._units import known_unit, split_unit
@@ -33,8 +31,8 @@ def read_trc(table: Table) -> Recording:
     check_marker_count(table.path, len(names))
     headings = ["Frame#", "Time", *(f"{name} {axis}" for name in names for axis in "XYZ")]
     rows = without_blank_rows(table.read_rows("TRC", first, headings))
-    table.check_count("NumMarkers", _number(settings, "nummarkers"), len(names))
-    table.check_row_count("NumFrames", _number(settings, "numframes"), rows)
+    table.check_count("NumMarkers", settings.get("nummarkers", ""), len(names))
+    table.check_row_count("NumFrames", settings.get("numframes", ""), rows)
     unit, in_ms = settings.get("units", ""), split_unit(table.cells(at)[1])[1] == "ms"
     return replace(
         rows,
@@ -43,7 +41,7 @@ def read_trc(table: Table) -> Recording:
         units=(known_unit(unit) or unit,) * len(names),
         times=rows.values[:, 1] / (1000 if in_ms else 1),
         frames=rows.values[:, 0].copy(),
-        rate=_number(settings, "datarate") or None,
+        rate=header_number(settings.get("datarate", "")) or None,
     )
 
 
@@ -59,14 +57,6 @@ def _settings(table: Table, end: int) -> dict[str, str]:
         settings["units"] = next((each for each in filled if not is_number(each)), "")
         return settings
     return {}
-
-
-def _number(settings: dict[str, str], key: str) -> float | None:
-    try:
-        value = float(settings.get(key, "").replace(",", "."))
-    except ValueError:
-        return None
-    return value if 0 <= value < np.inf else None
 
 
 def _skip_axis_labels(table: Table, start: int) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from limbwork.errors import FileError, option, unknown_name
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._c3d_layout import write_c3d
 from limbwork.formats.recordings._columns import is_counter, time_unit
-from limbwork.formats.recordings._csv import guarded_cell
+from limbwork.formats.recordings._headers import guarded_cell
 from limbwork.formats.recordings._numbers import format_block
 from limbwork.formats.recordings._recording import NPZ_VERSION, check_marker_count
 from limbwork.formats.recordings._table import tidy_name
