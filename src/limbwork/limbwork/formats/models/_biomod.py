@@ -101,7 +101,7 @@ def _read_segment(
     if (name := words.word("the segment's name")) in earlier:
         raise words.error(f"two segments are named '{name}'; rename one")
     body: dict[str, Any] = {"mass": _DEFAULT_MASS}
-    slides, turns, drawn, ranges, dampings = "", "", False, np.empty(0), np.empty(0)
+    slides, turns, drawn, ranges, dampings = "", "", False, np.empty((0, 2)), np.empty(0)
     for word in words.block("endsegment"):
         key, dofs = word.lower(), len(slides) + (3 if turns == "q" else len(turns))
         if key == "parent":

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
@@ -44,8 +44,8 @@ class Recording:
     in_degrees: bool | None = None
     arranged: bool = True
 
-    def only(self, frames: NDArray[np.bool_] | slice) -> "Recording":
-        """The same, with just these frames."""
+    def only(self, frames: ArrayLike | slice) -> "Recording":
+        """The same, with just the frames of a mask or a slice."""
         arrays: dict[str, Any] = {k: x for k, x in vars(self).items() if isinstance(x, np.ndarray)}
         return replace(self, **{key: each[frames] for key, each in arrays.items()})
 

@@ -123,7 +123,8 @@ def _write_text(stream: BinaryIO, path: Path, series: Series, as_frames: bool) -
     suffix, columns = path.suffix.lower(), [series.times, series.values.reshape(len(series), -1)]
     delimiter = "," if suffix == ".csv" else "\t"
     if suffix == ".trc":
-        header, columns = _trc_header(series, path.name), [np.arange(len(series)) + 1.0, *columns]
+        header = _trc_header(series, path.name)
+        columns.insert(0, np.arange(1, len(series) + 1, dtype=np.float64))
     elif suffix in (".mot", ".sto"):
         header = _storage_header(series, "Coordinates" if suffix == ".mot" else "Results")
     else:
