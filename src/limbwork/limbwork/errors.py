@@ -23,7 +23,7 @@ class LimbworkWarning(UserWarning):
     Attributes:
         code: What kind it is, such as "up-axis". Codes are stable; the message's words are not.
         values: The names and numbers that the message states.
-        setting: The setting that mends it, as a study's key, if one does.
+        setting: The setting to look at, in the tool or function that warned, if there is one.
     """
 
     def __init__(

@@ -96,7 +96,8 @@ def _measured(
             any_taken = True
             yield measurement, float(np.mean(ratios))
     if not any_taken:
-        raise LimbworkError("no measurement could be taken; match its markers to the trial's names")
+        remedy = f"match its markers to the trial's names, or add them with {option('marker_set')}"
+        raise LimbworkError(f"no measurement could be taken; {remedy}")
 
 
 def _ratio(pair: _Pair, own: dict[str, Floats], static: Series, rows: slice) -> float:

@@ -60,8 +60,9 @@ class StudyFile(Section):
 
     def settings_of(self, step: Step) -> Values:
         """What the file sets for a step, by name. Its section overrules the keys at the top."""
-        given = {"setup": getattr(self.setups, step.name, None)}
-        given |= {"loads": getattr(self.setups, "loads", None)} if "loads" in keys_of(step) else {}
+        given = {"setup": getattr(self.setups, step.name, None) or None}
+        if "loads" in keys_of(step):
+            given["loads"] = getattr(self.setups, "loads", None) or None
         given |= {"time_range": self.static_time_range} if PLACES[step].per_participant else {}
         shared = (k for k, steps in TOP_KEYS.items() if step in steps and k not in _OWN_KEYS)
         settings: Values = {}

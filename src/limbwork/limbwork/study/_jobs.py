@@ -59,7 +59,7 @@ def run_job(job: Job) -> Outcome:
     for index, step in enumerate(steps):
         try:
             if not job.blocked:
-                with spelling_keys(step):
+                with spelling_keys(step, job.method.stated[step.name]):
                     _bring_up_to_date(job, step, outcome)
                 continue
             failure = job.blocked
@@ -81,7 +81,7 @@ def check_job(job: Job) -> None:
 
     for step in job.method.steps(per_participant=False):
         if check := PLACES[step].check:
-            with _quietly(), spelling_keys(step):
+            with _quietly(), spelling_keys(step, job.method.stated[step.name]):
                 check(job.method.settings_for(step, job.stem, job.facts, _keeping=generic))
 
 

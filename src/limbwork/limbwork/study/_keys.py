@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+from collections.abc import Collection
 from typing import Annotated, Any
 
 import click
@@ -46,12 +47,13 @@ def _top_keys() -> dict[str, list[Step]]:
 TOP_KEYS = _top_keys()
 
 
-def spelling_keys(step: Step) -> contextlib.AbstractContextManager[None]:
+def spelling_keys(step: Step, stated: Collection[str]) -> contextlib.AbstractContextManager[None]:
     """Have messages name a setting of this step by the key that mends it in a study."""
 
     def spell(key: str, value: str) -> str:
         # What is wrong with a motion of the study's own is mended where its markers are read.
-        at_top = step in TOP_KEYS.get(key, ()) or key in declared(TrialReading)
+        with_markers = key in declared(TrialReading) and key not in stated
+        at_top = step in TOP_KEYS.get(key, ()) or with_markers
         place = f"{SECTIONS[step]}." * (key in keys_of(step) and not at_top)
         return f"`{_instead(step, key) or place + key}` {value}".rstrip()
 
@@ -85,13 +87,16 @@ def _converted(setting: Setting, value: Any) -> Any:
     if setting.kind is INPUT:
         return _patterns.checked(_typed(value))
     if setting.kind in OUTPUTS:
-        if {"/", "\\"} & {*_typed(value)}:
-            raise ValueError("give a name with no folder; it goes among each trial's results")
+        if {"/", "\\"} & {*_typed(value)} or _typed(value).lower().endswith(".json"):
+            raise ValueError("give a name with no folder, and no .json: it goes beside the records")
         return _typed(value)
-    if isinstance(kind, click.Tuple):
-        if not isinstance(value, list) or len(value) != kind.arity:
-            raise ValueError(f"expected a list, [{', '.join(str(form).split())}]")
-        return kind([_typed(each) for each in value])
+    if isinstance(kind, click.Tuple):  # a range
+        if not isinstance(value, list) or len(value) != 2:
+            raise ValueError("expected a list, [START, END]")
+        start, end = kind([_typed(each) for each in value])
+        if not start <= end:
+            raise ValueError("the start lies after the end; swap them")
+        return start, end
     if not collect:
         return kind(_typed(value))
     if isinstance(value, dict) and "=" in str(form):
@@ -106,4 +111,4 @@ def _typed(value: Any) -> str:
         raise ValueError("expected a single value here")
     if isinstance(value, float) and math.isnan(value):
         raise ValueError("expected a number, not NaN")
-    return str(int(value) if type(value) is float and value.is_integer() else value)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -23,7 +23,7 @@ class Method:
     model: Path
     settings: dict[str, Values]
     accepted: dict[str, tuple[str, ...]]  # the codes of warnings that are no doubt
-    stated: frozenset[str]  # "step.setting" for each that the file sets
+    stated: dict[str, set[str]]  # the settings that the file sets
 
     def steps(self, *, per_participant: bool) -> list[Step]:
         """Those that run for each participant, or for each trial."""
@@ -64,15 +64,11 @@ def read_method(path: Path, file: StudyFile) -> tuple[Method, Model]:
         model = load_model(model_file)
         study = dict(file) | {"model": model, "model_file": model_file}
         for step, values in given.items():
-            asked_for = (
-                file.participants or file.mass or values.keys() - declared(TrialReading).keys()
-            )
-            if asked_for or not PLACES[step].per_participant:
+            asked_for = values.keys() - declared(TrialReading).keys()
+            if asked_for or file.participants or file.mass or not PLACES[step].per_participant:
                 settings[step.name] = _prepared(path, step, values, study)
-    stated = frozenset(f"{step.name}.{name}" for step, values in given.items() for name in values)
-    return Method(
-        folder, located(folder, file.output), model_file, settings, accepted, stated
-    ), model
+    stated, output = {step.name: set(given[step]) for step in given}, located(folder, file.output)
+    return Method(folder, output, model_file, settings, accepted, stated), model
 
 
 def _prepared(path: Path, step: Step, values: Values, study: Values) -> Values:
@@ -81,9 +77,12 @@ def _prepared(path: Path, step: Step, values: Values, study: Values) -> Values:
     try:
         if values.get("degrees") is False:
             raise LimbworkError("the motions are the study's own, in degrees; leave this key out")
-        with spelling_keys(step):
-            return place.prepare(values | files, study)
+        with spelling_keys(step, values):
+            values = place.prepare(values | files, study)
+            sample = step.settings(**dict.fromkeys(place.takes) | values, output=place.ending)
+            step.check_outputs(sample)
     except FileError:
         raise
     except LimbworkError as error:
         raise FileError(path, str(error), SECTIONS[step]) from None
+    return values

@@ -183,6 +183,9 @@ class _Matcher:
         by_key = collections.defaultdict(list)
         for markers, values in self._find(self.file.trials).items():
             by_key[tuple((name, values[name]) for name in self.key)].append((markers, values))
+        if self.file.mass and len(by_key) > 1:
+            problem = f"there are {len(by_key)} participants; name a table under `participants`"
+            raise FileError(self.path, problem, "mass")
         trials, problems = [], []
         for key, matches in by_key.items():
             try:

@@ -54,7 +54,11 @@ def is_current(method: Method, settings: Any, path: Path, record: Values) -> boo
     """Whether the results are whole, and came from these settings and today's inputs."""
     made_from = dict(record["made_from"])
     inputs = made_from.pop("inputs", None)
-    if made_from != _described(method, settings) or not (inputs and "warnings" in record):
+    if (
+        made_from != _described(method, settings)
+        or not inputs
+        or record.get("seal") != _seal(record)
+    ):
         return False
     files = (method.folder / name.replace(_RESULTS, str(method.output), 1) for name in inputs)
     return [*map(file_hash, files)] == [*inputs.values()] and outputs_are_whole(path, record)
@@ -83,8 +87,14 @@ def run_and_record(method: Method, step: Step, settings: Any, path: Path) -> Val
             "warnings": [_as_data(method, each) for each in raised.values()],
             "outputs": {x.relative_to(path.parent).as_posix(): file_hash(x) for x in outputs},
         }
-        write_text(path, json.dumps(record, indent=1))
+        write_text(path, json.dumps(record | {"seal": _seal(record)}, indent=1))
     return record
+
+
+def _seal(record: Values) -> str:
+    """A hash of what the step had to say, which is an output like its files."""
+    said = [record.get(part) for part in ("findings", "warnings", "outputs")]
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()
 
 
 def _as_data(method: Method, warning: LimbworkWarning) -> Values:

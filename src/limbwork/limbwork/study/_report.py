@@ -11,7 +11,6 @@ import limbwork
 from limbwork._core import CODES, atomic_output
 from limbwork.formats import read_motion
 from limbwork.study._charts import Chart, line_chart
-from limbwork.study._keys import PLACES
 from limbwork.study._plan import Study
 from limbwork.study._summary import TrialResult
 from limbwork.study._templates import template
@@ -25,11 +24,10 @@ def write_report(
 ) -> None:
     """Write the report a trial at a time, so that memory does not grow with the study."""
     method, counts = study._method, collections.Counter(trial.status for trial in trials)
-    smooth = next(step for step in PLACES if step.name == "smooth")
     page = template("report.html").generate(
         title=f"{study.path.parent.name}/{study.path.name}",
         model=method.model.name,
-        smoothing=smooth.settings(source="", output="", **method.settings["smooth"]).chosen_filter,
+        smoothing=method.settings["smooth"]["filter"],
         differentiation=method.settings["id"]["filter"],
         version=limbwork.__version__,
         counts={status: counts[status] for status in _STATUSES if counts[status]},

@@ -2,6 +2,7 @@
 
 They give inputs by hash alone and warnings as bare text, and the record of ID covers smoothing.
 One that can't be shown to hold, or that has a doubt, is made again, and so gets its codes.
+So is any of another version of Limbwork: this module can go when that number changes.
 """
 
 from dataclasses import asdict
@@ -34,9 +35,8 @@ def from_version_1(method: Method, step: Step, settings: Any, stem: Path) -> Val
     """The findings and warnings of a step, if a record of version 1 shows that its results hold."""
     path = Path(f"{stem}_{'id' if step.name == 'smooth' else step.name}.json")
     record = read_record(path)
-    known = {f"{step.name}.{name}" for name in _SETTINGS.get(step.name, ())}
-    stated = {each for each in method.stated if each.startswith(f"{step.name}.")}
-    if record.get("version") != 1 or not known or stated - known:
+    known = _SETTINGS.get(step.name)
+    if record.get("version") != 1 or not known or method.stated[step.name] - known:
         return None
     made_from, findings = record["made_from"], dict(record["findings"])
     stored = {key: _loosely(value) for key, value in made_from["settings"].items()}

@@ -70,6 +70,10 @@ class IdSettings(SetupReading, ModelReading, MotionReading):
     include: _Parts = setting("More columns to write; inertial is M·qdd, and nonlinear is N.", ())
     plot: Output = setting("Draw q, qd, qdd and the forces: PNG, SVG or PDF.")
 
+    def __post_init__(self) -> None:
+        vars(self)["loads"] = () if self.loads == "" else self.loads  # none, and not the setup's
+        super().__post_init__()
+
     @functools.cached_property
     def merged(self) -> formats.IdSetup:
         """The setup, as the other settings change it."""

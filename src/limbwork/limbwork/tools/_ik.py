@@ -25,7 +25,8 @@ from limbwork.tools._settings import (
 )
 from limbwork.tools._step import InStudy, Result, Step, Values, motion_file
 
-_Weight = Annotated[float, kinds.number()]
+_Weight = Annotated[float, kinds.number(min=0)]
+_Number = Annotated[float | None, kinds.number()]
 _PerCoordinate = Annotated[Any, kinds.pairs("COORDINATE=X", float)]
 
 
@@ -45,7 +46,7 @@ class IkSettings(SetupReading, ModelReading, TrialReading):
     coordinate_targets: _PerCoordinate = setting("Its target, in rad or m.", flag="--target")
     coordinates: Input = setting("The targets of from_file tasks.", tag="coordinate_file")
     constraint_weight: _Weight = setting("Of couplers and locks; inf is exact.", math.inf)
-    accuracy: _Weight = setting("Has no effect: every frame is solved to the end.", tag="accuracy")
+    accuracy: _Number = setting("Has no effect: every frame is solved to the end.", tag="accuracy")
     steadiness: Annotated[float, kinds.number("M²/RAD²", min=0)] = setting(
         "A pull of each angle towards the frame before; 1e-5 calms noisy, straight limbs.", 0.0
     )
@@ -56,6 +57,11 @@ class IkSettings(SetupReading, ModelReading, TrialReading):
     report_marker_locations: Either = setting(
         "Write the fitted markers.", tag="report_marker_locations"
     )
+
+    @property
+    def changed_weights(self) -> Values:
+        """Those of the markers that the settings name; None for one that is left out."""
+        return {**(self.marker_weights or {}), **dict.fromkeys(self.ignore)}
 
     @functools.cached_property
     def merged(self) -> formats.IkSetup:
@@ -84,12 +90,10 @@ def run(settings: IkSettings) -> Result:
             "couplers and locks are exact, as in OpenSim 4.6; to soften them as the setup says, "
             f"give {option('constraint_weight', f'{setup.constraint_weight:g}')}"
         )
-    rows = _core.nearest_frames(markers.times, setup.time_range)
-    markers = limbwork.Series(markers.times[rows], markers.names, markers.values[rows], "m")
+    rows, units = _core.nearest_frames(markers.times, setup.time_range), markers.units
+    markers = limbwork.Series(markers.times[rows], markers.names, markers.values[rows], units)
     tasks = tracking.task_options(setup.tasks, setup.coordinates, model, markers.times)
-    changed = {**(settings.marker_weights or {}), **dict.fromkeys(settings.ignore)}
-    _check_names("marker", changed, model.marker_names)
-    weights = tasks["marker_weights"] | changed
+    weights = tasks["marker_weights"] | settings.changed_weights
     fit = tracking.track(
         model,
         markers,
@@ -111,6 +115,7 @@ def run(settings: IkSettings) -> Result:
 def _read(settings: IkSettings) -> tuple[limbwork.Model, tracking.Trial]:
     model_file, markers = settings.require(settings.merged, "model", "markers")
     model = settings.load_model(model_file)
+    _check_names("marker", settings.changed_weights, model.marker_names)
     return model, tracking.read_trial(markers, model, **settings.reading(TrialReading))
 
 
@@ -193,6 +198,8 @@ def _prepare(keys: Values, study: Values) -> Values:
         _core.turn_up(str(settings.up_axis), model.gravity)
     if settings.units and settings.units.lower() != "auto":
         recordings.length_unit(settings.units)
+    if not study.get("adds_markers"):  # else they are checked with each participant's
+        _check_names("marker", settings.changed_weights, model.marker_names)
     pulled = *settings.unclamp, *(settings.coordinate_weights or ())
     _check_names("coordinate", pulled, model.coordinate_names)
     setup = settings.merged

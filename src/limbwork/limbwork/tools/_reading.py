@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from limbwork.errors import FileError, LimbworkError, option
@@ -78,29 +79,25 @@ class ModelReading(Settings):
 class SetupReading(Settings):
     """For a tool that OpenSim has too."""
 
-    setup: Input = setting(
-        "An OpenSim setup. The others override it, or stand in for it.", flag="SETUP"
-    )
+    setup: Input = setting("An OpenSim setup, which the other settings override.", flag="SETUP")
 
     def read_setup(self, kind: type, read: Any) -> Any:
         """The setup as it is; an empty one if there is none."""
-        return (
-            self.setup
-            if isinstance(self.setup, kind)
-            else read(self.setup)
-            if self.setup
-            else kind()
-        )
+        setup = self.setup or kind()
+        return _with_paths(setup) if isinstance(setup, kind) else read(setup)
 
     def require(self, setup: Any, *names: str) -> list[Any]:
         """These files of the merged setup, each of which it must name."""
-        for name in names:
-            if getattr(setup, name) is None:
-                tag = declared(type(self))[name].tag
-                problem = f"no {name} file is named; give {option(name)}, or <{tag}> in a setup"
-                raise (
-                    FileError(setup.sources[0], problem)
-                    if setup.sources
-                    else LimbworkError(problem)
-                )
+        for name in (each for each in names if getattr(setup, each) is None):
+            tag = declared(type(self))[name].tag
+            problem = f"no {name} file is named; give {option(name)}, or <{tag}> in a setup"
+            raise FileError(setup.sources[0], problem) if setup.sources else LimbworkError(problem)
         return [getattr(setup, name) for name in names]
+
+
+def _with_paths(setup: Any) -> Any:
+    """A setup whose files, which `dataclasses.replace` may have given as text, are paths."""
+    files = (each.name for each in fields(setup) if each.type == Path | None)
+    changes: Any = {name: Path(path) if (path := getattr(setup, name)) else None for name in files}
+    changes |= {"placement": _with_paths(setup.placement)} if hasattr(setup, "placement") else {}
+    return replace(setup, **changes)

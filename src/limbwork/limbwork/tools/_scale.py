@@ -86,7 +86,7 @@ class ScaleSettings(SetupReading, TrialReading):
             last, places = setup.placement.output or setup.output, self.place is not False
             setup = replace(setup, output=setup.output or (None if places else last))
             setup = replace(setup, placement=replace(setup.placement, apply=places, output=last))
-        setup = _beside(setup, self.output) if self.output else setup
+        setup = _beside(setup, self.output, isinstance(self.setup, Path)) if self.output else setup
         changes = self.given(*vars(self).keys() & vars(setup).keys() - {"output"})
         if self.tasks:
             changes["sources"] = (*setup.sources, self.tasks)
@@ -100,11 +100,11 @@ class ScaleSettings(SetupReading, TrialReading):
         return replace(setup, **changes, factors=(*setup.factors, *manual), placement=placement)
 
 
-def _beside(setup: formats.ScaleSetup, output: Path) -> formats.ScaleSetup:
-    """The setup with this finished model, and with side outputs that no other person's share."""
+def _beside(setup: formats.ScaleSetup, output: Path, shared: bool) -> formats.ScaleSetup:
+    """The setup with this finished model. A ``shared`` one gets side outputs of this person's."""
     own = (setup.placement.output if setup.placement.apply else None) or setup.output
-    stays, prefix = own and own.resolve() == output.resolve(), f"{output.stem}_"
-    prefix *= not own or own.name != output.name
+    stays = not shared or (own and own.resolve() == output.resolve())
+    prefix = "" if own and own.name == output.name else f"{output.stem}_"
 
     def moved(part: Any, *names: str) -> Values:
         paths = {name: getattr(part, name) for name in names if not stays}
@@ -193,28 +193,23 @@ def _describe(result: scaling.Scaling) -> list[str]:
 
 def _prepare(keys: Values, study: Values) -> Values:
     if study["model_file"].suffix.lower() != ".osim":
-        remedy = f"leave out {option('mass')} to use this one as it is"
+        remedy = "leave out `participants`, `mass` and the keys of scaling to use it as it is"
         raise LimbworkError(f"only .osim models can be scaled; {remedy}")
     setup = formats.ScaleSetup() if study["static"] else formats.ScaleSetup(order=())
     setup = formats.read_scale_setup(keys["setup"]) if keys.get("setup") else setup
-    placing = "apply", "coordinates", "tasks", "max_movement"
-    scaling = "marker_set", "apply", "order", "measurements", "factors", "sources"
-    template = formats.ScaleSetup(
-        **{name: getattr(setup, name) for name in (*scaling, "preserve_mass_distribution")},
-        placement=formats.PlacementSetup(
-            **{name: getattr(setup.placement, name) for name in placing}
-        ),
-    )
+    own: Values = {"markers": None, "output": None, "time_range": formats.ScaleSetup.time_range}
+    placement = replace(setup.placement, **own, motion_output=None, marker_output=None)
+    template = replace(setup, **own, model=None, mass=None, factors_output=None, name="")
+    template = replace(template, placement=placement)
     keys = {**keys, "setup": template}
     merged = ScaleSettings(**keys).merged
     if not study["static"] and (_measures(merged) or merged.placement.apply):
         remedy = f"find them with {option('markers')}"
         raise LimbworkError(f"the scale setup needs a static trial; {remedy}")
+    study["adds_markers"] = bool(merged.marker_set)
     if not (merged.apply or merged.placement.apply):  # there must still be a model to go on with
-        return {
-            "setup": replace(merged, apply=True, order=(), measurements=(), factors=()),
-            "mass": None,
-        }
+        unscaled = replace(template, apply=True, order=(), measurements=(), factors=())
+        return {"setup": unscaled, "mass": None, "marker_set": merged.marker_set}
     return keys
 
 

@@ -29,11 +29,15 @@ class _Parsed(click.ParamType):
     def __init__(self, form: str, parse: Callable[[str], Any]) -> None:
         self.name, self.parse = form, parse
 
+    def parsed(self, text: str) -> Any:
+        try:
+            return self.parse(text)
+        except ValueError:
+            raise LimbworkError(f"'{text}' is not {self.name}") from None
+
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         try:
-            return self.parse(value)
-        except ValueError:
-            self.fail(f"'{value}' is not {self.name}", param, ctx)
+            return self.parsed(value)
         except LimbworkError as error:
             self.fail(str(error), param, ctx)
 
@@ -145,17 +149,14 @@ class Settings:
     def __post_init__(self) -> None:
         """Python may give a path as text, and a repeatable setting as its flag's texts."""
         for name, each in declared(type(self)).items():
-            value = getattr(self, name)
+            value, (convert, _, collect) = getattr(self, name), each.kind
             texts = [value] if isinstance(value, str) else value
             if each.kind in (INPUT, *OUTPUTS) and isinstance(value, str | os.PathLike):
-                value = Path(value)
-            elif (
-                each.kind.collect and type(texts) in (list, tuple) and {*map(type, texts)} == {str}
-            ):
-                try:
-                    value = each.kind.collect(map(each.kind.type, texts))
-                except click.BadParameter as error:
-                    raise LimbworkError(f"{name}: {error.message}") from None
+                value = Path(value) if value else None
+            elif isinstance(convert, click.Tuple) and value is not None:
+                value = tuple(value) or None
+            elif collect and type(texts) in (list, tuple) and {*map(type, texts)} == {str}:
+                value = collect(map(convert.parsed, texts) if type(convert) is _Parsed else texts)
             object.__setattr__(self, name, value)
 
 

@@ -33,6 +33,7 @@ class SmoothSettings(MotionReading):
     cutoff: _Cutoff = setting("Of butterworth; by default 6.")
     window: Count = setting("Savgol's odd number of frames (35).", 0)
     order: Count = setting("Of the filter or polynomial (3).", 0)
+    filter: Any = None
     model: Input = setting("A model, to tell which coordinates are angles.")
 
     @property
@@ -41,7 +42,7 @@ class SmoothSettings(MotionReading):
         method = self.method or ("savgol" if self.window else "butterworth")
         if method == "none":
             return None
-        return filters.Filter(
+        return self.filter or filters.Filter(
             method, window=self.window, order=self.order, cutoff=self.cutoff or 0.0
         )
 
@@ -83,8 +84,7 @@ def _describe(smoothed: filters.Smoothed) -> list[str]:
 
 
 def _prepare(keys: Values, _: Values) -> Values:
-    SmoothSettings(source="", output="", **keys).chosen_filter  # noqa: B018 (it checks them)
-    return keys
+    return keys | {"filter": SmoothSettings(source="", output="", **keys).chosen_filter}
 
 
 _TAKES = {"source": "motion", "model": "model"}

@@ -88,6 +88,12 @@ class Step:
         listed = self.outputs(settings)
         return [OutputFile(kind, path, *check) for kind, path, *check in listed if path]
 
+    def check_outputs(self, settings: Any) -> None:
+        """Refuse a name that an output could not be written under."""
+        for _, path, check in self.named_outputs(settings):
+            if check:
+                check(path)
+
     def __call__(self, settings: Any) -> Result:
         """Check the outputs, then run. They appear together, or none does."""
         with _core.accepting(*settings.accept):
@@ -95,9 +101,7 @@ class Step:
             with _core.writing_together(
                 (each.path for each in outputs), self.named_inputs(settings)
             ):
-                for each in outputs:
-                    if each.check:
-                        each.check(each.path)
+                self.check_outputs(settings)
                 _core.note_inputs(*getattr(getattr(settings, "merged", None), "sources", ()))
                 return self.run(settings)
 

@@ -145,6 +145,15 @@ def test_a_bad_trial_or_static_stops_no_other(example, finished, run_limbwork):
     assert example.files() == finished.files()
 
 
+@pytest.mark.parametrize("damage", [{"findings": {}}, {"warnings": None}, {"outputs": {}}])
+def test_a_damaged_record_is_made_again(finished, tmp_path, damage):
+    study = finished.copy(tmp_path / "study")
+    path = study.results / "P1/squat/squat_ik.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | damage))
+    run_study(study.file)
+    assert path.read_bytes() == finished.files()["P1/squat/squat_ik.json"]
+
+
 def test_a_bad_force_file_costs_only_the_forces(finished, tmp_path):
     study = finished.copy(tmp_path / "study")
     (study.path / "data/P1/reach_grf.mot").write_text("nothing")

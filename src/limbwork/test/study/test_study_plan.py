@@ -53,6 +53,12 @@ def test_a_dry_run_shows_the_matches_and_writes_nothing(example, run_limbwork):
         ({"weight": {"head": "heavy"}}, "MARKER=W"),
         ({"plot": "../forces.png"}, "no folder"),
         ({"in_radians": True}, "the study's own"),
+        ({"plot": "forces.jpg"}, "must end in .png"),
+        ({"factors_output": "scale.json"}, "no .json"),
+        ({"ignore": ["Sacrum"]}, "Did you mean 'sacrum'"),
+        ({"constraint_weight": -1}, "constraint_weight: .* range"),
+        ({"time_range": [2, 1]}, "swap them"),
+        ({"mass": 70, "participants": None}, "there are 2 participants"),
         ({"mass": 70}, "both give the mass"),
         ({"accept": ["upaxis"]}, "Did you mean 'up-axis'"),
         ({"output": "."}, "a folder of their own"),
@@ -97,6 +103,12 @@ def test_a_mass_is_never_guessed(example, table, complaint):
 def test_a_table_is_read_as_people_save_it(tmp_path, content):
     (tmp_path / "table.txt").write_bytes(content)
     assert read_table(tmp_path / "table.txt", None).mass({"day": "1", "who": "P1"}) == 58.5
+
+
+def test_forms_that_mean_the_default_are_taken(example):
+    setups = {"scale": "scale.xml", "loads": "loads.xml", "ik": "", "id": None}
+    example.set(setups=setups, smoothing={"method": "savgol", "window": 11.0, "cutoff": 0})
+    assert "4 trials" in str(load_study(example.file))
 
 
 def test_two_files_for_one_trial_are_refused(example):

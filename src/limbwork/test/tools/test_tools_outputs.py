@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,9 @@ import pytest
 from limbwork import LimbworkError, load_model
 from limbwork._core import write_text, writing_together
 from limbwork.errors import FileError
+from limbwork.formats import IdSetup, read_scale_setup
 from limbwork.study import write_example
-from limbwork.tools import run_scale
+from limbwork.tools import run_id, run_scale
 
 SCALE = "--model figure.osim --markers data/P1/static.trc"
 IK = "ik --model figure.osim --markers data/P1/squat.trc --time-range 0 0.1"
@@ -92,5 +94,20 @@ def test_python_takes_a_flag_as_text_or_as_data(limbwork):
     for factor in ("torso=1.1", ["torso=1.1,1.1,1.1"], {"torso": 1.1}):
         result = run_scale(model="figure.osim", factor=factor, order="manualScale")
         assert result.factors["torso"].tolist() == [1.1] * 3
-    with pytest.raises(LimbworkError, match="factor: 'torso' is not BODY=F"):
+    with pytest.raises(LimbworkError, match="'torso' is not BODY=F"):
         run_scale(model="figure.osim", factor="torso")
+
+
+def test_a_setup_that_python_changed_keeps_its_paths_and_may_have_them_as_text(limbwork):
+    setup = replace(read_scale_setup("scale.xml"), model="figure.osim", factors_output="mine/f.xml")
+    run_scale(setup, markers="data/P1/static.trc", output="out/anna.osim", time_range=())
+    assert Path("mine/f.xml").exists() and [x.name for x in Path("out").iterdir()] == ["anna.osim"]
+
+    setup = IdSetup(model="out/anna.osim", motion="truth/P1/squat.mot", loads="loads.xml")
+    loaded = run_id(
+        replace(setup, output="o.sto"), load_data="data/P1/squat_grf.mot", include=["tau"]
+    )
+    free = run_id(setup, loads="", output="", accept="no-loads")
+    assert (
+        Path("o.sto").exists() and loaded.residual_force.mean() < 0.5 * free.residual_force.mean()
+    )
