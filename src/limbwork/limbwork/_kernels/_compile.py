@@ -34,6 +34,8 @@ def _interpreted(function: Any) -> Any:
     """As in compiled code, arithmetic raises no warning and a record's fields are attributes."""
 
     def as_records(value: Any) -> Any:
+        if type(value) is tuple:
+            return tuple(map(as_records, value))
         has_fields = isinstance(value, np.ndarray) and value.dtype.names
         return value.view((np.record, value.dtype)) if has_fields else value
 

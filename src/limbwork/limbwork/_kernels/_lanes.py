@@ -119,7 +119,7 @@ def clip(x: Lanes, low: float, high: float) -> Lanes:
 
 
 @inline
-def inside(x: Lanes, low: float, high: float, value: Lanes) -> Lanes:
+def inside(value: Lanes, x: Lanes, low: float, high: float) -> Lanes:
     """``value`` where `clip` leaves ``x`` as it is, else 0: the chain rule through a clip."""
     return where(x < low, 0.0, where(x > high, 0.0, value))
 

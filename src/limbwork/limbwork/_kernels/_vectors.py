@@ -1,6 +1,6 @@
 """Small inlined helpers on 3-vectors and 3×3 matrices (by rows), held as tuples.
 
-All but `norm` only add, subtract, multiply and divide, so they serve for floats and for lanes.
+All but `norm` and `unit` use the four operations alone, so they serve for floats and for lanes.
 """
 
 import math
@@ -69,6 +69,11 @@ def dot(a: Vector, b: Vector) -> Any:
 @inline
 def norm(a: Vector) -> float:
     return np.sqrt(dot(a, a))
+
+
+@inline
+def unit(a: Vector) -> Vector:
+    return scale(1.0 / norm(a), a)
 
 
 @inline

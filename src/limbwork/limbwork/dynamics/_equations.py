@@ -1,16 +1,21 @@
 """The equation of motion, tau = M(q)·qdd + N(q, qd) - Jᵀf, term by term."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats
+from limbwork._kernels import kernel
 from limbwork.dynamics._inertia import fill_mass_matrices, solve_in_place
 from limbwork.dynamics._loads import Loads, as_list, load_arguments, subtract_loads
 from limbwork.dynamics._newton_euler import fill_torques
-from limbwork.dynamics._one_state import torques_of_one_state
 from limbwork.errors import LimbworkError
 from limbwork.kinematics import as_rows, convert_gimbal_columns, run, to_gimbal_rates
-from limbwork.model import Model
+from limbwork.model import Model, Records
 
 _MATRIX_ENTRIES_AT_ONCE = 2**22
 
@@ -35,7 +40,7 @@ def inverse_dynamics(
         damping: Also overcome the joints' viscous friction, which adds damping·qd.
     """
     plain = loads is None and not damping and not model.tree.gimbals
-    if plain and (tau := torques_of_one_state(model, q, qd, qdd)) is not None:
+    if plain and (tau := _torques_of_one_state(model, q, qd, qdd)) is not None:
         return tau
 
     size, dofs = len(model.coordinates), len(model.dof_names)
@@ -111,3 +116,43 @@ def forward_dynamics(
                 "lock, or use model.reduced() if it is a dependent coordinate"
             )
     return qdd.reshape(*shape, dofs)
+
+
+def _torques_of_one_state(model: Model, q: Any, qd: Any, qdd: Any) -> Floats | None:
+    """tau, if the arguments are plain float64 rows of the right lengths; otherwise None.
+
+    For one state, checking the arguments in Python would cost more than the rest.
+    """
+    if not (type(q) is type(qd) is type(qdd) is np.ndarray and q.ndim == 1):
+        return None
+    tree, tau = model.tree, np.empty(len(model.dof_names))
+    if len(q) != len(model.coordinates):
+        return None
+    try:
+        return tau if _sealed()(tree.joints, tree.curves, model.gravity, q, qd, qdd, tau) else None
+    except TypeError:
+        return None
+
+
+@functools.cache
+def _sealed() -> Callable[..., bool]:
+    """The kernel, made to refuse any other type or layout of array, which numba does quickly."""
+    if numba.config.DISABLE_JIT:
+        return lambda *_: False
+    model, row = Model((), ()), np.empty(0)
+    arguments = model.tree.joints, model.tree.curves, model.gravity, row, row, row, row
+    dispatcher: Any = _fill_state
+    dispatcher.compile(tuple(map(numba.typeof, arguments)))
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+@kernel
+def _fill_state(
+    joints: Records, curves: Floats, g: Floats, q: Floats, qd: Floats, qdd: Floats, tau: Floats
+) -> bool:
+    if len(qd) != len(tau) or len(qdd) != len(tau):
+        return False
+    pose, row = q.reshape((1, len(q))), (1, len(tau))
+    fill_torques(joints, curves, g, pose, qd.reshape(row), qdd.reshape(row), tau.reshape(row))
+    return True

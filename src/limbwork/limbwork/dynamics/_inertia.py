@@ -3,21 +3,7 @@
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import (
-    add,
-    apply,
-    compose,
-    cross,
-    dot,
-    kernel,
-    matrix,
-    put_matrix,
-    put_vector,
-    scale,
-    subtract,
-    transpose,
-    vector,
-)
+from limbwork._kernels import kernel, la
 from limbwork.kinematics import PLACE, dof_axis, place_joints
 from limbwork.model import Records
 
@@ -34,40 +20,40 @@ def fill_mass_matrices(joints: Records, curves: Floats, q: Floats, out: Floats) 
     for n in range(len(q)):
         place_joints(joints, curves, q[n], places)
         for j in range(len(joints)):
-            axes, whole = matrix(places[j]["rotation"]), composites[j]
+            axes, whole = la.matrix(places[j]["rotation"]), composites[j]
             whole["mass"] = joints[j]["mass"]
-            put_vector(whole["moment"], apply(axes, vector(joints[j]["moment"])))
-            inertia = compose(compose(axes, matrix(joints[j]["inertia"])), transpose(axes))
-            put_matrix(whole["inertia"], inertia)
+            la.put_vector(whole["moment"], la.apply(axes, la.vector(joints[j]["moment"])))
+            turned = la.compose(axes, la.matrix(joints[j]["inertia"]))
+            la.put_matrix(whole["inertia"], la.compose(turned, la.transpose(axes)))
 
         for j in range(len(joints) - 1, 0, -1):
-            joint, whole, origin = joints[j], composites[j], vector(places[j]["position"])
-            mass, moment = whole["mass"], vector(whole["moment"])
+            joint, whole, origin = joints[j], composites[j], la.vector(places[j]["position"])
+            mass, moment, inertia = whole["mass"], la.vector(whole["moment"]), whole["inertia"]
             for k in range(joint["dofs"]):
                 # The wrench that a unit acceleration of this dof needs, as each dof above feels it.
                 slides, axis = dof_axis(joint, places[j], k)
-                force = scale(mass, axis) if slides else cross(axis, moment)
-                torque = cross(moment, axis) if slides else apply(matrix(whole["inertia"]), axis)
+                force = la.scale(mass, axis) if slides else la.cross(axis, moment)
+                torque = la.cross(moment, axis) if slides else la.apply(la.matrix(inertia), axis)
                 column, i = joint["dof"] + k, j
                 while i > 0:
-                    lever = subtract(origin, vector(places[i]["position"]))
-                    felt = add(torque, cross(lever, force))
+                    lever = la.subtract(origin, la.vector(places[i]["position"]))
+                    felt = la.add(torque, la.cross(lever, force))
                     for m in range(k + 1 if i == j else joints[i]["dofs"]):
                         slides, axis = dof_axis(joints[i], places[i], m)
-                        entry, row = dot(axis, force if slides else felt), joints[i]["dof"] + m
+                        entry, row = la.dot(axis, force if slides else felt), joints[i]["dof"] + m
                         out[n, row, column] += entry
                         if i != j or m != k:
                             out[n, column, row] += entry
                     i = joints[i]["parent"]
 
             parent = composites[joint["parent"]]
-            lever = subtract(origin, vector(places[joint["parent"]]["position"]))
-            halfway = add(moment, scale(0.5 * mass, lever))
+            lever = la.subtract(origin, la.vector(places[joint["parent"]]["position"]))
+            halfway = la.add(moment, la.scale(0.5 * mass, lever))
             for a in range(3):  # the parallel-axis theorem
                 for b in range(3):
                     shift = lever[a] * halfway[b] + halfway[a] * lever[b]
-                    parent["inertia"][a, b] += whole["inertia"][a, b] - shift
-                parent["inertia"][a, a] += 2.0 * dot(lever, halfway)
+                    parent["inertia"][a, b] += inertia[a, b] - shift
+                parent["inertia"][a, a] += 2.0 * la.dot(lever, halfway)
                 parent["moment"][a] += moment[a] + mass * lever[a]
             parent["mass"] += mass
 

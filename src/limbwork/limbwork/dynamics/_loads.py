@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from limbwork._core import Floats
-from limbwork._kernels import add, apply, compose, cross, dot, kernel, matrix, subtract, vector
+from limbwork._kernels import kernel, la
 from limbwork.errors import LimbworkError
-from limbwork.kinematics import PLACE, dof_axis, frame_index, locate, place_joints, run
+from limbwork.kinematics import PLACE, dof_axis, frame_index, locate, orient, place_joints, run
 from limbwork.model import Model, Records
 
 
@@ -48,15 +48,12 @@ def as_list(loads: Loads) -> list[Load]:
 
 def load_arguments(loads: list[Load]) -> list[tuple[str, ArrayLike, int]]:
     """The force, point and torque of each load, for `as_rows`."""
-    return [
-        (f"the {part} on '{load.body}'", value, 3)
-        for load in loads
-        for part, value in (
-            ("force", load.force),
-            ("point", (0.0, 0.0, 0.0) if load.point is None else load.point),
-            ("torque", load.torque),
-        )
-    ]
+    arguments = []
+    for load in loads:
+        point = (0.0, 0.0, 0.0) if load.point is None else load.point
+        parts = {"force": load.force, "point": point, "torque": load.torque}
+        arguments += [(f"the {part} on '{load.body}'", value, 3) for part, value in parts.items()]
+    return arguments
 
 
 def subtract_loads(
@@ -64,36 +61,32 @@ def subtract_loads(
 ) -> None:
     """``tau -= Jᵀf``, with ``parts`` the rows of `load_arguments`."""
     names = [(x.body, x.frame, x.body if x.point is None else x.point_frame) for x in loads]
-    indices = np.array([[frame_index(model, name) for name in three] for three in names])
-    values = np.stack(parts, axis=1).reshape(len(q), len(loads), 3, 3)
-    run(_subtract_wrenches, model, (model.tree.frames, indices), q, values, tau)
+    rows = [[frame_index(model, name) for name in three] for three in names]
+    values = np.concatenate(parts, axis=1).reshape(len(q), len(loads), 3, 3)
+    run(_subtract_wrenches, model, (model.tree.frames.take(rows),), q, values, tau)
 
 
 @kernel
 def _subtract_wrenches(
-    joints: Records,
-    curves: Floats,
-    frames: Records,
-    indices: NDArray[np.int64],
-    q: Floats,
-    values: Floats,
-    tau: Floats,
+    joints: Records, curves: Floats, frames: Records, q: Floats, values: Floats, tau: Floats
 ) -> None:
+    """``frames``: (loads, 3), each load's body, the frame of its axes and that of its point."""
     places = np.empty(len(joints), PLACE)
     for n in range(len(q)):
         place_joints(joints, curves, q[n], places)
-        for i in range(len(indices)):
-            body, frame, at = frames[indices[i, 0]], frames[indices[i, 1]], frames[indices[i, 2]]
-            axes = compose(matrix(places[frame["joint"]]["rotation"]), matrix(frame["rotation"]))
-            force, point, torque = matrix(values[n, i])
-            force, torque = apply(axes, force), apply(axes, torque)
+        for i in range(len(frames)):
+            body, frame, at = frames[i, 0], frames[i, 1], frames[i, 2]
+            axes = orient(places[frame["joint"]], frame)
+            force, point, torque = la.matrix(values[n, i])
+            force, torque = la.apply(axes, force), la.apply(axes, torque)
             point = locate(places[at["joint"]], locate(at, point))
-            if dot(force, force) == 0.0:
+            if la.dot(force, force) == 0.0:
                 point = 0.0, 0.0, 0.0
             j = body["joint"]
             while j > 0:
-                felt = add(torque, cross(subtract(point, vector(places[j]["position"])), force))
+                lever = la.subtract(point, la.vector(places[j]["position"]))
+                felt = la.add(torque, la.cross(lever, force))
                 for k in range(joints[j]["dofs"]):
                     slides, axis = dof_axis(joints[j], places[j], k)
-                    tau[n, joints[j]["dof"] + k] -= dot(axis, force if slides else felt)
+                    tau[n, joints[j]["dof"] + k] -= la.dot(axis, force if slides else felt)
                 j = joints[j]["parent"]

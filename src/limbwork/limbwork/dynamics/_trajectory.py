@@ -6,17 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from limbwork import filters
 from limbwork._core import Floats, as_floats
 from limbwork.dynamics._equations import inverse_dynamics, nonlinear_effects
 from limbwork.dynamics._loads import Loads
 from limbwork.errors import LimbworkError, unknown_name
-from limbwork.filters import (
-    CausalDifferentiator,
-    Filter,
-    differentiate,
-    quaternion_signs,
-    whole_turns,
-)
+from limbwork.filters import CausalDifferentiator, Filter
 from limbwork.kinematics import speeds_from_rates
 from limbwork.model import BALL, FREE, Model
 from limbwork.series import Series
@@ -112,7 +107,7 @@ def differentiate_motion(
     q = as_floats("q", q, len(model.coordinates))
     if q.ndim != 2 or not len(q):
         raise LimbworkError(f"q must have one row for each frame, not the shape {q.shape}")
-    return _with_speeds(model, *differentiate(times, _continuous(model, q), filter=filter))
+    return _with_speeds(model, *filters.differentiate(times, _continuous(model, q), filter=filter))
 
 
 class TorqueStream:
@@ -164,7 +159,7 @@ def _quaternions(model: Model) -> list[list[int]]:
 
 def _continuous(model: Model, q: Floats) -> Floats:
     with np.errstate(all="ignore"):
-        q = q + whole_turns(q) * [each.kind == "rotational" for each in model.coordinates]
+        q = q + filters.whole_turns(q) * [each.kind == "rotational" for each in model.coordinates]
         for columns in _quaternions(model):
             length = np.linalg.norm(q[:, columns], axis=1, keepdims=True)
             if (length == 0).any():
@@ -173,7 +168,7 @@ def _continuous(model: Model, q: Floats) -> Floats:
                     f"the quaternion of '{name}' is all zeros; give w = 1 for no rotation, "
                     "or NaN for a missing one"
                 )
-            q[:, columns] *= quaternion_signs(q[:, columns]) / length
+            q[:, columns] *= filters.quaternion_signs(q[:, columns]) / length
     return q
 
 

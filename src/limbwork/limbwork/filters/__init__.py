@@ -5,10 +5,9 @@ Time is the first axis. Results fall on the input's times, and have no NaN but i
 
 from limbwork.filters._causal import CausalDifferentiator
 from limbwork.filters._differentiate import differentiate, interpolate
-from limbwork.filters._rotations import quaternion_signs, whole_turns
+from limbwork.filters._methods import even_times
 from limbwork.filters._settings import Filter
-from limbwork.filters._smooth import Smoothed, smooth
+from limbwork.filters._smooth import Smoothed, quaternion_signs, smooth, whole_turns
 from limbwork.filters._splines import knots_near
-from limbwork.filters._timing import even_times
 
 __all__ = ["CausalDifferentiator", "Filter", "Smoothed", "differentiate", "interpolate", "smooth"]

@@ -5,17 +5,18 @@ import math
 import numpy as np
 
 from limbwork._core import Floats
+from limbwork._kernels import kernel
 from limbwork.errors import LimbworkError
-from limbwork.filters._kernels import fill_low_pass
 from limbwork.filters._settings import Filter
 from limbwork.filters._splines import Derivatives, evaluate_spline, fit_spline
-from limbwork.filters._timing import even_times
 
 Notes = dict[str, tuple[str, dict[str, float]]]  # by code: a warning and its values
 
 _WEIGHTS_AT_ONCE = 2**18
 _MOST_RESAMPLED_PER_FRAME = 20
 _PADDING_DECAY = 12  # the filter's start has died down by e^12 when the data begin
+# Stamps rounded more coarsely than this share of a step could hide a dropped frame.
+_COARSEST_ROUNDING = 0.35
 
 
 def apply_filter(times: Floats, x: Floats, settings: Filter, notes: Notes) -> Derivatives:
@@ -43,6 +44,24 @@ def apply_filter(times: Floats, x: Floats, settings: Filter, notes: Notes) -> De
     savgol = _savgol_uneven if even is None else _savgol_even
     value, rate, change = savgol(times, x, window, min(settings.order, window - 1))
     return value, rate, change
+
+
+def even_times(times: Floats) -> Floats | None:
+    """Evenly spaced times from 0, if ``times`` are those but for rounding when printed."""
+    elapsed, count = times - times[0], np.arange(len(times), dtype=np.float64)
+    step, largest = elapsed[-1] / count[-1], max(abs(times[0]), abs(times[-1]))
+    deviation = np.abs(elapsed - step * count).max()
+    exact = 1e-9 * step + 4 * np.spacing(largest)
+    if deviation <= exact:
+        return step * count
+    # Printed to so many significant digits, the largest stamps are the coarsest.
+    stamps = times[-12:] if abs(times[-1]) == largest else times[:12]
+    decimals = next((i for i in range(13) if (np.round(stamps, i) == stamps).all()), None)
+    rounding = 0.0 if decimals is None else 10.0**-decimals
+    if deviation > rounding + exact or rounding > _COARSEST_ROUNDING * step:
+        return None
+    centred = count - count[-1] / 2
+    return centred @ elapsed / (centred @ centred) * count
 
 
 def _central(times: Floats, x: Floats, reach: int) -> Floats:
@@ -135,5 +154,38 @@ def _low_pass(step: float, x: Floats, settings: Filter, notes: Notes) -> Floats:
     decay = math.sin(2 * math.pi * share) * math.sin(math.pi / (2 * order))
     padding = math.ceil(_PADDING_DECAY / max(decay, 1 / len(x)))
     out = np.empty(x.shape)
-    fill_low_pass(np.array(sections), padding, np.require(x, np.float64, ["C", "A", "W"]), out)
+    _fill_low_pass(np.array(sections), padding, np.require(x, np.float64, ["C", "A", "W"]), out)
     return out
+
+
+@kernel
+def _fill_low_pass(sections: Floats, padding: int, x: Floats, out: Floats) -> None:
+    """Run second-order ``sections``, rows of b0 b1 b2 a1 a2, forwards and backwards over ``x``.
+
+    It is continued for ``padding`` frames each way by point reflection, as often as it takes.
+    The line through its ends goes round the filter, which would only start up on it.
+    """
+    last, channels = len(x) - 1, x.shape[1]
+    slope, work = np.empty(channels), np.empty((len(x) + 2 * padding, channels))
+    for c in range(channels):
+        slope[c] = (x[last, c] - x[0, c]) / last
+    for i in range(len(work)):
+        phase = (i - padding) % (2 * last)
+        source, sign = (phase, 1.0) if phase <= last else (2 * last - phase, -1.0)
+        for c in range(channels):
+            work[i, c] = sign * (x[source, c] - x[0, c] - source * slope[c])
+    for start, stop, direction in ((0, len(work), 1), (len(work) - 1, padding - 1, -1)):
+        for k in range(len(sections)):
+            b0, b1, b2 = sections[k, 0], sections[k, 1], sections[k, 2]
+            a1, a2 = sections[k, 3], sections[k, 4]
+            near, far = np.zeros(channels), np.zeros(channels)
+            for i in range(start, stop, direction):
+                row = work[i]
+                for c in range(channels):
+                    given = row[c]
+                    row[c] = result = b0 * given + near[c]
+                    near[c] = b1 * given - a1 * result + far[c]
+                    far[c] = b2 * given - a2 * result
+    for i in range(len(x)):
+        for c in range(channels):
+            out[i, c] = work[padding + i, c] + x[0, c] + i * slope[c]

@@ -5,24 +5,7 @@ from typing import Any
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import (
-    Vector,
-    add,
-    apply,
-    borrowing,
-    compose,
-    cross,
-    kernel,
-    matrix,
-    put_matrix,
-    put_vector,
-    quaternion_matrix,
-    scale,
-    sine_cosine,
-    subtract,
-    unturn,
-    vector,
-)
+from limbwork._kernels import Vector, borrowing, kernel, la
 from limbwork.model import FREE, SLIDE, TURN, Records, drive
 
 # Where a joint's frame is in the world, and how fast the joint moves with its coordinate.
@@ -32,14 +15,20 @@ PLACE = np.dtype([("rotation", "f8", (3, 3)), ("position", "f8", 3), ("slope", "
 @borrowing
 def locate(place: Any, point: Vector) -> Vector:
     """A point of the frame at ``place``, in the coordinates that ``place`` is given in."""
-    return add(vector(place["position"]), apply(matrix(place["rotation"]), point))
+    return la.add(la.vector(place["position"]), la.apply(la.matrix(place["rotation"]), point))
+
+
+@borrowing
+def orient(place: Any, frame: Any) -> la.Matrix:
+    """The axes of a frame or joint that is fixed at ``place``, as `locate` gives a point."""
+    return la.compose(la.matrix(place["rotation"]), la.matrix(frame["rotation"]))
 
 
 @borrowing
 def place_joints(joints: Records, curves: Floats, q: Floats, places: Records) -> None:
     """Fill ``places``, one `PLACE` for each joint, for one pose ``q``."""
-    put_matrix(places[0]["rotation"], matrix(joints[0]["rotation"]))
-    put_vector(places[0]["position"], (0.0, 0.0, 0.0))
+    la.put_matrix(places[0]["rotation"], la.matrix(joints[0]["rotation"]))
+    la.put_vector(places[0]["position"], (0.0, 0.0, 0.0))
     for j in range(1, len(joints)):
         place_joint(joints, curves, q, places, j)
 
@@ -49,22 +38,21 @@ def place_joint(joints: Records, curves: Floats, q: Floats, places: Records, j: 
     """Fill ``places[j]``, given the parent's."""
     joint, place = joints[j], places[j]
     parent, i = places[joint["parent"]], joint["coordinate"]
-    axes = compose(matrix(parent["rotation"]), matrix(joint["rotation"]))
-    origin, slope = locate(parent, vector(joint["position"])), 1.0
+    axes, origin, slope = orient(parent, joint), locate(parent, la.vector(joint["position"])), 1.0
     if joint["dofs"] == 1:
         amount, slope, _ = drive(joint, curves, q[i])
         if joint["kind"] == TURN:
-            s, c = sine_cosine(amount)
-            axes = unturn(s, c, axes[0]), unturn(s, c, axes[1]), unturn(s, c, axes[2])
+            s, c = la.sine_cosine(amount)
+            axes = la.unturn(s, c, axes[0]), la.unturn(s, c, axes[1]), la.unturn(s, c, axes[2])
         else:
-            origin = add(origin, scale(amount, (axes[0][2], axes[1][2], axes[2][2])))
+            origin = la.add(origin, la.scale(amount, (axes[0][2], axes[1][2], axes[2][2])))
     else:
         if joint["kind"] == FREE:
-            origin = add(origin, apply(axes, (q[i], q[i + 1], q[i + 2])))
+            origin = la.add(origin, la.apply(axes, (q[i], q[i + 1], q[i + 2])))
             i += 3
-        axes = compose(axes, quaternion_matrix((q[i], q[i + 1], q[i + 2]), q[joint["w"]]))
-    put_matrix(place["rotation"], axes)
-    put_vector(place["position"], origin)
+        axes = la.compose(axes, la.quaternion_matrix((q[i], q[i + 1], q[i + 2]), q[joint["w"]]))
+    la.put_matrix(place["rotation"], axes)
+    la.put_vector(place["position"], origin)
     place["slope"] = slope
 
 
@@ -73,7 +61,7 @@ def dof_axis(joint: Any, place: Any, k: int) -> tuple[bool, Vector]:
     """Whether a joint's ``k``-th dof slides, and its axis in the world, per unit of speed."""
     slides = (joint["kind"] == SLIDE) | ((joint["kind"] == FREE) & (k < 3))
     column, axes = 2 if joint["dofs"] == 1 else k % 3, place["rotation"]
-    return slides, scale(place["slope"], (axes[0, column], axes[1, column], axes[2, column]))
+    return slides, la.scale(place["slope"], (axes[0, column], axes[1, column], axes[2, column]))
 
 
 @kernel
@@ -84,8 +72,8 @@ def fill_poses(joints: Records, curves: Floats, frames: Records, q: Floats, out:
         place_joints(joints, curves, q[n], places)
         for f in range(len(frames)):
             frame, place = frames[f], places[frames[f]["joint"]]
-            put_matrix(out[n, f], compose(matrix(place["rotation"]), matrix(frame["rotation"])))
-            position = locate(place, vector(frame["position"]))
+            la.put_matrix(out[n, f], orient(place, frame))
+            position = locate(place, la.vector(frame["position"]))
             out[n, f, 0, 3], out[n, f, 1, 3], out[n, f, 2, 3] = position
             out[n, f, 3, 3] = 1.0
 
@@ -97,7 +85,7 @@ def fill_points(joints: Records, curves: Floats, points: Records, q: Floats, out
     for n in range(len(q)):
         place_joints(joints, curves, q[n], places)
         for p in range(len(points)):
-            position = locate(places[points[p]["joint"]], vector(points[p]["position"]))
+            position = locate(places[points[p]["joint"]], la.vector(points[p]["position"]))
             out[n, p, 0], out[n, p, 1], out[n, p, 2] = position
 
 
@@ -111,12 +99,12 @@ def fill_jacobians(
         place_joints(joints, curves, q[n], places)
         for p in range(len(points)):
             j = points[p]["joint"]
-            point = locate(places[j], vector(points[p]["position"]))
+            point = locate(places[j], la.vector(points[p]["position"]))
             while j > 0:
-                joint, lever = joints[j], subtract(point, vector(places[j]["position"]))
+                joint, lever = joints[j], la.subtract(point, la.vector(places[j]["position"]))
                 for k in range(joint["dofs"]):
                     slides, axis = dof_axis(joint, places[j], k)
-                    linear = axis if slides else cross(axis, lever)
+                    linear = axis if slides else la.cross(axis, lever)
                     for row in range(3):
                         out[n, p, row, joint["dof"] + k] += linear[row]
                         if out.shape[2] == 6 and not slides:

@@ -1,6 +1,5 @@
 """The one rigid-body model, whichever file it came from, and the parts that it is made of."""
 
-from limbwork.model._drive import drive, follow_curve
 from limbwork.model._functions import Function
 from limbwork.model._model import Model, check_coordinate_count
 from limbwork.model._parts import (
@@ -16,18 +15,8 @@ from limbwork.model._parts import (
     Role,
     free_joint,
 )
-from limbwork.model._tree import (
-    BALL,
-    FRAME,
-    FREE,
-    SLIDE,
-    TURN,
-    Records,
-    axis_frame,
-    build_tree,
-    depth_first,
-    rigid_pose,
-)
+from limbwork.model._records import BALL, FRAME, FREE, SLIDE, TURN, Records, drive, follow_curve
+from limbwork.model._tree import axis_frame, build_tree, depth_first, rigid_pose
 
 __all__ = [
     "Body",

@@ -104,16 +104,13 @@ class Model(Frozen):
 
     def expand(self, q: ArrayLike) -> Floats:
         """(..., coordinates) of this model, from the q of `reduced`."""
-        free = [name for name in self.coordinate_names if name not in self._sources]
+        column = {name: i for i, name in enumerate(self.coordinate_names)}
+        free = [i for name, i in column.items() if name not in self._sources]
         q = as_floats("q of the reduced model", q, len(free))
-        columns = {name: q[..., i] for i, name in enumerate(free)}
-        full = np.empty((*q.shape[:-1], len(self.coordinates)))
-        for i, name in enumerate(self.coordinate_names):
-            if name in columns:
-                full[..., i] = columns[name]
-            else:
-                leader, function = self._sources[name]
-                full[..., i] = function(0.0 if leader is None else columns[leader])
+        full = np.empty((*q.shape[:-1], len(column)))
+        full[..., free] = q
+        for name, (leader, function) in self._sources.items():
+            full[..., column[name]] = function(0.0 if leader is None else full[..., column[leader]])
         return full
 
     def source_of(self, name: str) -> _Source:

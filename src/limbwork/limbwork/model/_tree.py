@@ -1,10 +1,4 @@
-"""The model as flat, read-only arrays for kernels to walk.
-
-Row 0 of ``joints`` is the world. The others are elementary joints in depth-first order, so a parent
-comes before its children and a subtree is one run of rows. A joint's frame is its parent's, times
-(``rotation``, ``position``), times its motion. Frames are turned so that each turn and slide has z
-for its axis. Whatever is welded has been merged into the joint that carries it.
-"""
+"""Flattening a model's parts into the records that kernels walk."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -18,39 +12,12 @@ from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model._frozen import freeze
 from limbwork.model._functions import Function
 from limbwork.model._parts import Body, Coordinate, Frame, Marker, Motion
+from limbwork.model._records import BALL, FRAME, FREE, JOINT, PIECE_START, SLIDE, TURN, Records
 
 T = TypeVar("T")
-Records = NDArray[np.void]
 
-WORLD, TURN, SLIDE, BALL, FREE = range(5)
 # For each kind of motion: its code, and its number of coordinates and of speeds.
 _KINDS = {"turn": (TURN, 1, 1), "slide": (SLIDE, 1, 1), "ball": (BALL, 4, 3), "free": (FREE, 7, 6)}
-
-JOINT = np.dtype(
-    [
-        ("kind", "i8"),
-        ("parent", "i8"),
-        ("coordinate", "i8"),  # the first of its entries in q; several joints may share one
-        ("w", "i8"),  # a quaternion's w, which need not follow its x, y, z
-        ("dof", "i8"),  # the first of its entries in qd
-        ("dofs", "i8"),
-        ("curve", "i8"),  # a row of `curves`, or -1 for slope * q + intercept
-        ("drops_coriolis", "i8"),  # see `Motion`
-        ("slope", "f8"),
-        ("intercept", "f8"),
-        ("rotation", "f8", (3, 3)),
-        ("position", "f8", 3),
-        ("mass", "f8"),
-        ("moment", "f8", 3),  # mass times the centre of mass
-        ("inertia", "f8", (3, 3)),  # about the joint's origin
-    ],
-    align=True,
-)
-FRAME = np.dtype([("joint", "i8"), ("rotation", "f8", (3, 3)), ("position", "f8", 3)], align=True)
-
-# A row of `curves` is a piece of a `Function` stage. Ahead of it stand the row just past the stage,
-# and 1 if another stage starts there.
-STAGE_END, GOES_ON, PIECE_START = range(3)
 
 
 class Tree(NamedTuple):
@@ -58,7 +25,7 @@ class Tree(NamedTuple):
 
     Attributes:
         joints: (joints,) of `JOINT`.
-        curves: The joints' functions, for `limbwork.model._drive`.
+        curves: The joints' functions, for `drive`.
         frames: (frames + 1,) of `FRAME`, in the order of ``frame_names``; the world comes last.
         markers: (markers,) of `FRAME`, in the order of ``marker_names``.
         gimbals: For each body with ``spatial_speeds``, (2, 3): its turns' places in q and in qd.

@@ -18,11 +18,8 @@ _MAX_SUBSTEPS = 10_000
 
 def as_count(name: str, value: Any, most: float = math.inf) -> int:
     """A whole number from 1 to ``most``."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Integral)
-        or not 1 <= int(value) <= most
-    ):
+    is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not (is_whole and 1 <= int(value) <= most):
         bound = "of at least 1" if math.isinf(most) else f"from 1 to {most}"
         raise LimbworkError(f"{name} must be a whole number {bound}, not {value!r}")
     return int(value)

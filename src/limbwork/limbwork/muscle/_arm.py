@@ -11,15 +11,15 @@ from limbwork.errors import LimbworkError
 from limbwork.muscle import _arguments, _fused, _physics
 from limbwork.muscle._noise import NoiseSource
 from limbwork.muscle._parameters import ArmParameters, as_parameters
-from limbwork.muscle._physics import Coefficients, Rollout, State
+from limbwork.muscle._physics import Coefficients, Inputs, Rollout, State
 from limbwork.muscle._stability import instability
 from limbwork.muscle._tip_ik import TipSolution, solve_tip
 
 
 def _state_field(name: str, meaning: str) -> Any:
     def get(arm: "Arm") -> Tensor:
-        state = arm._state
-        return getattr(state, name) if isinstance(state, State) else state[:, arm._columns[name]]
+        state, column = arm._state, arm._tables.columns[name]
+        return getattr(state, name) if isinstance(state, State) else state[:, column]
 
     def set_(arm: "Arm", value: Any) -> None:
         state = arm._unpacked()
@@ -27,6 +27,10 @@ def _state_field(name: str, meaning: str) -> Any:
         arm._hold(state._replace(**{name: value}))
 
     return property(get, set_, doc=meaning)
+
+
+def _read_only(name: str, meaning: str) -> Any:
+    return property(lambda arm: getattr(arm, name), doc=meaning)
 
 
 class Arm:
@@ -54,6 +58,10 @@ class Arm:
     pressure = _state_field("pressure", "(batch,) the pen's pressure, 0 to 1.")
     activation = _state_field("activation", "(batch, muscles), 0 to 1.")
     fatigue = _state_field("fatigue", "(batch, muscles) the share of strength that is lost.")
+    batch: int = _read_only("_batch", "How many arms there are.")
+    dt: float = _read_only("_dt", "Seconds from one input to the next.")
+    parameters: ArmParameters = _read_only("_parameters", "The links and muscles.")
+    fused: bool = _read_only("_fused", "Whether steps take the compiled path.")
 
     def __init__(
         self,
@@ -90,28 +98,7 @@ class Arm:
             raise LimbworkError("the fused path runs on the CPU, without tensors; use fused=None")
         self._fused = can_fuse if fused is None else bool(fused)
         self._tables = _fused.tabulate(_physics.coefficients(parameters), self._scheme, self._dtype)
-        self._columns = self._tables.columns
         self.reset()
-
-    @property
-    def batch(self) -> int:
-        """How many arms there are."""
-        return self._batch
-
-    @property
-    def dt(self) -> float:
-        """Seconds from one input to the next."""
-        return self._dt
-
-    @property
-    def parameters(self) -> ArmParameters:
-        """The links and muscles."""
-        return self._parameters
-
-    @property
-    def fused(self) -> bool:
-        """Whether steps take the compiled path."""
-        return self._fused
 
     def reset(self, q: Any = None, *, qd: Any = None, arms: Any = None) -> None:
         """Set the angles (rest if None) and speeds (0 if None), and zero the rest of the state.
@@ -149,11 +136,9 @@ class Arm:
         inputs = self._inputs((self._batch,), u, p_cmd, tip_force, draws)
         if self._fuses_now():
             self._state, force, self._tip = _fused.Step.apply(self._tables, self._packed(), *inputs)
-        else:
-            state, force = _physics.step(
-                self._coefficients(), self._scheme, self._unpacked(), *inputs
-            )
-            self._hold(state)
+            return force
+        state, force = _physics.step(self._coefficients(), self._scheme, self._unpacked(), inputs)
+        self._hold(state)
         return force
 
     def rollout(
@@ -171,9 +156,8 @@ class Arm:
             state, *fields = _fused.Steps.apply(self._tables, self._packed(), *inputs)
             result = Rollout(*fields)
         else:
-            state, result = _physics.rollout(
-                self._coefficients(), self._scheme, self._unpacked(), *inputs
-            )
+            arm = self._coefficients()
+            state, result = _physics.rollout(arm, self._scheme, self._unpacked(), inputs)
         self._hold(state)
         return result
 
@@ -230,11 +214,11 @@ class Arm:
         self._state, self._tip = state, None
 
     def _packed(self) -> Tensor:
-        return _fused.pack(self._state) if isinstance(self._state, State) else self._state
+        return torch.column_stack(self._state) if isinstance(self._state, State) else self._state
 
     def _unpacked(self) -> State:
         state = self._state
-        return state if isinstance(state, State) else _fused.unpack(self._columns, state)
+        return state if isinstance(state, State) else _fused.unpack(self._tables.columns, state)
 
     def _coefficients(self) -> Coefficients:
         if not self._tensors:
@@ -251,10 +235,11 @@ class Arm:
 
     def _inputs(
         self, leading: tuple[int, ...], u: Any, p_cmd: Any, tip_force: Any, draws: Any
-    ) -> tuple[Tensor, Tensor, Tensor | None, Tensor | None]:
+    ) -> Inputs:
         """All inputs in full shape. The kernels rely on that: they check no bounds."""
         u = self._fitted("u", u, (*leading, self._muscles))
-        p_cmd = u.new_zeros(leading) if p_cmd is None else self._fitted("p_cmd", p_cmd, leading, 0)
+        if p_cmd is not None:
+            p_cmd = self._fitted("p_cmd", p_cmd, leading, 0)
         if tip_force is not None:
             tip_force = self._fitted("tip_force", tip_force, (*leading, 2))
         shape = (*leading, self._scheme.substeps, self._muscles + 1)

@@ -13,29 +13,18 @@ from limbwork._kernels import (
     Block,
     Lanes,
     Vector,
-    as_block,
+    blocks,
     borrowing,
-    clip,
     inline,
     kernel,
-    magnitude,
-    read,
-    sine_and_cosine,
-    skip,
+    la,
+    lanes,
     subroutine,
-    vector,
-    where,
-    write,
 )
-from limbwork.muscle._physics import (
-    ECCENTRIC_GAIN,
-    LENGTHENING_CURVE,
-    SHORTENING_CURVE,
-    STRONGEST_LENGTH,
-    WEAKEST_LENGTH,
-)
+from limbwork.muscle._physics import ECCENTRIC_GAIN, LENGTH_BOUNDS, LENGTHENING, SHORTENING
 
 Array = NDArray[Any]
+Arrays = tuple[Array, ...]
 Record = Any  # one row of a table that `_fused.tabulate` makes
 
 LANES = 8
@@ -58,10 +47,10 @@ def running_sums(x: Vector) -> Vector:
 @inline
 def directions(state: Block) -> tuple[Vector, Vector]:
     """The sines and the cosines of the links' headings."""
-    heading = running_sums(vector(state, Q))
-    s1, c1 = sine_and_cosine(heading[0])
-    s2, c2 = sine_and_cosine(heading[1])
-    s3, c3 = sine_and_cosine(heading[2])
+    heading = running_sums(la.vector(state, Q))
+    s1, c1 = lanes.sine_and_cosine(heading[0])
+    s2, c2 = lanes.sine_and_cosine(heading[1])
+    s3, c3 = lanes.sine_and_cosine(heading[2])
     return (s1, s2, s3), (c1, c2, c3)
 
 
@@ -102,12 +91,12 @@ def deflection(arm: Record, state: Block) -> Vector:
 @inline
 def force_velocity(speed: Lanes) -> tuple[Lanes, Lanes]:
     """Hill's factor and its slope. Both branches are ``(1 + top v) / (1 + bottom v)``."""
-    lengthening, v = speed < 0.0, where(speed > 1.0, 1.0, speed)
-    top = where(lengthening, -(1.0 + ECCENTRIC_GAIN) * LENGTHENING_CURVE * v, 0.0 - v)
-    scale = 1.0 / (1.0 + where(lengthening, -LENGTHENING_CURVE * v, SHORTENING_CURVE * v))
+    lengthening, v = speed < 0.0, lanes.where(speed > 1.0, 1.0, speed)
+    top = lanes.where(lengthening, -(1.0 + ECCENTRIC_GAIN) * LENGTHENING * v, 0.0 - v)
+    scale = 1.0 / (1.0 + lanes.where(lengthening, -LENGTHENING * v, SHORTENING * v))
     square = scale * scale
-    concentric = where(speed > 1.0, 0.0, -(1.0 + SHORTENING_CURVE) * square)
-    slope = where(lengthening, -ECCENTRIC_GAIN * LENGTHENING_CURVE * square, concentric)
+    concentric = lanes.where(speed > 1.0, 0.0, -(1.0 + SHORTENING) * square)
+    slope = lanes.where(lengthening, -ECCENTRIC_GAIN * LENGTHENING * square, concentric)
     return (1.0 + top) * scale, slope
 
 
@@ -115,7 +104,7 @@ def force_velocity(speed: Lanes) -> tuple[Lanes, Lanes]:
 def _passive_torque(arm: Record, state: Block, joint: int) -> Lanes:
     q = state[Q + joint]
     return (
-        arm.limit_stiffness * (clip(q, arm.lower[joint], arm.upper[joint]) - q)
+        arm.limit_stiffness * (lanes.clip(q, arm.lower[joint], arm.upper[joint]) - q)
         - arm.damping[joint] * state[QD + joint]
         - arm.stiffness[joint] * (q - arm.rest[joint])
     )
@@ -128,18 +117,20 @@ def _pull(
     """Advance every muscle, and return the joints' torques."""
     count = len(muscles)
     fatigue_at, noise_at = ACTIVATION + count, ACTIVATION + 2 * count
-    turn, qd = deflection(arm, old), vector(old, QD)
+    turn, qd = deflection(arm, old), la.vector(old, QD)
     t1, t2 = _passive_torque(arm, old, 0), _passive_torque(arm, old, 1)
     t3 = _passive_torque(arm, old, 2)
     for m in range(count):
         muscle = muscles[m]
-        u = clip(inputs[U + m] * (1.0 + muscle.noise * new[noise_at + m]), 0.0, 1.0)
+        u = lanes.clip(inputs[U + m] * (1.0 + muscle.noise * new[noise_at + m]), 0.0, 1.0)
         gap = u - old[ACTIVATION + m]
-        activation = old[ACTIVATION + m] + where(gap > 0.0, muscle.rise * gap, muscle.fall * gap)
+        activation = old[ACTIVATION + m] + lanes.where(
+            gap > 0.0, muscle.rise * gap, muscle.fall * gap
+        )
         fatigue = old[fatigue_at + m]
         fatigue += muscle.tiring * activation * (1.0 - fatigue) - muscle.recovery * fatigue
         line = 1.0 - muscle.length_gain * along(muscle, turn)
-        length = clip(line, WEAKEST_LENGTH, STRONGEST_LENGTH)
+        length = lanes.clip(line, *LENGTH_BOUNDS)
         velocity = force_velocity(muscle.speed_gain * along(muscle, qd))[0]
         force = muscle.max_force * activation * (1.0 - fatigue) * length * velocity
         new[ACTIVATION + m], new[fatigue_at + m], notes[FORCE + m] = activation, fatigue, force
@@ -153,7 +144,7 @@ def _pull(
 def _move(arm: Record, torque: Vector, inputs: Block, old: Block, new: Block, notes: Block) -> None:
     s, c = directions(old)
     (s12, s23, s13), cosines = couplings(arm, s, c)
-    spin = running_sums(vector(old, QD))
+    spin = running_sums(la.vector(old, QD))
     w1, w2, w3 = spin[0] * spin[0], spin[1] * spin[1], spin[2] * spin[2]
     x, y = inputs[TIP_FORCE], inputs[TIP_FORCE + 1]
     on_links = (
@@ -177,15 +168,14 @@ def sizes(arm: Record, count: int) -> tuple[int, int, int]:
 
 
 @borrowing
-def read_inputs(
-    arrays: tuple[Array, Array, Array, Array], t: int, first: int, inputs: Block
-) -> None:
-    """Gather one step's inputs for the arms from ``first`` on."""
-    u, p_cmd, tip_force, draws = arrays
-    read(u, t, first, skip(inputs, U))
-    read(p_cmd, t, first, skip(inputs, P_CMD))
-    read(tip_force, t, first, skip(inputs, TIP_FORCE))
-    read(draws, t, first, skip(inputs, U + u.shape[2]))
+def read_step(given: Arrays, t: int, first: int, inputs: Block, states: Block) -> None:
+    """Gather one step's first state and its inputs, for the arms from ``first`` on."""
+    before, u, p_cmd, tip_force, draws = given
+    blocks.read(before, t, first, states)
+    blocks.read(u, t, first, blocks.skip(inputs, U))
+    blocks.read(p_cmd, t, first, blocks.skip(inputs, P_CMD))
+    blocks.read(tip_force, t, first, blocks.skip(inputs, TIP_FORCE))
+    blocks.read(draws, t, first, blocks.skip(inputs, U + u.shape[2]))
 
 
 @subroutine
@@ -195,55 +185,44 @@ def integrate(arm: Record, muscles: Array, inputs: Block, states: Block) -> None
     width, stride, _ = sizes(arm, count)
     noise_at = ACTIVATION + 2 * count
     for substep in range(arm.substeps):
-        old, new = skip(states, substep * stride), skip(states, (substep + 1) * stride)
-        draws = skip(inputs, U + count + substep * (count + 1))
+        old = blocks.skip(states, substep * stride)
+        new = blocks.skip(old, stride)
+        draws = blocks.skip(inputs, U + count + substep * (count + 1))
         for i in range(count + 1):
             new[noise_at + i] = arm.noise_memory * old[noise_at + i] + arm.noise_gain * draws[i]
-        p_cmd = clip(inputs[P_CMD] * (1.0 + arm.pressure_noise * new[width - 1]), 0.0, 1.0)
+        p_cmd = lanes.clip(inputs[P_CMD] * (1.0 + arm.pressure_noise * new[width - 1]), 0.0, 1.0)
         new[PRESSURE] = old[PRESSURE] + arm.pressure_gain * (p_cmd - old[PRESSURE])
-        torque = _pull(arm, muscles, inputs, old, new, skip(new, width))
-        _move(arm, torque, inputs, old, new, skip(new, width))
+        torque = _pull(arm, muscles, inputs, old, new, blocks.skip(new, width))
+        _move(arm, torque, inputs, old, new, blocks.skip(new, width))
 
 
 @inline
 def flush(arm: Record, block: Block, count: int) -> None:
     """Zero what has decayed to nothing, before it turns subnormal and slows the processor."""
     for i in range(count):
-        block[i] = where(magnitude(block[i]) < arm.negligible, 0.0, block[i])
+        block[i] = lanes.where(lanes.magnitude(block[i]) < arm.negligible, 0.0, block[i])
 
 
 @kernel
-def forward(
-    constants: Array,
-    muscles: Array,
-    before: Array,
-    u: Array,
-    p_cmd: Array,
-    tip_force: Array,
-    draws: Array,
-    after: Array,
-    force: Array,
-    tip: Array,
-    scratch: Array,
-) -> None:
-    """Take each step from ``before[t]`` to ``after[t]``, which may be ``before[t + 1]``.
+def forward(tables: Arrays, given: Arrays, results: Arrays, scratch: Array) -> None:
+    """From ``given`` (before, u, p_cmd, tip_force, draws), fill ``results`` (after, force, tip).
 
-    Arrays are (steps, batch, columns). An absent input has no columns. ``scratch`` is zeroed.
+    Arrays are (steps, batch, columns), and ``after[t]`` may be ``before[t + 1]``. An absent input
+    has no columns. ``scratch`` is zeroed.
     """
-    arm, count = constants[0], len(muscles)
-    width, stride, input_width = sizes(arm, count)
-    inputs = as_block(scratch, LANES)
-    states = skip(inputs, input_width)
-    last = skip(states, arm.substeps * stride)
-    for t in range(u.shape[0]):
-        for first in range(0, u.shape[1], LANES):
-            read(before, t, first, states)
-            read_inputs((u, p_cmd, tip_force, draws), t, first, inputs)
+    arm, muscles, (after, force, tip) = tables[0][0], tables[1], results
+    width, stride, input_width = sizes(arm, len(muscles))
+    inputs = blocks.as_block(scratch, LANES)
+    states = blocks.skip(inputs, input_width)
+    last = blocks.skip(states, arm.substeps * stride)
+    for t in range(len(tip)):
+        for first in range(0, tip.shape[1], LANES):
+            read_step(given, t, first, inputs, states)
             integrate(arm, muscles, inputs, states)
             flush(arm, last, width)
-            write(after, t, first, last)
-            write(force, t, first, skip(last, width + FORCE))
+            blocks.write(after, t, first, last)
+            blocks.write(force, t, first, blocks.skip(last, width + FORCE))
             s, c = directions(last)
             states[0] = arm.length[0] * c[0] + arm.length[1] * c[1] + arm.length[2] * c[2]
             states[1] = arm.length[0] * s[0] + arm.length[1] * s[1] + arm.length[2] * s[2]
-            write(tip, t, first, states)
+            blocks.write(tip, t, first, states)

@@ -6,6 +6,7 @@ cross the boundary. So the whole state crosses as one tensor, and its fields are
 
 import functools
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,14 +15,10 @@ from torch import Tensor
 
 from limbwork.errors import LimbworkError
 from limbwork.muscle import _backward, _forward
-from limbwork.muscle._forward import ACTIVATION, LANES, PRESSURE, QD, Array, Q
-from limbwork.muscle._physics import Coefficients, Rollout, Scheme, State, inertia_constants
+from limbwork.muscle._forward import ACTIVATION, LANES, PRESSURE, QD, Array, Arrays, Q
+from limbwork.muscle._physics import Coefficients, Scheme, State, inertia_constants
 
 _NUMPY_TYPES: dict[torch.dtype, Any] = {torch.float32: np.float32, torch.float64: np.float64}
-
-# Untyped, because they are called with unpacked lists.
-_run_forward: Any = _forward.forward
-_run_backward: Any = _backward.backward
 
 _CACHED_NUMBERS = 2**16  # a rollout's state gradients are gathered in pieces of this size
 
@@ -29,8 +26,7 @@ _CACHED_NUMBERS = 2**16  # a rollout's state gradients are gathered in pieces of
 class Tables(NamedTuple):
     """An arm and its scheme, as the kernels take them."""
 
-    constants: Array  # one record
-    muscles: Array  # one record for each
+    records: Arrays  # one for the skeleton and the scheme, and one for each muscle
     columns: dict[str, slice | int]  # where each field of `State` lies in a packed state
     scratch_size: int
     absent: Array  # stands for an input or a gradient that there is none of
@@ -75,16 +71,10 @@ def tabulate(arm: Coefficients, scheme: Scheme, dtype: torch.dtype) -> Tables:
     }
     # Each substep needs a state, its notes and its draws; three such more cover all the rest.
     scratch_size = LANES * (scheme.substeps + 3) * (5 * count + 16)
-    return Tables(
-        np.array([row], _record_type(("substeps", np.int64), *fields)),
-        np.array(
-            list(zip(*(column.tolist() for column in muscles.values()), strict=True)),
-            _record_type(*((name, real) for name in muscles)),
-        ),
-        columns,
-        scratch_size,
-        np.empty((0, 0, 0), real),
-    )
+    skeleton = np.array([row], _record_type(("substeps", np.int64), *fields))
+    rows = torch.column_stack(list(muscles.values())).to(dtype).numpy()
+    records = skeleton, rows.view(_record_type(*((name, real) for name in muscles))).ravel()
+    return Tables(records, columns, scratch_size, np.empty((0, 0, 0), real))
 
 
 @functools.cache
@@ -93,42 +83,41 @@ def _record_type(*fields: Any) -> np.dtype:
     return np.dtype(list(fields), align=True)
 
 
-def pack(state: State) -> Tensor:
-    """(batch, width): the fields side by side."""
-    return torch.column_stack(state)
-
-
 def unpack(columns: dict[str, slice | int], packed: Tensor) -> State:
     """Views of the fields."""
     return State(*(packed[..., column] for column in columns.values()))
 
 
-def _array(tables: Tables, tensor: Tensor | None, steps: int, batch: int) -> Array:
-    """(steps, batch, columns), contiguous. Gradients are off wherever this is called."""
-    if tensor is None:
-        return tables.absent
-    return tensor.contiguous().numpy().reshape(steps, batch, -1)
+def _arrays(tables: Tables, tensors: Iterable[Tensor | None], steps: int, batch: int) -> Arrays:
+    """Each as (steps, batch, columns), contiguous. Gradients are off wherever this is called."""
+    shape, absent = (steps, batch, -1), tables.absent
+    return tuple([absent if x is None else x.contiguous().numpy().reshape(shape) for x in tensors])
 
 
-def _refuse_second_order() -> None:
+def _run_forward(ctx: Any, tables: Tables, given: Arrays, after: Array) -> tuple[Array, Array]:
+    """Fill ``after``, and return the forces and the tips."""
+    (steps, batch, count), real = given[1].shape, after.dtype
+    force, tip = np.empty((steps, batch, count), real), np.empty((steps, batch, 2), real)
+    scratch = np.zeros(tables.scratch_size, real)
+    _forward.forward(tables.records, given, (after, force, tip), scratch)
+    ctx.tables = tables
+    ctx.set_materialize_grads(False)
+    return force, tip
+
+
+def _start_backward(ctx: Any, inputs: Any, steps: int, batch: int) -> tuple[list[Any], Arrays]:
+    """Room for the gradients of u, p_cmd and tip_force, as tensors and as the kernel takes them."""
     if torch.is_grad_enabled():
         raise LimbworkError(
             "the fused arm has first derivatives only; for create_graph=True, use Arm(fused=False)"
         )
-
-
-def _input_gradients(
-    ctx: Any, inputs: list[Tensor | None], steps: int, batch: int
-) -> tuple[list[Tensor | None], list[Array]]:
-    """Room for the gradients of u, p_cmd and tip_force, as tensors and as the kernel takes them."""
-    absent = ctx.tables.absent
     tensors: list[Tensor | None] = [None, None, None]
-    arrays = [absent, absent, absent]
+    arrays = [ctx.tables.absent] * 3
     for i, wanted in enumerate(ctx.needs_input_grad[2:5]):
-        if wanted and (given := inputs[i]) is not None:
-            array = np.empty(given.shape, absent.dtype)
+        if wanted:
+            array = np.empty(inputs[i].shape, ctx.tables.absent.dtype)
             tensors[i], arrays[i] = torch.from_numpy(array), array.reshape(steps, batch, -1)
-    return tensors, arrays
+    return tensors, tuple(arrays)
 
 
 class Step(torch.autograd.Function):
@@ -136,27 +125,20 @@ class Step(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, tables: Tables, *tensors: Any) -> tuple[Tensor, Tensor, Tensor]:
-        (batch, width), real = tensors[0].shape, tables.absent.dtype
-        after = np.empty((1, batch, width), real)
-        force, tip = np.empty((1, batch, len(tables.muscles)), real), np.empty((1, batch, 2), real)
-        given = [_array(tables, tensor, 1, batch) for tensor in tensors]
-        scratch = np.zeros(tables.scratch_size, real)
-        _run_forward(tables.constants, tables.muscles, *given, after, force, tip, scratch)
-        ctx.tables = tables
+        given = _arrays(tables, tensors, 1, tensors[0].shape[0])
+        after = np.empty_like(given[0])
+        force, tip = _run_forward(ctx, tables, given, after)
         ctx.save_for_backward(*tensors)
-        ctx.set_materialize_grads(False)
         return torch.from_numpy(after[0]), torch.from_numpy(force[0]), torch.from_numpy(tip[0])
 
     @staticmethod
     def backward(ctx: Any, *d_outputs: Any) -> tuple[Tensor | None, ...]:
-        _refuse_second_order()
         tables, tensors = ctx.tables, ctx.saved_tensors
         (batch, width), real = tensors[0].shape, tables.absent.dtype
-        given = [_array(tables, tensor, 1, batch) for tensor in tensors + d_outputs]
-        d_state = np.zeros((1, batch, width), real)
-        d_inputs, arrays = _input_gradients(ctx, tensors[1:], 1, batch)
-        scratch = np.zeros(tables.scratch_size, real)
-        _run_backward(tables.constants, tables.muscles, *given, d_state, *arrays, scratch)
+        d_inputs, wanted = _start_backward(ctx, tensors[1:], 1, batch)
+        given, d_results = _arrays(tables, tensors, 1, batch), _arrays(tables, d_outputs, 1, batch)
+        d_state, scratch = np.zeros((1, batch, width), real), np.zeros(tables.scratch_size, real)
+        _backward.backward(tables.records, given, d_results, (d_state, *wanted), scratch)
         return None, torch.from_numpy(d_state[0]), *d_inputs, None
 
 
@@ -165,52 +147,35 @@ class Steps(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, tables: Tables, packed: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
-        (steps, batch, count), real = inputs[0].shape, tables.absent.dtype
-        tape = np.empty((steps + 1, *packed.shape), real)
+        steps, batch, _ = inputs[0].shape
+        tape = np.empty((steps + 1, *packed.shape), tables.absent.dtype)
         tape[0] = packed.numpy()
-        force, tip = np.empty((steps, batch, count), real), np.empty((steps, batch, 2), real)
-        given = [_array(tables, tensor, steps, batch) for tensor in inputs]
-        scratch = np.zeros(tables.scratch_size, real)
-        _run_forward(
-            tables.constants, tables.muscles, tape[:-1], *given, tape[1:], force, tip, scratch
-        )
+        given = tape[:-1], *_arrays(tables, inputs, steps, batch)
+        outputs = map(torch.from_numpy, _run_forward(ctx, tables, given, tape[1:]))
         states = torch.from_numpy(tape)
-        ctx.tables = tables
         ctx.save_for_backward(states, *inputs)
-        ctx.set_materialize_grads(False)
-        fields = unpack(tables.columns, states[1:])[:-1]
-        return states[-1].clone(), *Rollout(*fields, torch.from_numpy(force), torch.from_numpy(tip))
+        return states[-1].clone(), *unpack(tables.columns, states[1:])[:-1], *outputs
 
     @staticmethod
     def backward(ctx: Any, d_last: Any, *d_rollout: Any) -> tuple[Tensor | None, ...]:
-        _refuse_second_order()
         tables, (states, *inputs) = ctx.tables, ctx.saved_tensors
-        tape, steps = states.numpy(), len(states) - 1
-        batch, real = tape.shape[1], tape.dtype
-        d_state = np.zeros_like(tape[:1])
+        steps, batch, _ = inputs[0].shape
+        d_inputs, wanted = _start_backward(ctx, inputs, steps, batch)
+        tape = states.numpy()
+        d_state, scratch = np.zeros_like(tape[:1]), np.zeros(tables.scratch_size, tape.dtype)
         if d_last is not None:
             d_state[0] = d_last.numpy()
-        d_inputs, wanted = _input_gradients(ctx, inputs, steps, batch)
-        given = [tape, *(_array(tables, tensor, steps, batch) for tensor in inputs)]
-        d_outputs = [_array(tables, tensor, steps, batch) for tensor in d_rollout[-2:]]
+        given = tape, *_arrays(tables, inputs, steps, batch)
+        d_outputs = _arrays(tables, d_rollout[-2:], steps, batch)
         pairs = zip(tables.columns.values(), d_rollout[:-2], strict=False)
         d_fields = [(column, d.numpy()) for column, d in pairs if d is not None]
 
         piece = min(steps, max(1, _CACHED_NUMBERS // d_state.size)) if d_fields else steps
-        d_after = np.zeros((piece, *tape.shape[1:]), real) if d_fields else tables.absent
-        scratch = np.zeros(tables.scratch_size, real)
+        d_after = np.zeros((piece, *tape.shape[1:]), tape.dtype) if d_fields else tables.absent
         for start in reversed(range(0, steps, piece)):
             rows = slice(start, min(start + piece, steps))
             for column, d_field in d_fields:
                 d_after[: rows.stop - start, :, column] = d_field[rows]
-            _run_backward(
-                tables.constants,
-                tables.muscles,
-                *(array[rows] for array in given),
-                d_after,
-                *(array[rows] for array in d_outputs),
-                d_state,
-                *(array[rows] for array in wanted),
-                scratch,
-            )
+            now, d_out, d_in = (tuple(a[rows] for a in x) for x in (given, d_outputs, wanted))
+            _backward.backward(tables.records, now, (d_after, *d_out), (d_state, *d_in), scratch)
         return None, torch.from_numpy(d_state[0]), *d_inputs, None

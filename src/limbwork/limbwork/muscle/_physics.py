@@ -8,13 +8,17 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.types import Device
 
 from limbwork.muscle._parameters import ArmParameters
 
 # Hill's curves. The force-length factor is a line between two bounds. The force-velocity factor
-# falls from 1 to 0 with shortening, and rises towards 1 + ECCENTRIC_GAIN with lengthening.
-WEAKEST_LENGTH, STRONGEST_LENGTH = 0.3, 1.7
-SHORTENING_CURVE, LENGTHENING_CURVE, ECCENTRIC_GAIN = 4.0, 7.5, 0.5
+# falls from 1 to 0 with shortening, and rises towards 1 + ECCENTRIC_GAIN with lengthening;
+# SHORTENING and LENGTHENING say how sharply each branch bends.
+LENGTH_BOUNDS = 0.3, 1.7
+SHORTENING, LENGTHENING, ECCENTRIC_GAIN = 4.0, 7.5, 0.5
+
+Inputs = tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]  # u, p_cmd, tip_force, draws
 
 
 class Scheme(NamedTuple):
@@ -87,20 +91,18 @@ class Rollout(NamedTuple):
 
 
 def coefficients(
-    parameters: ArmParameters,
-    dtype: torch.dtype = torch.float64,
-    device: torch.device | str = "cpu",
+    parameters: ArmParameters, dtype: torch.dtype = torch.float64, device: Device = "cpu"
 ) -> Coefficients:
     """Gather each parameter of the links and muscles into one tensor."""
 
-    def gather(name: str) -> Tensor:
+    def gather(name: str) -> object:
         for parts in (parameters.links, parameters.muscles):
             if hasattr(parts[0], name):
-                values = [getattr(part, name) for part in parts]
-                return torch.tensor(values, dtype=dtype, device=device)
-        return torch.tensor(getattr(parameters, name), dtype=dtype, device=device)
+                return [getattr(part, name) for part in parts]
+        return getattr(parameters, name)
 
-    return Coefficients(*map(gather, Coefficients._fields))
+    values = map(gather, Coefficients._fields)
+    return Coefficients(*(torch.tensor(each, dtype=dtype, device=device) for each in values))
 
 
 def link_vectors(arm: Coefficients, q: Tensor) -> Tensor:
@@ -153,15 +155,15 @@ def force_length(arm: Coefficients, q: Tensor) -> Tensor:
     """(..., muscles): the factor by which stretch changes each muscle's strength."""
     stretch = -(arm.moment_arms * (q - arm.rest)[..., None, :]).sum(-1)
     line = 1 + arm.length_slope * stretch / arm.optimal_length
-    return _clip(line, WEAKEST_LENGTH, STRONGEST_LENGTH)
+    return _clip(line, *LENGTH_BOUNDS)
 
 
 def force_velocity(speed: Tensor) -> Tensor:
     """Hill's factor for a shortening speed given as a share of the greatest."""
     # Each branch has a pole in the other's range, where even an unused value spoils the gradient.
     shortening, lengthening = _clip(speed, 0.0, 1.0), torch.where(speed < 0, speed, 0.0)
-    concentric = (1 - shortening) / (1 + SHORTENING_CURVE * shortening)
-    eccentric = 1 + ECCENTRIC_GAIN - ECCENTRIC_GAIN / (1 - LENGTHENING_CURVE * lengthening)
+    concentric = (1 - shortening) / (1 + SHORTENING * shortening)
+    eccentric = 1 + ECCENTRIC_GAIN - ECCENTRIC_GAIN / (1 - LENGTHENING * lengthening)
     return torch.where(speed < 0, eccentric, concentric)
 
 
@@ -172,16 +174,10 @@ def muscle_forces(arm: Coefficients, state: State, speed_sign: float) -> Tensor:
     return strength * force_length(arm, state.q) * force_velocity(speed)
 
 
-def step(
-    arm: Coefficients,
-    scheme: Scheme,
-    state: State,
-    u: Tensor,
-    p_cmd: Tensor,
-    tip_force: Tensor | None,
-    draws: Tensor | None,
-) -> tuple[State, Tensor]:
+def step(arm: Coefficients, scheme: Scheme, state: State, inputs: Inputs) -> tuple[State, Tensor]:
     """Hold the inputs for one period. Returns the new state and the last muscle forces."""
+    u, p_cmd, tip_force, draws = inputs
+    p_cmd = torch.zeros_like(state.pressure) if p_cmd is None else p_cmd
     for substep in range(scheme.substeps):
         draw = None if draws is None else draws[:, substep]
         state = _activate(arm, scheme, state, u, p_cmd, draw)
@@ -191,24 +187,17 @@ def step(
 
 
 def rollout(
-    arm: Coefficients,
-    scheme: Scheme,
-    state: State,
-    u: Tensor,
-    p_cmd: Tensor,
-    tip_force: Tensor | None,
-    draws: Tensor | None,
+    arm: Coefficients, scheme: Scheme, state: State, inputs: Inputs
 ) -> tuple[State, Rollout]:
     """`step` through inputs that have a leading time axis."""
-    optional = [[None] * len(u) if each is None else each.unbind() for each in (tip_force, draws)]
+    columns = [[None] * len(inputs[0]) if each is None else each.unbind() for each in inputs]
     rows = []
-    for inputs in zip(u.unbind(), p_cmd.unbind(), *optional, strict=True):
-        state, force = step(arm, scheme, state, *inputs)
-        rows.append((state.q, state.qd, state.pressure, state.activation, state.fatigue, force))
-    q, qd, pressure, activation, fatigue, force = (
-        torch.stack(column) for column in zip(*rows, strict=True)
-    )
-    return state, Rollout(q, qd, pressure, activation, fatigue, force, tip_position(arm, q))
+    for now in zip(*columns, strict=True):
+        state, force = step(arm, scheme, state, now)
+        rows.append((*state[:-1], force))
+    fields = [torch.stack(column) for column in zip(*rows, strict=True)]
+    fields.append(tip_position(arm, fields[0]))
+    return state, Rollout(*fields)
 
 
 def _activate(

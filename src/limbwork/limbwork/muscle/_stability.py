@@ -54,15 +54,10 @@ def longest_stable_step(parameters: ArmParameters) -> float:
         matrix = (arm.moment_arms.T * of_muscles[..., None, :]) @ arm.moment_arms + of_joints.diag()
         return torch.linalg.eigvalsh(half @ matrix @ half.mT)[:, -1]
 
-    steepest = (1 + _physics.SHORTENING_CURVE) / arm.max_speed
+    steepest = (1 + _physics.SHORTENING) / arm.max_speed
     d = fastest(arm.max_force * _physics.force_length(arm, q) * steepest, arm.damping)
     springs = arm.stiffness + arm.limit_stiffness
     k = fastest(arm.max_force * arm.length_slope / arm.optimal_length, springs)
-    limits = (
-        4 / (d + torch.sqrt(d**2 + 4 * k)),
-        arm.rise_time,
-        arm.fall_time,
-        arm.pressure_time,
-        1 / (arm.fatigue_rate + arm.recovery_rate),
-    )
+    lags = arm.rise_time, arm.fall_time, arm.pressure_time
+    limits = 4 / (d + torch.sqrt(d**2 + 4 * k)), *lags, 1 / (arm.fatigue_rate + arm.recovery_rate)
     return min(float(limit.min()) for limit in limits)

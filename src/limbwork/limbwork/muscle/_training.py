@@ -120,9 +120,8 @@ def _optimise(controller: Controller, arm: Arm, iterations: int, progress: bool)
 
         optimiser.zero_grad()
         loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(
-            controller.parameters(), _LONGEST_GRADIENT
-        ).isfinite():
+        steepness = torch.nn.utils.clip_grad_norm_(controller.parameters(), _LONGEST_GRADIENT)
+        if not steepness.isfinite():
             raise LimbworkError(
                 f"the arm blew up in iteration {iteration + 1}; check the units of its parameters"
             )

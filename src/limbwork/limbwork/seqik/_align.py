@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, as_floats, warn
 from limbwork.errors import LimbworkError
-from limbwork.seqik._body_frame import body_poses
-from limbwork.seqik._chain import Chain
-from limbwork.seqik._lengths import measure_segments
+from limbwork.seqik._chain import Chain, measure_segments
+from limbwork.seqik._walk import body_poses
 
 _WANDERING = 0.2  # of the limb's length
 

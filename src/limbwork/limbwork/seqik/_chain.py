@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
-from limbwork._core import as_finite, as_floats
+import numpy as np
+
+from limbwork._core import Floats, as_finite, as_floats
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.formats.recordings import in_si, length_unit
 
@@ -191,7 +193,12 @@ class Chain:
         """The same limb in another length unit. With no unit yet, it takes that one."""
         scale = metres_in(self.length_unit or unit) / metres_in(unit)
         lengths = self.segment_lengths and tuple(scale * each for each in self.segment_lengths)
-        template = self.template and tuple(
-            (scale * x, scale * y, scale * z) for x, y, z in self.template
-        )
+        template = self.template and (scale * np.array(self.template)).tolist()
         return replace(self, segment_lengths=lengths, template=template, length_unit=unit)
+
+
+def measure_segments(chain: Chain, points: Floats) -> Floats:
+    """(frames, stages) distances between neighbouring keypoints; NaN where there is none."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        lengths = np.linalg.norm(np.diff(points[:, : len(chain.keypoints)], axis=1), axis=2)
+    return np.where((lengths > 0) & (lengths < math.inf), lengths, math.nan)

@@ -6,24 +6,16 @@ last value where the sine between its axis and the tip, or the target, is at mos
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from limbwork._kernels import (
-    Vector,
-    add,
-    cross,
-    dot,
-    inline,
-    norm,
-    scale,
-    subroutine,
-    subtract,
-    turn_about,
-)
+from limbwork._kernels import Vector, inline, la, subroutine
 
 Span = tuple[float, float, float]
 Pair = tuple[float, float, bool, bool]  # two angles, and whether each was held
+# The two axes; the second pivot from the first; the tip from the second; the target from the first.
+Geometry = tuple[Vector, Vector, Vector, Vector, Vector]
 
 TURN = 2 * math.pi
 ROUNDING = 1e-11  # angles, and distances on the unit sphere, that differ by less are equal
@@ -46,15 +38,15 @@ def nearest_equivalent(angle: float, span: Span) -> float:
 
 @inline
 def _angle_about(axis: Vector, start: Vector, end: Vector) -> float:
-    a, b = cross(axis, start), cross(axis, end)
-    return math.atan2(dot(axis, cross(a, b)), dot(a, b))
+    a, b = la.cross(axis, start), la.cross(axis, end)
+    return math.atan2(la.dot(axis, la.cross(a, b)), la.dot(a, b))
 
 
 @inline
 def is_along(axis: Vector, a: Vector, hold: float) -> bool:
     """Whether turning about the axis leaves the vector where it is."""
-    across = cross(axis, a)
-    return dot(across, across) <= hold * hold * dot(a, a)
+    across = la.cross(axis, a)
+    return la.dot(across, across) <= hold * hold * la.dot(a, a)
 
 
 @subroutine
@@ -81,17 +73,17 @@ def solve_two(
 ) -> Pair:
     """The best turns about ``u`` and then about the moved ``v``."""
     if is_along(v, tip, hold):
-        a, held = solve_one(u, first, turn_about(v, second[2], tip), target, hold)
+        a, held = solve_one(u, first, la.turn_about(v, second[2], tip), target, hold)
         return a, second[2], held, True
     if is_along(u, target, hold):
-        b, held = solve_one(v, second, tip, turn_about(u, -first[2], target), ROUNDING)
+        b, held = solve_one(v, second, tip, la.turn_about(u, -first[2], target), ROUNDING)
         return first[2], b, True, held
     if is_along(u, v, ROUNDING):
-        return _solve_coaxial(u, dot(u, v), first, second, tip, target)
-    tip, target = scale(1.0 / norm(tip), tip), scale(1.0 / norm(target), target)
+        return _solve_coaxial(u, la.dot(u, v), first, second, tip, target)
+    tip, target = la.unit(tip), la.unit(target)
     a, b = _solve_inside(u, v, first, second, tip, target)
     if math.isnan(a):
-        return _solve_on_limits(u, v, first, second, tip, target, hold)
+        return best_on_edges((u, v, (0.0, 0.0, 0.0), tip, target), first, second, second[:2], hold)
     return a, b, False, False
 
 
@@ -104,17 +96,15 @@ def _solve_inside(
     The tip passes through a point where its cone about ``v`` meets the target's cone about ``u``
     (Paden and Kahan's second subproblem). Where the cones miss, that is their nearest approach.
     """
-    normal = cross(u, v)
-    sine = norm(normal)
-    normal = scale(1.0 / sine, normal)
-    height, radius = dot(u, target), norm(cross(u, target))
-    sideways = (dot(v, tip) - dot(u, v) * height) / sine
-    in_plane = add(scale(height, u), scale(sideways, cross(normal, u)))
+    normal = la.cross(u, v)
+    sine = la.norm(normal)
+    normal = la.scale(1.0 / sine, normal)
+    height, radius = la.dot(u, target), la.norm(la.cross(u, target))
+    sideways = (la.dot(v, tip) - la.dot(u, v) * height) / sine
+    in_plane = la.add(la.scale(height, u), la.scale(sideways, la.cross(normal, u)))
     off_plane = math.sqrt(max((radius - sideways) * (radius + sideways), 0.0))
-    via, other_via = (
-        add(in_plane, scale(off_plane, normal)),
-        add(in_plane, scale(-off_plane, normal)),
-    )
+    lift = la.scale(off_plane, normal)
+    via, other_via = la.add(in_plane, lift), la.subtract(in_plane, lift)
     b = nearest_equivalent(_angle_about(v, tip, via), second)
     other_b = nearest_equivalent(_angle_about(v, tip, other_via), second)
     if math.isnan(b) or abs(other_b - second[2]) <= abs(b - second[2]):
@@ -123,7 +113,7 @@ def _solve_inside(
     for _ in range(2):  # the likelier branch first, which mostly rules the other out
         if (b - second[2]) ** 2 < least_move:
             if off_plane == 0.0:
-                via = turn_about(v, b, tip)
+                via = la.turn_about(v, b, tip)
             a = nearest_equivalent(_angle_about(u, via, target), first)
             move = (a - first[2]) ** 2 + (b - second[2]) ** 2
             if move < least_move:
@@ -133,37 +123,32 @@ def _solve_inside(
 
 
 @inline
-def _solve_on_limits(
-    u: Vector, v: Vector, first: Span, second: Span, tip: Vector, target: Vector, hold: float
-) -> Pair:
-    """Put each angle on each of its limits in turn, solve the other again, and keep the best."""
+def best_on_edges(geometry: Geometry, first: Span, second: Span, seconds: Any, hold: float) -> Pair:
+    """Fix the second angle at each of ``seconds``, then the first on each limit; solve the other.
+
+    The closest fit wins, and of equal fits the smallest move.
+    """
+    u, v, link, tip, target = geometry
     best = first[2], second[2], False, False
-    least_miss, least_move = math.inf, math.inf
-    for edge in range(4):
-        limit = second[edge] if edge < 2 else first[edge - 2]
-        if math.isinf(limit):
+    least_miss, least_move, tie = math.inf, math.inf, 0.1 * ROUNDING
+    for edge in range(len(seconds) + 2):
+        fixed = seconds[edge] if edge < len(seconds) else first[edge - len(seconds)]
+        if not math.isfinite(fixed):
             continue
-        if edge < 2:
-            moved = turn_about(v, limit, tip)
+        if edge < len(seconds):
+            moved = la.add(link, la.turn_about(v, fixed, tip))
             a, held = solve_one(u, first, moved, target, hold)
-            miss = norm(subtract(turn_about(u, a, moved), target))
-            pair = a, limit, held, False
+            miss = la.norm(la.subtract(la.turn_about(u, a, moved), target))
+            pair = a, fixed, held, False
         else:
-            seen = turn_about(u, -limit, target)
+            seen = la.subtract(la.turn_about(u, -fixed, target), link)
             b, held = solve_one(v, second, tip, seen, ROUNDING)
-            miss = norm(subtract(turn_about(v, b, tip), seen))
-            pair = limit, b, False, held
+            miss = la.norm(la.subtract(la.turn_about(v, b, tip), seen))
+            pair = fixed, b, False, held
         move = (pair[0] - first[2]) ** 2 + (pair[1] - second[2]) ** 2
-        if is_better(miss, move, least_miss, least_move):
+        if miss < least_miss - tie or (miss <= least_miss + tie and move < least_move):
             best, least_miss, least_move = pair, miss, move
     return best
-
-
-@inline
-def is_better(miss: float, move: float, least_miss: float, least_move: float) -> bool:
-    """A closer fit wins; of equal fits, the smaller move."""
-    tie = 0.1 * ROUNDING
-    return miss < least_miss - tie or (miss <= least_miss + tie and move < least_move)
 
 
 @inline

@@ -51,9 +51,8 @@ def chain_from_model(
     segments = np.diff(points, axis=0)
     lengths = np.linalg.norm(segments, axis=1)
     for k in np.flatnonzero(lengths <= _STILL * lengths.sum()).tolist():
-        raise LimbworkError(
-            f"'{keypoints[k]}' and '{keypoints[k + 1]}' coincide; join their stages"
-        )
+        first, second = keypoints[k : k + 2]
+        raise LimbworkError(f"'{first}' and '{second}' coincide; join their stages")
     to_base = body_poses(model, q, base_link)[:3, :3].T if base_link else np.eye(3)
 
     joints = []
@@ -72,16 +71,8 @@ def chain_from_model(
         pivot = (pivot - axis * (axis @ pivot)) / lengths[stage - 1]
         own = model.coordinates[model.coordinate_names.index(name)]
         limits = (own.lower, own.upper) if own.clamped else (-np.inf, np.inf)
-        joints.append(
-            Joint(
-                name,
-                tuple(to_base @ axis),
-                stage,
-                *limits,
-                own.default,
-                pivot=tuple(to_base @ pivot),
-            )
-        )
+        base_axis, base_pivot = tuple(to_base @ axis), tuple(to_base @ pivot)
+        joints.append(Joint(name, base_axis, stage, *limits, own.default, pivot=base_pivot))
     directions = tuple(segments @ to_base.T)
     return Chain(tuple(keypoints), tuple(joints), lengths, directions=directions, length_unit="m")
 
@@ -116,11 +107,5 @@ def _turns_before(model: Model, link: str) -> list[str]:
         motions += reversed(bodies[name].motions)
         name = bodies[name].parent
     driving = [coordinate for motion in motions for coordinate in motion.coordinates]
-    return [
-        coordinate
-        for motion in reversed(motions)
-        for coordinate in motion.coordinates
-        if motion.kind == "turn"
-        and motion.function.line == (1, 0)
-        and driving.count(coordinate) == 1
-    ]
+    turns = (x for x in reversed(motions) if x.kind == "turn" and x.function.line == (1, 0))
+    return [name for turn in turns for name in turn.coordinates if driving.count(name) == 1]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limbwork._core import Floats
-from limbwork.seqik._walk import AXIS, DIRECTION, LAST, LOWER, PIVOT, UNDETERMINED, UPPER
+from limbwork.seqik._walk import AXIS, DIRECTION, LAST, LOWER, PIVOT, UNDETERMINED, UPPER, Flags
 
 _ACCURACY = 1e-6  # of ikpy's answers, in radians and in segment lengths
 _RESTARTS = 6
@@ -16,7 +16,7 @@ _WORTH_A_JUMP = 1e-3  # segment lengths that a restart must gain
 class IkpyStage:
     """One stage as an ikpy chain, in lengths of its segment. Called like `solve_offset_pair`."""
 
-    def __init__(self, joints: Floats, stage: Floats) -> None:
+    def __init__(self, joints: Floats, stage: list[float]) -> None:
         from ikpy import chain, link  # seldom needed, and slow to import
 
         self._axes, self._pivot = joints[:, AXIS : AXIS + 3], joints[0, PIVOT : PIVOT + 3]
@@ -24,11 +24,10 @@ class IkpyStage:
         corners = np.vstack([joints[:, PIVOT : PIVOT + 3], stage[DIRECTION : DIRECTION + 3]])
         steps = np.diff(corners, axis=0, prepend=np.zeros((1, 3)))
         self._links = np.linalg.norm(steps[1:], axis=1)
+        bounds = joints[:, [LOWER, UPPER]]
         turning = [
-            link.URDFLink(str(i), step, np.zeros(3), rotation=axis, bounds=(lower, upper))
-            for i, (step, axis, lower, upper) in enumerate(
-                zip(steps, self._axes, self._lower, self._upper, strict=False)
-            )
+            link.URDFLink(str(i), steps[i], np.zeros(3), rotation=axis, bounds=tuple(bounds[i]))
+            for i, axis in enumerate(self._axes)
         ]
         tip = link.URDFLink("tip", steps[-1], np.zeros(3), joint_type="fixed")
         # Left active, fixed links drift without bound, and SciPy's step test then stops early.
@@ -39,7 +38,7 @@ class IkpyStage:
         self._restarts = np.random.default_rng(0).uniform(low, high, (_RESTARTS, len(joints)))
 
     def __call__(
-        self, joints: Floats, _: Floats, targets: Floats, angles: Floats, flags: NDArray[np.uint8]
+        self, joints: Floats, _: Floats, targets: Floats, angles: Floats, flags: Flags
     ) -> None:
         last = joints[:, LAST]
         for frame, target in enumerate(targets):
@@ -69,12 +68,8 @@ class IkpyStage:
         for limit in (self._lower, self._upper):
             angles = np.where(np.abs(angles - limit) < _ACCURACY, limit, angles)
         *poses, tip = self._chain.forward_kinematics([*angles, 0.0], full_kinematics=True)
-        jacobian = np.array(
-            [
-                np.cross(pose[:3, :3] @ axis, tip[:3, 3] - pose[:3, 3])
-                for pose, axis in zip(poses, self._axes, strict=True)
-            ]
-        )
+        axes = [pose[:3, :3] @ axis for pose, axis in zip(poses, self._axes, strict=True)]
+        jacobian = np.cross(axes, [tip[:3, 3] - pose[:3, 3] for pose in poses])
         angles = np.where(np.linalg.norm(jacobian, axis=1) < _ACCURACY, last, angles)
         jacobian[~self._is_free] = 0.0
         seen = np.diag(jacobian @ np.linalg.pinv(jacobian, rcond=_ACCURACY))

@@ -118,24 +118,16 @@ def _locate(path: PathLike) -> Path:
 
 def _build_chain(limb: _Limb, folder: Path) -> Chain:
     radians = math.radians if limb.angle_unit == "deg" else float
-    own, of_urdf = (
-        {"joints", "directions", "length_unit"},
-        {"stages", "links", "offsets", "base_link"},
-    )
+    own = {"joints", "directions", "length_unit"}
+    of_urdf = {"stages", "links", "offsets", "base_link"}
     if stray := sorted(limb.model_fields_set & (own if limb.urdf else of_urdf)):
         raise LimbworkError(
             f"'{stray[0]}' is for a limb {'without' if limb.urdf else 'with'} a 'urdf'; give "
             "either 'joints', or 'urdf' and 'stages'"
         )
     if limb.urdf:
-        chain = chain_from_model(
-            load_model(folder / limb.urdf),
-            limb.keypoints,
-            limb.stages,
-            links=limb.links,
-            offsets=limb.offsets,
-            base_link=limb.base_link,
-        )
+        model, places = load_model(folder / limb.urdf), limb.model_dump(include=of_urdf)
+        chain = chain_from_model(model, limb.keypoints, **places)
     else:
         joints = tuple(_build_joint(joint, radians) for joint in limb.joints)
         chain = Chain(

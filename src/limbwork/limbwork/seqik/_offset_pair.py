@@ -9,35 +9,12 @@ limits, where one joint is left and has a closed form.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from limbwork._core import Floats
-from limbwork._kernels import (
-    Vector,
-    add,
-    cross,
-    dot,
-    inline,
-    kernel,
-    norm,
-    subroutine,
-    subtract,
-    turn_about,
-    vector,
-)
-from limbwork.seqik._closed_form import (
-    ROUNDING,
-    Pair,
-    Span,
-    is_along,
-    is_better,
-    nearest_equivalent,
-    solve_one,
-)
-from limbwork.seqik._walk import AXIS, DIRECTION, HOLD, PIVOT, UNDETERMINED, span_of
-
-# The two axes; the second pivot from the first; the tip from the second; the target from the first.
-Geometry = tuple[Vector, Vector, Vector, Vector, Vector]
+from limbwork._kernels import inline, kernel, la, subroutine
+from limbwork.seqik import _closed_form
+from limbwork.seqik._closed_form import ROUNDING, Geometry, Pair, Span, is_along, solve_one
+from limbwork.seqik._walk import AXIS, DIRECTION, HOLD, PIVOT, UNDETERMINED, Flags, span_of
 
 DEGREE = 8
 HALVINGS = 52
@@ -48,15 +25,15 @@ _INTERPOLATE = np.linalg.inv(np.vander(_NODES, increasing=True))
 
 @kernel
 def solve_offset_pair(
-    joints: Floats, stage: Floats, targets: Floats, angles: Floats, flags: NDArray[np.uint8]
+    joints: Floats, stage: Floats, targets: Floats, angles: Floats, flags: Flags
 ) -> None:
     """Solve one stage for each of ``targets`` in turn; ``joints`` holds that stage's two rows."""
-    u, v, pivot = vector(joints[0], AXIS), vector(joints[1], AXIS), vector(joints[0], PIVOT)
-    link = subtract(vector(joints[1], PIVOT), pivot)
-    tip = subtract(vector(stage, DIRECTION), vector(joints[1], PIVOT))
+    u, v = la.vector(joints[0], AXIS), la.vector(joints[1], AXIS)
+    pivot, elbow = la.vector(joints[0], PIVOT), la.vector(joints[1], PIVOT)
+    link, tip = la.subtract(elbow, pivot), la.subtract(la.vector(stage, DIRECTION), elbow)
     first, second = span_of(joints[0]), span_of(joints[1])
     for frame in range(len(targets)):
-        geometry = u, v, link, tip, subtract(vector(targets[frame]), pivot)
+        geometry = u, v, link, tip, la.subtract(la.vector(targets[frame]), pivot)
         a, b, held_a, held_b = _solve(geometry, first, second, stage[HOLD])
         angles[frame, 0], flags[frame, 0] = a, UNDETERMINED * held_a
         angles[frame, 1], flags[frame, 1] = b, UNDETERMINED * held_b
@@ -67,43 +44,27 @@ def solve_offset_pair(
 def _solve(geometry: Geometry, first: Span, second: Span, hold: float) -> Pair:
     u, v, link, tip, target = geometry
     if is_along(v, tip, hold):
-        a, held = solve_one(u, first, add(link, turn_about(v, second[2], tip)), target, hold)
+        a, held = solve_one(u, first, la.add(link, la.turn_about(v, second[2], tip)), target, hold)
         return a, second[2], held, True
-    if is_along(u, target, hold) or norm(target) <= ROUNDING:
-        b, held = solve_one(
-            v, second, tip, subtract(turn_about(u, -first[2], target), link), ROUNDING
-        )
+    if is_along(u, target, hold) or la.norm(target) <= ROUNDING:
+        seen = la.subtract(la.turn_about(u, -first[2], target), link)
+        b, held = solve_one(v, second, tip, seen, ROUNDING)
         return first[2], b, True, held
-
-    best = first[2], second[2], False, False
-    least_miss, least_move = math.inf, math.inf
-    minima = _local_minima(geometry)
-    for index in range(4 + len(minima)):
-        if index < 2:
-            a, held_a = first[index], False
-            seen = subtract(turn_about(u, -a, target), link)
-            b, held_b = solve_one(v, second, tip, seen, ROUNDING)
-        else:
-            b = second[index - 2] if index < 4 else nearest_equivalent(minima[index - 4], second)
-            a, held_a = solve_one(u, first, add(link, turn_about(v, b, tip)), target, hold)
-            held_b = False
-        # An absent limit or an illegal minimum makes the miss NaN, which is never better.
-        miss = norm(subtract(turn_about(u, a, add(link, turn_about(v, b, tip))), target))
-        move = (a - first[2]) ** 2 + (b - second[2]) ** 2
-        if is_better(miss, move, least_miss, least_move):
-            best, least_miss, least_move = (a, b, held_a, held_b), miss, move
-    return best
+    seconds = [second[0], second[1]]
+    for minimum in _local_minima(geometry):
+        seconds.append(_closed_form.nearest_equivalent(minimum, second))
+    return _closed_form.best_on_edges(geometry, first, second, seconds, hold)
 
 
 @subroutine
 def _slope(geometry: Geometry, b: float) -> tuple[float, float]:
     """A positive multiple of the miss's slope at ``b``, and the polynomial that has its roots."""
     u, v, link, tip, target = geometry
-    moved = turn_about(v, b, tip)
-    end, velocity = add(link, moved), cross(v, moved)
-    radius, goal = norm(cross(u, end)), norm(cross(u, target))
-    outward = dot(cross(u, end), cross(u, velocity))
-    upward = dot(u, subtract(end, target)) * dot(u, velocity)
+    moved = la.turn_about(v, b, tip)
+    end, velocity = la.add(link, moved), la.cross(v, moved)
+    radius, goal = la.norm(la.cross(u, end)), la.norm(la.cross(u, target))
+    outward = la.dot(la.cross(u, end), la.cross(u, velocity))
+    upward = la.dot(u, la.subtract(end, target)) * la.dot(u, velocity)
     slope = upward * radius + outward * (radius - goal)
     return slope, slope * (upward * radius + outward * (radius + goal))
 
@@ -117,7 +78,7 @@ def _local_minima(geometry: Geometry) -> Floats:
     # Next to the first axis, minima come in pairs too close for a wider search's polynomial.
     for width in (CLOSE_UP, CLOSE_UP**2):
         for index in range(count):
-            if norm(cross(u, add(link, turn_about(v, minima[index], tip)))) < width:
+            if la.norm(la.cross(u, la.add(link, la.turn_about(v, minima[index], tip)))) < width:
                 count += _search(geometry, minima[index], width, minima[count:])
     return minima[:count]
 

@@ -48,11 +48,8 @@ class Fit:
         flags = ("missing", "at_limit", "undetermined")
         names = [f"{name}_residual" for name in tips]
         names += [f"{joint}_{flag}" for flag in flags for joint in self.angles.names]
-        columns = [
-            getattr(solution, kind)
-            for kind in ("residuals", *flags)
-            for solution in self.solutions.values()
-        ]
+        solutions = self.solutions.values()
+        columns = [getattr(each, kind) for kind in ("residuals", *flags) for each in solutions]
         return Series(self.angles.times, names, np.hstack(columns))
 
 
@@ -91,12 +88,9 @@ def solve_markers(
         units.add(unit)
     if len(units) > 1:
         raise LimbworkError("the limbs' templates differ in 'length_unit'; give them all in one")
-    uses = collections.Counter(name for chain in used.values() for name in chain.keypoints)
-    keypoints = [
-        name if uses[name] == 1 else f"{limb}_{name}"
-        for limb, chain in used.items()
-        for name in chain.keypoints
-    ]
+    pairs = [(limb, name) for limb, chain in used.items() for name in chain.keypoints]
+    uses = collections.Counter(name for _, name in pairs)
+    keypoints = [name if uses[name] == 1 else f"{limb}_{name}" for limb, name in pairs]
     joints = [name for chain in used.values() for name in chain.joint_names]
     times, fitted = markers.times, solutions.values()
     return Fit(
@@ -117,14 +111,11 @@ def _find_sources(
         raise LimbworkError("there are no chains to solve")
     for name in rename.keys() - wanted.keys():
         raise LimbworkError("can't rename an " + unknown_name("keypoint", name, wanted))
-    sources = {
-        limb: [rename.get(n, n) for n in chain.marker_names] for limb, chain in chains.items()
-    }
-    present = [
-        limb
-        for limb, names in sources.items()
-        if set(names[1 : len(chains[limb].keypoints)]) & set(markers.names)
-    ]
+    sources, present = {}, []
+    for limb, chain in chains.items():
+        names = sources[limb] = [rename.get(name, name) for name in chain.marker_names]
+        if set(names[1 : len(chain.keypoints)]) & set(markers.names):
+            present.append(limb)
     for limb in present or sources:
         for name in sources[limb]:
             if name not in markers.names:
@@ -148,9 +139,8 @@ def _solve_limb(limb: str, chain: Chain, points: Floats, unit: str) -> tuple[Cha
     if (inferred := solver.inferred_unit) not in ("", unit):
         message = f"{limb} states no 'length_unit'; by its size, it is taken as {inferred}"
         warn("chain-unit", message, limb=limb, unit=inferred)
-    for name, length, residuals in zip(
-        chain.keypoints[1:], lengths, solution.residuals.T, strict=True
-    ):
+    tips = chain.keypoints[1:]
+    for name, length, residuals in zip(tips, lengths, solution.residuals.T, strict=True):
         if np.isnan(residuals).all():
             message = f"{limb} has no angles from {name} on: no frame has all the markers for them"
             warn("markers-missing", message, limbs=[limb], markers=[name])
@@ -162,6 +152,5 @@ def _solve_limb(limb: str, chain: Chain, points: Floats, unit: str) -> tuple[Cha
             )
             warn("poor-fit", message, markers=[name], share=float(miss / length))
     chain = chain.in_unit(unit) if unit else chain
-    return replace(
-        chain, segment_lengths=None if np.isnan(lengths).any() else tuple(lengths)
-    ), solution
+    known = None if np.isnan(lengths).any() else tuple(lengths)
+    return replace(chain, segment_lengths=known), solution

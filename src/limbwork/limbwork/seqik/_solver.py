@@ -11,13 +11,11 @@ from limbwork._core import Floats, as_floats, warn
 from limbwork.errors import LimbworkError
 from limbwork.formats.recordings import length_unit
 from limbwork.seqik import _walk
-from limbwork.seqik._body_frame import body_poses
-from limbwork.seqik._chain import Chain, metres_in
+from limbwork.seqik._chain import Chain, measure_segments, metres_in
 from limbwork.seqik._ikpy_stage import IkpyStage
-from limbwork.seqik._lengths import LengthEstimate, infer_unit
 from limbwork.seqik._offset_pair import solve_offset_pair
 
-_FIXED_BASE = np.empty((0, 4, 3))
+_SAME_SIZE = 1.5  # the most by which a limb may differ from its chain for a unit to be inferred
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,7 @@ class Solution:
     positions: Floats
     residuals: Floats
     wrong_scale: bool
-    _flags: NDArray[np.uint8] = field(repr=False)
+    _flags: _walk.Flags = field(repr=False)
 
     @property
     def missing(self) -> NDArray[np.bool_]:
@@ -81,9 +79,8 @@ class Solver:
         self._first_tables = _walk.build_tables(self._chain)
         self.reset()
         self._open_stages: list[tuple[int, slice, Callable[..., None]]] = []
-        for k, is_closed in enumerate(self._stages[:, _walk.IS_CLOSED].tolist()):
-            if not is_closed:
-                stage = self._stages[k]
+        for k, stage in enumerate(self._stages.tolist()):
+            if not stage[_walk.IS_CLOSED]:
                 rows = slice(int(stage[_walk.BEGIN]), int(stage[_walk.END]))
                 joints = self._joints[rows]
                 method = solve_offset_pair if len(joints) == 2 else IkpyStage(joints, stage)
@@ -100,7 +97,8 @@ class Solver:
         self._joints, self._stages = joints.copy(), stages.copy()
         self.inferred_unit = ""
         is_lacking = chain.segment_lengths is None or (self._unit and not chain.length_unit)
-        self._estimate = LengthEstimate(chain, self._calibration_frames) if is_lacking else None
+        # Each segment's measured lengths, for as long as they are still needed.
+        self._samples = [np.empty(0)] * len(stages) if is_lacking else []
 
     def solve(self, keypoints: ArrayLike) -> Solution:
         """Solve the next frame (markers, 3), or the next few (frames, markers, 3).
@@ -112,10 +110,10 @@ class Solver:
             raise LimbworkError(f"a stream has one axis of frames, not the shape {points.shape}")
         is_single = points.ndim == 2
         points = np.array(points, order="C", ndmin=3)
-        if self._estimate:
-            self._calibrate(self._estimate, points)
+        if self._samples:
+            self._calibrate(points)
         frames, joints, stages = len(points), self._joints, self._stages
-        bases = body_poses(self._chain, points) if self._chain.body_frame else _FIXED_BASE
+        bases = _walk.body_poses(self._chain, points)
         angles, flags = np.empty((frames, len(joints))), np.empty((frames, len(joints)), np.uint8)
         residuals = np.empty((frames, len(stages)))
         positions = np.empty((frames, len(stages) + 1, 3))
@@ -131,15 +129,31 @@ class Solver:
             return Solution(angles[0], positions[0], residuals[0], wrong_scale, flags[0])
         return Solution(angles, positions, residuals, wrong_scale, flags)
 
-    def _calibrate(self, estimate: LengthEstimate, points: Floats) -> None:
-        lengths = estimate.update(points)
+    def _calibrate(self, points: Floats) -> None:
+        """Take each segment's median length over the first frames that show it."""
+        samples, frames = self._samples, self._calibration_frames
+        for k, new in enumerate(measure_segments(self._chain, points).T):
+            samples[k] = np.concatenate([samples[k], new[~np.isnan(new)]])[:frames]
+        lengths = np.array([np.median(each) if len(each) else math.nan for each in samples])
         if self._chain.segment_lengths is not None:
             stated = np.array(self._chain.segment_lengths)
-            self.inferred_unit = infer_unit(stated, lengths, self._unit)
+            self.inferred_unit = _infer_unit(stated, lengths, self._unit)
             lengths = stated * metres_in(self.inferred_unit or self._unit) / metres_in(self._unit)
         self._stages[:, _walk.LENGTH] = lengths
-        if estimate.is_final:
-            self._estimate = None
+        if all(len(each) == frames for each in samples):
+            samples.clear()
+
+
+def _infer_unit(stated: Floats, measured: Floats, unit: str) -> str:
+    """The unit in which the stated lengths agree with those measured in ``unit``; "" if none."""
+    seen = ~np.isnan(measured)
+    if not seen.any():
+        return ""
+    metres = metres_in(unit) * measured[seen].sum() / stated[seen].sum()
+    for name in (unit, "m", "cm", "mm"):
+        if 1 / _SAME_SIZE < metres / metres_in(name) < _SAME_SIZE:
+            return name
+    return ""
 
 
 def solve(chain: Chain, keypoints: ArrayLike) -> Solution:
@@ -168,13 +182,11 @@ def place_keypoints(chain: Chain, angles: Mapping[str, ArrayLike], points: Float
     table = np.empty((frames, len(chain.joints)))
     for column, joint in enumerate(chain.joints):
         table[:, column] = angles.get(joint.name, joint.initial)
-    bases = body_poses(chain, np.ascontiguousarray(points))
+    bases = _walk.body_poses(chain, np.ascontiguousarray(points))
     targets = points[:, :1].repeat(stages + 1, axis=1)  # unused, but they may not be missing
-    positions, residuals = np.empty_like(targets), np.empty((frames, stages))
-    flags = np.zeros(table.shape, np.uint8)
-    _walk.walk(
-        *_walk.build_tables(chain), stages, targets, bases, table, positions, residuals, flags
-    )
+    positions = np.empty_like(targets)
+    unwanted = np.empty((frames, stages)), np.zeros(table.shape, np.uint8)  # residuals and flags
+    _walk.walk(*_walk.build_tables(chain), stages, targets, bases, table, positions, *unwanted)
     return positions
 
 
@@ -184,10 +196,6 @@ def _solve_each(solver: Solver, points: Floats) -> Solution:
     for trial in points.reshape(count, math.prod(lead) // count, *points.shape[-2:]):
         solver.reset()
         trials.append(solver.solve(trial))
-    angles, positions, residuals, flags = (
-        np.stack([getattr(trial, name) for trial in trials]).reshape(
-            lead + getattr(trials[0], name).shape[1:]
-        )
-        for name in ("angles", "positions", "residuals", "_flags")
-    )
+    fields = zip(*((t.angles, t.positions, t.residuals, t._flags) for t in trials), strict=True)
+    angles, positions, residuals, flags = (np.reshape(x, lead + x[0].shape[1:]) for x in fields)
     return Solution(angles, positions, residuals, any(t.wrong_scale for t in trials), flags)

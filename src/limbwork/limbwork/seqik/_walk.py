@@ -1,4 +1,4 @@
-"""The kernel that walks a limb from base to tip in every frame, and the tables that it reads."""
+"""The kernel that walks a limb from base to tip in every frame, and what it is given."""
 
 import functools
 import math
@@ -7,24 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limbwork._core import Floats
-from limbwork._kernels import (
-    Matrix,
-    Vector,
-    add,
-    apply,
-    axis_matrix,
-    borrowing,
-    compose,
-    dot,
-    kernel,
-    matrix,
-    norm,
-    put_vector,
-    scale,
-    subtract,
-    transpose,
-    vector,
-)
+from limbwork._kernels import Vector, borrowing, kernel, la
 from limbwork.seqik._chain import Chain
 from limbwork.seqik._closed_form import ROUNDING, Span, solve_one, solve_two
 
@@ -33,9 +16,12 @@ AXIS, PIVOT, LOWER, UPPER, LAST = 0, 3, 6, 7, 8
 DIRECTION, CENTRE, LENGTH, BEGIN, END, HOLD, IS_CLOSED = 0, 3, 6, 7, 8, 9, 10
 # Bits of a joint's flags.
 AT_LIMIT, UNDETERMINED = 1, 2
+Flags = NDArray[np.uint8]
 
 # No limb's segments are all this many times longer, or all shorter, than its chain says.
 WRONG_SCALE = 4.0
+_IN_LINE = 1e-6  # the sine below which three markers span no plane
+_NO_POSES = np.empty((0, 4, 3))
 
 
 @functools.lru_cache(maxsize=64)
@@ -66,6 +52,37 @@ def _meeting_point(joints: Floats) -> Floats | None:
     return p + s * u if np.linalg.norm(p + s * u - q - t * v) < ROUNDING else None
 
 
+def body_poses(chain: Chain, points: Floats) -> Floats:
+    """(frames, 4, 3): the x, y and z axes and the origin; NaN where the markers don't give them.
+
+    ``points`` is contiguous, (frames, markers, 3). With no body frame the result has no frames.
+    """
+    if (body := chain.body_frame) is None:
+        return _NO_POSES
+    left, right, third = map(chain.marker_names.index, body.markers)
+    sign, poses = 1.0 if body.side in ("front", "above") else -1.0, np.empty((len(points), 4, 3))
+    _fill_poses(points, left, right, third, sign, body.side in ("above", "below"), poses)
+    return poses
+
+
+@kernel
+def _fill_poses(
+    points: Floats, left: int, right: int, third: int, sign: float, is_upright: bool, poses: Floats
+) -> None:
+    for frame in range(len(points)):
+        a, b = la.vector(points[frame, left]), la.vector(points[frame, right])
+        origin, y = la.scale(0.5, la.add(a, b)), la.unit(la.subtract(a, b))
+        toward = la.scale(sign, la.subtract(la.vector(points[frame, third]), origin))
+        normal = la.cross(toward, y)
+        size = la.norm(normal)
+        normal = la.scale(1.0 / size if size > _IN_LINE * la.norm(toward) else math.nan, normal)
+        x = la.scale(-1.0, normal) if is_upright else la.cross(y, normal)
+        la.put_vector(poses[frame, 0], x)
+        la.put_vector(poses[frame, 1], y)
+        la.put_vector(poses[frame, 2], la.cross(x, y))
+        la.put_vector(poses[frame, 3], origin)
+
+
 @borrowing
 def span_of(joint: Floats) -> Span:
     return joint[LOWER], joint[UPPER], joint[LAST]
@@ -76,8 +93,8 @@ def _scale_vote(stages: Floats, points: Floats) -> int:
     """1 if every visible segment is of the wrong scale, -1 if one is not, 0 if none is visible."""
     seen = long = short = 0
     for k in range(len(stages)):
-        segment = subtract(vector(points[k + 1]), vector(points[k]))
-        squared_ratio = dot(segment, segment) / stages[k, LENGTH] ** 2
+        segment = la.subtract(la.vector(points[k + 1]), la.vector(points[k]))
+        squared_ratio = la.dot(segment, segment) / stages[k, LENGTH] ** 2
         seen += math.isfinite(squared_ratio)
         long += WRONG_SCALE**2 < squared_ratio < math.inf
         short += squared_ratio < WRONG_SCALE**-2
@@ -94,7 +111,7 @@ def walk(
     angles: Floats,
     positions: Floats,
     residuals: Floats,
-    flags: NDArray[np.uint8],
+    flags: Flags,
 ) -> bool:
     """Solve every frame, carrying the last angles in ``joints``; say if the scale is wrong.
 
@@ -107,78 +124,62 @@ def walk(
         votes += _scale_vote(stages, points[frame])
         axes = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
         if len(bases):
-            axes = matrix(bases[frame])
-        start = vector(points[frame, 0])
-        if not math.isfinite(dot(start, start)):
+            axes = la.matrix(bases[frame])
+        start = la.vector(points[frame, 0])
+        if not math.isfinite(la.dot(start, start)):
             start = math.nan, math.nan, math.nan
-        put_vector(positions[frame, 0], start)
+        la.put_vector(positions[frame, 0], start)
         for k in range(len(stages)):
             stage, begin, end = stages[k], int(stages[k, BEGIN]), int(stages[k, END])
-            measured = vector(points[frame, k + 1])
-            target = apply(axes, scale(1.0 / stage[LENGTH], subtract(measured, start)))
-            if math.isfinite(dot(target, target)):
+            measured = la.vector(points[frame, k + 1])
+            target = la.apply(axes, la.scale(1.0 / stage[LENGTH], la.subtract(measured, start)))
+            if math.isfinite(la.dot(target, target)):
                 if k >= given and not stage[IS_CLOSED]:
-                    put_vector(positions[frame, k + 1], target)
+                    la.put_vector(positions[frame, k + 1], target)
                     break
                 if k >= given and begin < end:
-                    _solve_stage(joints, stage, begin, end, target, angles[frame], flags[frame])
-                axes, segment = _advance(
-                    joints, stage, begin, end, axes, angles[frame], flags[frame]
-                )
-                start = add(start, segment)
+                    _solve_stage(joints, stage, target, angles[frame], flags[frame])
+                axes, segment = _advance(joints, stage, axes, angles[frame], flags[frame])
+                start = la.add(start, segment)
             else:
                 start = math.nan, math.nan, math.nan
                 for j in range(begin, end):
                     angles[frame, j], flags[frame, j] = math.nan, 0
-            put_vector(positions[frame, k + 1], start)
-            residuals[frame, k] = norm(subtract(measured, start))
+            la.put_vector(positions[frame, k + 1], start)
+            residuals[frame, k] = la.norm(la.subtract(measured, start))
     return votes > 0
 
 
 @borrowing
 def _advance(
-    joints: Floats,
-    stage: Floats,
-    begin: int,
-    end: int,
-    axes: Matrix,
-    angles: Floats,
-    flags: NDArray[np.uint8],
-) -> tuple[Matrix, Vector]:
+    joints: Floats, stage: Floats, axes: la.Matrix, angles: Floats, flags: Flags
+) -> tuple[la.Matrix, Vector]:
     """Turn a stage's joints. Gives the axes that they leave, and the segment in the data's axes."""
     pivot = segment = 0.0, 0.0, 0.0
-    for j in range(begin, end):
+    for j in range(int(stage[BEGIN]), int(stage[END])):
         joint = joints[j]
         angle = joint[LAST] = angles[j]
         if min(angle - joint[LOWER], joint[UPPER] - angle) <= ROUNDING:
             flags[j] |= AT_LIMIT
-        if vector(joint, PIVOT) != pivot:
-            segment = add(segment, apply(transpose(axes), subtract(vector(joint, PIVOT), pivot)))
-            pivot = vector(joint, PIVOT)
-        axes = compose(axis_matrix(vector(joint, AXIS), -angle), axes)
-    segment = add(segment, apply(transpose(axes), subtract(vector(stage, DIRECTION), pivot)))
-    return axes, scale(stage[LENGTH], segment)
+        last, pivot = pivot, la.vector(joint, PIVOT)
+        if pivot != last:
+            segment = la.add(segment, la.apply(la.transpose(axes), la.subtract(pivot, last)))
+        axes = la.compose(la.axis_matrix(la.vector(joint, AXIS), -angle), axes)
+    rest = la.apply(la.transpose(axes), la.subtract(la.vector(stage, DIRECTION), pivot))
+    return axes, la.scale(stage[LENGTH], la.add(segment, rest))
 
 
 @borrowing
-def _solve_stage(
-    joints: Floats,
-    stage: Floats,
-    begin: int,
-    end: int,
-    target: Vector,
-    angles: Floats,
-    flags: NDArray[np.uint8],
-) -> None:
-    centre = vector(stage, CENTRE)
-    tip, target = subtract(vector(stage, DIRECTION), centre), subtract(target, centre)
-    if dot(target, target) <= ROUNDING**2:
+def _solve_stage(joints: Floats, stage: Floats, target: Vector, out: Floats, flags: Flags) -> None:
+    begin, centre = int(stage[BEGIN]), la.vector(stage, CENTRE)
+    tip, target = la.subtract(la.vector(stage, DIRECTION), centre), la.subtract(target, centre)
+    if la.dot(target, target) <= ROUNDING**2:
         target = 0.0, 0.0, 0.0
-    u, first = vector(joints[begin], AXIS), span_of(joints[begin])
-    if end - begin == 1:
+    u, first = la.vector(joints[begin], AXIS), span_of(joints[begin])
+    if stage[END] - begin == 1:
         a, held_a = solve_one(u, first, tip, target, stage[HOLD])
     else:
-        v, second = vector(joints[begin + 1], AXIS), span_of(joints[begin + 1])
+        v, second = la.vector(joints[begin + 1], AXIS), span_of(joints[begin + 1])
         a, b, held_a, held_b = solve_two(u, v, first, second, tip, target, stage[HOLD])
-        angles[begin + 1], flags[begin + 1] = b, UNDETERMINED * held_b
-    angles[begin], flags[begin] = a, UNDETERMINED * held_a
+        out[begin + 1], flags[begin + 1] = b, UNDETERMINED * held_b
+    out[begin], flags[begin] = a, UNDETERMINED * held_a

@@ -149,12 +149,12 @@ from quotient import divide
 print(divide(np.array([[6.0, 3.0]]), np.zeros(16))[0, 0], len(divide.stats.cache_misses))
 """
     (tmp_path / "quotient.py").write_text("""
-from limbwork._kernels import as_block, gather, kernel, write
+from limbwork._kernels import blocks, kernel
 @kernel
 def divide(rows, scratch):
-    block = as_block(scratch, 4)
-    block[0] = gather(rows, 0, 0, 4) / gather(rows, 0, 1, 4)
-    write(rows, 0, 0, block)
+    block = blocks.as_block(scratch, 4)
+    block[0] = blocks.gather(rows, 0, 0, 4) / blocks.gather(rows, 0, 1, 4)
+    blocks.write(rows, 0, 0, block)
     return rows
 """)
     copy_library(tmp_path)

@@ -135,7 +135,7 @@ def test_the_command_trains_an_arm_of_ones_own(run_limbwork, arm_file, tmp_path)
         ("template arm.yaml", "name a new file"),
         ("train --arm arm.yaml -o arm.yaml", "never overwritten"),
         ("train -o arm.yaml/weights.npz", "can't be written"),
-        ("train -o weights.png", "a file each"),
+        ("train -o weights.png", "a file of its own"),
         ("train --plot picture.doc", ".png, .svg or .pdf"),
         ("train --delay 0.03", "delay must be"),
         ("train --iterations 0", "iterations must be"),

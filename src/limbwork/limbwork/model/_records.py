@@ -1,0 +1,77 @@
+"""The model as flat, read-only arrays for kernels to walk.
+
+Row 0 of ``joints`` is the world. The others are elementary joints in depth-first order, so a parent
+comes before its children and a subtree is one run of rows. A joint's frame is its parent's, times
+(``rotation``, ``position``), times its motion. Frames are turned so that each turn and slide has z
+for its axis. Whatever is welded has been merged into the joint that carries it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limbwork._core import Floats
+from limbwork._kernels import borrowing
+
+Records = NDArray[np.void]
+
+WORLD, TURN, SLIDE, BALL, FREE = range(5)
+
+JOINT = np.dtype(
+    [
+        ("kind", "i8"),
+        ("parent", "i8"),
+        ("coordinate", "i8"),  # the first of its entries in q; several joints may share one
+        ("w", "i8"),  # a quaternion's w, which need not follow its x, y, z
+        ("dof", "i8"),  # the first of its entries in qd
+        ("dofs", "i8"),
+        ("curve", "i8"),  # a row of `curves`, or -1 for slope * q + intercept
+        ("drops_coriolis", "i8"),  # see `Motion`
+        ("slope", "f8"),
+        ("intercept", "f8"),
+        ("rotation", "f8", (3, 3)),
+        ("position", "f8", 3),
+        ("mass", "f8"),
+        ("moment", "f8", 3),  # mass times the centre of mass
+        ("inertia", "f8", (3, 3)),  # about the joint's origin
+    ],
+    align=True,
+)
+FRAME = np.dtype([("joint", "i8"), ("rotation", "f8", (3, 3)), ("position", "f8", 3)], align=True)
+
+# A row of `curves` is a piece of a `Function` stage. Ahead of it stand the row just past the stage,
+# and 1 if another stage starts there.
+STAGE_END, GOES_ON, PIECE_START = range(3)
+
+
+@borrowing
+def drive(joint: Any, curves: Floats, x: float) -> tuple[float, float, float]:
+    """A turn's angle or a slide's length at the coordinate value ``x``, and two derivatives."""
+    if joint["curve"] < 0:
+        return joint["slope"] * x + joint["intercept"], joint["slope"], 0.0
+    return follow_curve(curves, joint["curve"], x)
+
+
+@borrowing
+def follow_curve(curves: Floats, row: int, x: float) -> tuple[float, float, float]:
+    """The value and first two derivatives of the function that starts at ``row``."""
+    slope, curvature = 1.0, 0.0
+    while True:
+        end = above = int(curves[row, STAGE_END])
+        while above - row > 1:
+            middle = (row + above) >> 1
+            if curves[middle, PIECE_START] <= x:
+                row = middle
+            else:
+                above = middle
+        distance = x - curves[row, PIECE_START]
+        x = first = second = 0.0
+        for column in range(curves.shape[1] - 1, PIECE_START, -1):
+            second = second * distance + 2.0 * first
+            first = first * distance + x
+            x = x * distance + curves[row, column]
+        slope, curvature = first * slope, second * slope * slope + first * curvature
+        if curves[row, GOES_ON] == 0.0:
+            return x, slope, curvature
+        row = end
