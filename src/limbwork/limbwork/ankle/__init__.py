@@ -1,26 +1,22 @@
 """A parallel ankle: between the foot's pitch and roll, and the two motors that drive it by rods."""
 
-from limbwork.ankle._check import (
-    AnkleCheck,
-    check_ankle,
-    compare_sides,
-    edge,
-    without_limits,
-    workspace,
-)
+from limbwork.ankle._check import AnkleCheck, check_ankle, compare_sides, edge, workspace
 from limbwork.ankle._file import load_ankle
-from limbwork.ankle._functions import clamp_pose, jacobian, joint_to_motor, motor_to_joint
+from limbwork.ankle._functions import (
+    clamp_pose,
+    effort_to_joint,
+    effort_to_motor,
+    gains_to_motor,
+    jacobian,
+    joint_to_motor,
+    motor_to_joint,
+    velocity_to_joint,
+    velocity_to_motor,
+)
 from limbwork.ankle._inputs import LegInputs
 from limbwork.ankle._leg import LEFT_LEG, RIGHT_LEG, Leg, Motor, mirror_leg, unit
 from limbwork.ankle._linkage import Linkage, linkage
 from limbwork.ankle._map import AnkleMap, AnkleResult
-from limbwork.ankle._statics import (
-    effort_to_joint,
-    effort_to_motor,
-    gains_to_motor,
-    velocity_to_joint,
-    velocity_to_motor,
-)
 from limbwork.ankle._status import Status
 from limbwork.ankle._supervisor import MODES, TICK, Supervisor
 

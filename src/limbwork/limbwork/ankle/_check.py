@@ -54,12 +54,12 @@ def edge(leg: Leg, directions: Floats = _DIRECTIONS) -> Floats:
     return np.array(clamp_pose(leg, *far)[:2])
 
 
-def workspace(leg: Leg) -> Floats:
-    """(2, rings, directions) pitch and roll of a grid over the legal poses."""
-    return edge(leg)[:, None] * _RINGS[:, None]
+def workspace(leg: Leg, *, limited: bool = True) -> Floats:
+    """(2, rings, directions) pitch and roll of a grid over the legal poses, or all in reach."""
+    return edge(leg if limited else _without_limits(leg))[:, None] * _RINGS[:, None]
 
 
-def without_limits(leg: Leg) -> Leg:
+def _without_limits(leg: Leg) -> Leg:
     """The leg with no limit but its reach."""
     a, b = (replace(each, limits=None, max_speed=None) for each in (leg.a, leg.b))
     return replace(leg, a=a, b=b, max_tilt=None, pitch_limits=None, roll_limits=None)
@@ -95,7 +95,7 @@ def _check_neutral(leg: Leg, findings: dict[str, str], problems: list[str]) -> N
 
 
 def _check_envelope(leg: Leg, findings: dict[str, str], problems: list[str]) -> None:
-    free = without_limits(leg)
+    free = _without_limits(leg)
     reach = edge(free)
     widest = math.degrees(math.acos(np.cos(reach).prod(axis=0).max()))
     findings["reachable envelope"] = f"{_ranges(reach)}; widest cone {widest:.1f}°"

@@ -1,7 +1,7 @@
 """The geometry and limits of one ankle."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from limbwork._core import Floats, as_floats
 from limbwork.ankle import _table
 from limbwork.ankle._equations import closure, coefficients
+from limbwork.ankle._limits import survey_reach
 from limbwork.ankle._solve import NEUTRAL
 from limbwork.errors import LimbworkError
 
@@ -18,6 +19,7 @@ Point = tuple[float, float, float]
 Span = tuple[float, float]
 
 _LARGEST = 1e6  # no length, angle or limit comes near this, and its powers stay finite
+_SHAPES: dict[Any, tuple[int, ...]] = {Point: (3,), Span | None: (2,)}  # other fields are numbers
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,7 @@ class Motor:
     max_torque: float | None = None
 
     def __post_init__(self) -> None:
-        _settle(self, (3,), "shaft_point", "shaft_axis", "crank_tip", "foot_anchor")
-        _settle(self, (), "rod_length", "zero_offset", "sign")
-        _settle(self, (), "max_speed", "max_torque", optional=True)
-        _settle_spans(self, "limits")
+        _settle(self)
         for name in ("rod_length", "max_speed", "max_torque"):
             if getattr(self, name) is not None and getattr(self, name) <= 0:
                 raise LimbworkError(f"{name} must be above zero, not {getattr(self, name):g}")
@@ -100,10 +99,7 @@ class Leg:
     def __post_init__(self) -> None:
         if not (isinstance(self.a, Motor) and isinstance(self.b, Motor)):
             raise LimbworkError("a and b must each be a limbwork.ankle.Motor")
-        _settle(self, (3,), "pitch_axis", "roll_axis", "roll_offset")
-        _settle(self, (), "max_reach")
-        _settle(self, (), "max_tilt", optional=True)
-        _settle_spans(self, "pitch_limits", "roll_limits")
+        _settle(self)
         if self.max_tilt is not None and not 0 < self.max_tilt < math.pi / 2:
             raise LimbworkError(
                 f"the cone must be between 0° and 90°, not {math.degrees(self.max_tilt):g}°; "
@@ -116,7 +112,10 @@ class Leg:
     @cached_property
     def _table(self) -> Any:
         """What the kernels need. Made on first use, so that importing compiles nothing."""
-        return _table.survey(_describe(self))
+        table = _describe(self)
+        survey_reach(table, table["radii"][0])
+        table["least_radius"] = table["radii"].min()
+        return table
 
     @cached_property
     def _constants(self) -> Any:
@@ -139,15 +138,9 @@ def mirror_leg(leg: Leg) -> Leg:
         return None if span is None else (-span[1], -span[0])
 
     def mirrored(motor: Motor) -> Motor:
-        return replace(
-            motor,
-            shaft_point=reflected(motor.shaft_point),
-            shaft_axis=reflected(motor.shaft_axis),
-            crank_tip=reflected(motor.crank_tip),
-            foot_anchor=reflected(motor.foot_anchor),
-            limits=negated(motor.limits),
-            zero_offset=-motor.zero_offset,
-        )
+        names = "shaft_point", "shaft_axis", "crank_tip", "foot_anchor"
+        drawn: dict[str, Any] = {name: reflected(getattr(motor, name)) for name in names}
+        return replace(motor, **drawn, limits=negated(motor.limits), zero_offset=-motor.zero_offset)
 
     x, y, z = as_leg(leg).pitch_axis
     return replace(
@@ -190,7 +183,7 @@ def _describe(leg: Leg) -> Any:
     rows = [_describe_motor(leg, name, table[name]) for name in "ab"]
     table["max_tilt"] = leg.max_tilt or math.inf
     table["tilt_sine_squared"] = math.sin(leg.max_tilt) ** 2 if leg.max_tilt else math.inf
-    table["max_reach"] = leg.max_reach
+    table["max_reach"], table["radii"] = leg.max_reach, math.inf
     table["pitch"], table["roll"] = _bounds(leg.pitch_limits), _bounds(leg.roll_limits)
     determinant = rows[0][0] * rows[1][1] - rows[0][1] * rows[1][0]
     if abs(determinant) <= 1e-3 * math.hypot(*rows[0]) * math.hypot(*rows[1]):
@@ -246,27 +239,22 @@ def _bounds(span: Span | None) -> Span:
     return span or (-math.inf, math.inf)
 
 
-def _settle(owner: object, shape: tuple[int, ...], *names: str, optional: bool = False) -> None:
-    """Check fields, and store them as floats and tuples so that they can't change."""
-    for name in names:
-        if optional and getattr(owner, name) is None:
+def _settle(owner: Motor | Leg) -> None:
+    """Check each field by its type, and store it as a float or a tuple so that it can't change."""
+    for field in fields(owner):
+        name, given, shape = field.name, getattr(owner, field.name), _SHAPES.get(field.type, ())
+        if field.type is Motor or (given is None and field.default is None):
             continue
-        value = as_floats(name, getattr(owner, name)) + 0.0  # -0.0 becomes 0.0
+        value = as_floats(name, given) + 0.0  # -0.0 becomes 0.0
         if value.shape != shape or not (abs(value) < _LARGEST).all():
             wanted = f"{shape[0]} numbers" if shape else "one number"
             raise LimbworkError(f"{name} must be {wanted} below {_LARGEST:g} in size, not {value}")
-        vars(owner)[name] = tuple(value.tolist()) if shape else float(value)
-
-
-def _settle_spans(owner: object, *names: str) -> None:
-    _settle(owner, (2,), *names, optional=True)
-    for name in names:
-        span = getattr(owner, name)
-        if span is not None and not span[0] < 0 < span[1]:
+        if shape == (2,) and not value[0] < 0 < value[1]:
             raise LimbworkError(
                 f"{name} must run from below zero to above it, since commands are scaled towards "
-                f"neutral; got {math.degrees(span[0]):g}° to {math.degrees(span[1]):g}°"
+                f"neutral; got {math.degrees(value[0]):g}° to {math.degrees(value[1]):g}°"
             )
+        vars(owner)[name] = tuple(value.tolist()) if shape else float(value)
 
 
 def _example_motor(height: float, side: int) -> Motor:

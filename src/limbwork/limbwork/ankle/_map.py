@@ -157,19 +157,11 @@ class AnkleMap:
         `command_effort`. Stiffness is in N·m/rad and damping in N·m·s/rad.
         """
         poses = self._rows("poses", poses, leading=True)
-        out = np.empty(self._out_shape)
-        _tick.command_pd(
-            self._table,
-            self._states,
-            poses,
-            self._rows("velocities", velocities),
-            self._rows("efforts", efforts),
-            self._rows("stiffness", stiffness),
-            self._rows("damping", damping),
-            self._step(dt),
-            _amount("fallback_damping", fallback_damping),
-            out,
-        )
+        speeds, torques = self._rows("velocities", velocities), self._rows("efforts", efforts)
+        kp, kd = self._rows("stiffness", stiffness), self._rows("damping", damping)
+        dt, fallback = self._step(dt), _amount("fallback_damping", fallback_damping)
+        table, out = self._table, np.empty(self._out_shape)
+        _tick.command_pd(table, self._states, poses, speeds, torques, kp, kd, dt, fallback, out)
         return self._result(out)
 
     def reset(self, *, where: Any = ...) -> None:

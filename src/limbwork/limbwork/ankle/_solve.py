@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from limbwork._kernels import inline, subroutine
-from limbwork.ankle._equations import Pair, Turn, closure, coefficients, newton_step
+from limbwork.ankle._equations import Pair, Turn, coefficients, newton_step
 
 MAX_ITERATIONS = 30
 LONGEST_STEP = 0.4  # rad; a longer one could land in another assembly of the linkage
@@ -56,12 +56,6 @@ def angles_of(cranks: Turn) -> Pair:
 
 
 @inline
-def is_as_assembled(motor: Any, turn: Turn, cos: float, sin: float) -> bool:
-    """Whether the crank is on the side of dead centre where it is at neutral."""
-    return bool(closure(motor, turn, cos, sin)[3] * motor.branch < 0.0)
-
-
-@inline
 def _turned(angle: float, cos: float, sin: float, step: float) -> Pair:
     """The cosine and sine of ``angle``, from their values one ``step`` before."""
     if abs(step) > SMALL_STEP:
@@ -95,10 +89,8 @@ def pose_at(leg: Any, cranks: Turn, guess: Pair) -> tuple[Pair, Turn, int]:
             warm, pitch, roll, turn = False, 0.0, 0.0, NEUTRAL
             continue
         if size > LONGEST_STEP:
-            step_pitch, step_roll = (
-                step_pitch * LONGEST_STEP / size,
-                step_roll * LONGEST_STEP / size,
-            )
+            step_pitch = step_pitch * LONGEST_STEP / size
+            step_roll = step_roll * LONGEST_STEP / size
         pitch, roll = pitch + step_pitch, roll + step_roll
         turn = turned((pitch, roll), turn, (step_pitch, step_roll))
         if not size > LAST_STEP:

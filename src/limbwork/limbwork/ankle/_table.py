@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from limbwork.ankle._kernels import clamp_many
-from limbwork.ankle._limits import DIRECTIONS, survey_reach
+from limbwork.ankle._limits import DIRECTIONS
 
 
 def record(scalars: str, **others: Any) -> np.dtype[Any]:
@@ -36,14 +36,6 @@ LEG = record(
 )
 
 _NEAR_A_LIMIT = 0.05  # rad
-
-
-def survey(table: Any) -> Any:
-    """Add the reach to a record that lacks only that."""
-    radii = np.full(DIRECTIONS, math.inf)
-    survey_reach(table, radii)
-    table["radii"], table["least_radius"] = radii, radii.min()
-    return table
 
 
 def motor_limits_matter(table: Any) -> bool:

@@ -7,16 +7,9 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork._kernels import inline, kernel, subroutine
-from limbwork.ankle._equations import Matrix, Pair, inverse, jacobian_at, times, transposed
+from limbwork.ankle._equations import Matrix, Pair, closure, inverse, jacobian_at, times, transposed
 from limbwork.ankle._limits import HALVINGS, INSIDE, limit_pose
-from limbwork.ankle._solve import (
-    angles_of,
-    cranks_at,
-    is_as_assembled,
-    is_finite,
-    pose_at,
-    turn_of,
-)
+from limbwork.ankle._solve import angles_of, cranks_at, is_finite, pose_at, turn_of
 from limbwork.ankle._status import (
     BAD_COMMAND,
     MOTOR_SPEED,
@@ -156,6 +149,13 @@ def _advance(leg: Any, state: Any, wanted: Pair, dt: float) -> int:
     return status
 
 
+@inline
+def _is_as_assembled(leg: Any, turn: Any, cranks: Any) -> bool:
+    """Whether each crank is on the side of dead centre where it is at neutral."""
+    is_a = closure(leg.a, turn, cranks[0], cranks[1])[3] * leg.a.branch < 0.0
+    return bool(is_a and closure(leg.b, turn, cranks[2], cranks[3])[3] * leg.b.branch < 0.0)
+
+
 @kernel
 def observe(
     table: Any, states: Any, angles: Floats, velocities: Floats, efforts: Floats, out: Floats
@@ -169,10 +169,7 @@ def observe(
         if abs(a) < math.pi and abs(b) < math.pi:
             cranks = turn_of(a, b)
             pose, turn, _ = pose_at(leg, cranks, _get(state.pose))
-            if not (
-                is_as_assembled(leg.a, turn, cranks[0], cranks[1])
-                and is_as_assembled(leg.b, turn, cranks[2], cranks[3])
-            ):
+            if not _is_as_assembled(leg, turn, cranks):
                 pose = _NONE
             elif is_finite(speeds) or is_finite(torques):
                 jacobian = jacobian_at(leg, turn, cranks)

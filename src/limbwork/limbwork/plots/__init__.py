@@ -2,8 +2,13 @@
 
 from limbwork.plots._ankle import plot_workspace
 from limbwork.plots._figures import picture_format
-from limbwork.plots._limb_animation import animate_limbs, check_animation
-from limbwork.plots._limbs import counts_frames, plot_limb_angles, plot_limb_keypoints
+from limbwork.plots._limbs import (
+    animate_limbs,
+    check_animation,
+    counts_frames,
+    plot_limb_angles,
+    plot_limb_keypoints,
+)
 from limbwork.plots._training import plot_training
 from limbwork.plots._trajectory import plot_trajectory
 

@@ -2,23 +2,29 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from limbwork._core import PathLike, atomic_output
 from limbwork.errors import FileError
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _FORMATS = ("png", "svg", "pdf")
 _DOTS_PER_INCH = 110
 
 
-def new_figure(width: float, height: float) -> "Figure":
-    """An empty figure of this size in inches, which lays itself out."""
+def new_figure(width: float, height: float, layout: Any = "constrained") -> Any:
+    """An empty figure of this size in inches."""
     from matplotlib.figure import Figure
 
-    return Figure((width, height), layout="constrained")
+    return Figure((width, height), layout=layout)
+
+
+def add_panels(figure: Any, rows: int, columns: int, *, sharex: bool = True) -> Any:
+    """(rows, columns) axes for curves: with a light grid, and open at the top and the right."""
+    grid = figure.subplots(rows, columns, sharex=sharex, squeeze=False)
+    for axes in grid.flat:
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    return grid
 
 
 def literal(name: str) -> str:
@@ -34,7 +40,7 @@ def picture_format(path: PathLike) -> str:
     return suffix
 
 
-def save_figure(path: PathLike, figure: "Figure", inputs: Iterable[PathLike] = ()) -> None:
+def save_figure(path: PathLike, figure: Any, inputs: Iterable[PathLike] = ()) -> None:
     """Write a figure atomically. ``path`` may not be one of ``inputs``."""
     kind = picture_format(path)
     with atomic_output(path, inputs) as scratch:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from limbwork._core import PathLike
 from limbwork.errors import LimbworkError, unknown_name
-from limbwork.plots._figures import literal, new_figure, save_figure
+from limbwork.plots._figures import add_panels, literal, new_figure, save_figure
 
 if TYPE_CHECKING:
     from limbwork.dynamics import Trajectory
@@ -52,15 +52,13 @@ def plot_trajectory(
     rows = [dofs[i : i + size] for dofs in kinds.values() for i in range(0, len(dofs), size)]
 
     figure = new_figure(3.4 * len(parts) + 1.6, _ROW_INCHES * len(rows) + 0.6)
-    grid = figure.subplots(len(rows), len(parts), sharex=True, squeeze=False)
+    grid = add_panels(figure, len(rows), len(parts))
     for dofs, row in zip(rows, grid, strict=True):
         for axes, (part, series) in zip(row, parts.items(), strict=True):
             columns = [moving[dof] for dof in dofs] if part == "q" else dofs
             lines = axes.plot(series.times, series.values[:, columns], linewidth=1)
             unit = series.units[columns[0]].replace("*", "·").replace("^2", "²")
             axes.set_ylabel(unit or "no unit")
-            axes.grid(alpha=0.25)
-            axes.spines[["top", "right"]].set_visible(False)
         labels = [literal(model.dof_names[dof]) for dof in dofs]
         row[-1].legend(
             lines, labels, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8, frameon=False

@@ -1,6 +1,8 @@
 """Geometry files, sign conventions, the linkage's points, and `limbwork ankle check`."""
 
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -147,3 +149,8 @@ def test_the_command_fails_on_a_bad_geometry(run_limbwork, tmp_path, old, new, w
     path = edited(tmp_path, old, new)
     done = run_limbwork("ankle", "check", EXAMPLE, "--right", path, status=2)
     assert words in done.stderr and str(path) in done.stderr and "round trip" in done.stdout
+
+
+def test_the_plots_load_without_the_ankle_s_kernels():
+    code = "import sys, limbwork.plots; assert 'numba' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
