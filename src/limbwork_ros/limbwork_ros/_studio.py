@@ -13,7 +13,7 @@ from std_msgs.msg import String
 
 from limbwork.errors import LimbworkError
 from limbwork.formats import load_model, parse_model
-from limbwork.view import Browser, ModelFigure, Scene, load_shapes, outline
+from limbwork.view import Browser, ModelFigure, Scene
 from limbwork_ros._artists import BY_NODE, Artist, Robot
 from limbwork_ros._marker_array import LIFETIME, MarkerWriter, Placed
 from limbwork_ros._node import LimbNode
@@ -100,7 +100,7 @@ class Studio:
             node.subscribe(String, "robot_description", self._take_description, 1, latched=True)
             return
         try:
-            self._robot = Robot(ModelFigure(load_model(urdf), load_shapes(urdf)))
+            self._robot = Robot(ModelFigure(load_model(urdf), urdf))
         except LimbworkError as error:
             node.fault("URDF", f"drawing without the URDF: {error}")
 
@@ -142,7 +142,7 @@ class Studio:
 
     def _take_description(self, message: Any) -> None:
         model = parse_model(message.data, source="robot_description")
-        self._robot = Robot(ModelFigure(model, load_shapes("robot_description", message.data)))
+        self._robot = Robot(ModelFigure(model, "robot_description", message.data))
 
     def _show(self, browser: Browser) -> None:
         placed = {title: each for sitter in self._watched for title, each in sitter.scenes.items()}
@@ -153,5 +153,5 @@ class Studio:
         browser.show({"": (Scene(readings=self.silences()), np.eye(4)), **scenes})
         if scenes.keys() - self._aimed_at:  # the parts come up one by one
             self._aimed_at |= scenes.keys()
-            points = np.concatenate([outline(*each) for each in scenes.values()])
+            points = np.concatenate([scene.points(pose) for scene, pose in scenes.values()])
             browser.aim(points, (-1.0, -0.5, 0.33))

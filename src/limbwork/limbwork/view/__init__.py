@@ -11,28 +11,12 @@ from limbwork.view._arm import ArmFigure
 from limbwork.view._browser import Browser, import_viser
 from limbwork.view._colors import INK
 from limbwork.view._fit import fit_scene, limb_scene
-from limbwork.view._scene import (
-    Dots,
-    Labels,
-    Layer,
-    Scene,
-    Solids,
-    drawable,
-    outline,
-    quaternions,
-    span,
-)
+from limbwork.view._scene import Dots, Labels, Layer, Scene, Solids, drawable, quaternions, span
 
 __all__: list[str] = []
 
 # These load on first use: they bring numba or the readers, which an idle page does without.
-_HOMES = {
-    "AnkleFigure": "_ankle",
-    "ModelFigure": "_model",
-    "load_shapes": "_urdf",
-    "open_page": "_files",
-    "serve": "_page",
-}
+_HOMES = {"AnkleFigure": "_ankle", "ModelFigure": "_model", "open_page": "_files", "serve": "_page"}
 
 
 def __getattr__(name: str) -> Any:

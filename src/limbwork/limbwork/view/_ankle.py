@@ -1,19 +1,21 @@
-"""An ankle's linkage, coloured as it nears its limits."""
+"""An ankle's linkage, coloured as it nears its limits, and its page of sliders."""
 
 import math
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from limbwork._core import Floats
-from limbwork.ankle import Leg, edge, linkage, unit
+from limbwork._core import Floats, PathLike
+from limbwork.ankle import Leg, clamp_pose, edge, linkage, load_ankle, mirror_leg, unit
 from limbwork.model import rigid_pose
 from limbwork.view._colors import AMBER, BLUE, DARK, GREEN, GREY, RED, STEEL, blend
+from limbwork.view._page import Page, Slider, Switch
 from limbwork.view._scene import Dots, Labels, Layer, Lines, Scene, Solids, rods, strip
 
 _NEARNESS = {0.6: GREEN, 0.8: AMBER, 1.0: RED}
 _FOOT = (0.3, 0.47, 0.7)
 _ROUND = np.linspace(0, math.tau, 49)
+_PAST_THE_LIMITS = 15  # degrees more on each slider, to show the clamp at work
 
 
 class AnkleFigure:
@@ -67,21 +69,26 @@ class AnkleFigure:
         foot_color = blend(shares[nearest], _NEARNESS)
         pointer = self._turn(pitch, roll).apply(self._pointer)
         degrees = np.degrees(parts.angles).round(2) + 0.0  # never "-0.00"
-        reaches = (parts.reach_ratios <= 1).tolist()
-        labels = [
-            f"{name} {angle:+.1f} deg" if reaches[i] else f"{name} out of reach"
-            for i, (name, angle) in enumerate(zip("ab", degrees, strict=True))
-        ]
-        ball_joints = np.concatenate([parts.crank_tips, parts.anchors])
+        reached, labels = parts.reach_ratios <= 1, []
+        readings = {"Pitch, roll": f"{math.degrees(pitch):+.1f}°, {math.degrees(roll):+.1f}°"}
+        for name, angle, reaches in zip("ab", degrees, reached, strict=True):
+            labels.append(f"{name} {angle:+.1f} deg" if reaches else f"{name} out of reach")
+            readings[f"Motor {name}"] = f"{angle:+.2f}°" if reaches else "out of reach"
+        readings |= {
+            "Reach ratios": "{:.2f}, {:.2f}".format(*parts.reach_ratios),
+            "Condition number": f"{parts.condition:.2f}" if all(reached) else "none",
+            "Nearest limit": f"{nearest}, {shares[nearest]:.0%}",
+        }
+        above_tips = parts.crank_tips + 0.05 * size * self.axes[:, 2]
         layers: dict[str, Layer] = {
             "cranks": rods(np.stack([parts.shafts, parts.crank_tips], 1), 0.045 * size, colors),
             "rods": rods(np.stack([parts.crank_tips, parts.anchors], 1), 0.028 * size, colors),
-            "ball joints": Dots(ball_joints, 0.062 * size, DARK),
+            "ball joints": Dots(
+                np.concatenate([parts.crank_tips, parts.anchors]), 0.062 * size, DARK
+            ),
             "limits/pointer": rods([np.zeros(3), pointer], 0.012 * size, foot_color),
             "limits/tip": Dots(pointer[None], 0.045 * size, foot_color),
-            "motor angles": Labels(
-                parts.crank_tips + 0.05 * size * self.axes[:, 2], labels, 0.06 * size
-            ),
+            "motor angles": Labels(above_tips, labels, 0.06 * size),
         }
         if with_body:
             foot = self._foot(pitch, roll)
@@ -89,16 +96,6 @@ class AnkleFigure:
             bases = parts.anchors - np.outer((parts.anchors - centre) @ normal, normal)
             posts = rods(np.stack([bases, parts.anchors], 1), 0.035 * size, _FOOT)
             layers |= {**self._shin, "body/foot": foot, "body/posts": posts}
-        readings = {
-            "Pitch, roll": f"{math.degrees(pitch):+.1f}°, {math.degrees(roll):+.1f}°",
-            **{
-                f"Motor {name}": f"{angle:+.2f}°" if reaches[i] else "out of reach"
-                for i, (name, angle) in enumerate(zip("ab", degrees, strict=True))
-            },
-            "Reach ratios": "{:.2f}, {:.2f}".format(*parts.reach_ratios),
-            "Condition number": f"{parts.condition:.2f}" if all(reaches) else "none",
-            "Nearest limit": f"{nearest}, {shares[nearest]:.0%}",
-        }
         return Scene({**self._fixed, **layers}, readings)
 
     def _turn(self, pitch: float | Floats, roll: float | Floats) -> Rotation:
@@ -139,6 +136,32 @@ class AnkleFigure:
         if arcs:
             layers["limits/cranks"] = Lines(np.concatenate(arcs), 0.005 * size, GREY)
         return layers
+
+
+def ankle_page(path: PathLike) -> Page:
+    leg = load_ankle(path)
+    figures = AnkleFigure(leg), AnkleFigure(mirror_leg(leg))
+
+    def scene(pitch: float, roll: float, clamp: bool, mirror: bool) -> Scene:
+        figure = figures[bool(mirror)]
+        asked = math.radians(pitch), math.radians(roll)
+        *legal, is_beyond = clamp_pose(figure.leg, *asked)
+        verdict = "clamped to the limits" if clamp else "beyond the limits"
+        note = Scene(readings={"Command": verdict if is_beyond else "within the limits"})
+        return note | figure.scene(*(legal if clamp else asked))
+
+    figure = figures[0]
+    ranges = 5 * np.ceil(np.degrees(abs(figure.outline).max(axis=0)) / 5) + _PAST_THE_LIMITS
+    pitch, roll = np.minimum(ranges, 90.0).tolist()
+    controls: list[Slider | Switch] = [
+        Slider("Pitch (°)", -pitch, pitch, 0.1),
+        Slider("Roll (°)", -roll, roll, 0.1),
+        Switch("Clamp", True),
+        Switch("Mirror", False),
+    ]
+    corners = figure.height * np.array([[0.0, 0.0, -0.3], [0.55, 0.2, -0.3], [0.0, 0.0, 1.2]])
+    side = math.copysign(1.0, linkage(leg, 0.0, 0.0).anchors.sum(axis=0) @ figure.axes[:, 0])
+    return Page(controls, scene, corners @ figure.axes.T, figure.axes.T, toward=(side, 0.75, 0.4))
 
 
 def _share(value: float, limits: tuple[float, float] | None) -> float:

@@ -28,7 +28,7 @@ from limbwork.view._scene import (
 )
 
 _PORTS_TRIED = 20
-_LAMPS = (1.7, (-1.0, 1.0, 1.5)), (1.4, (1.0, -0.6, 0.8))  # intensity, and where from
+_CROWD = 30  # a layer of more labels than this starts hidden
 _LAST = 1e9  # in the panel, below any controls
 _GAMMA = 2.2  # viser takes the colours of a batch as linear light
 _MARGIN, _ASPECT = 1.15, 1.3
@@ -70,10 +70,8 @@ class Browser:
         self._nodes.configure_environment_map(None)
         self._nodes.configure_default_lights(False)
         self._nodes.add_light_ambient("/daylight", intensity=1.3)
-        for number, (intensity, position) in enumerate(_LAMPS):
-            self._nodes.add_light_directional(
-                f"/lamp{number}", intensity=intensity, position=position
-            )
+        self._nodes.add_light_directional("/lamp0", intensity=1.7, position=(-1.0, 1.0, 1.5))
+        self._nodes.add_light_directional("/lamp1", intensity=1.4, position=(1.0, -0.6, 0.8))
         self._readings = self.gui.add_html("", order=_LAST)
         self._folder = self.gui.add_folder("Show", order=_LAST + 1, expand_by_default=False)
         self._hidden = set(hidden)
@@ -129,7 +127,7 @@ class Browser:
                 frame.position, frame.wxyz = pose[:3, 3], np.roll(quaternions(pose[None])[0], 1)
                 for name, layer in scene.layers.items():
                     last, handles = self._drawn.get((title, name), (None, []))
-                    if not self._switch(name.partition("/")[0]).value:
+                    if not self._is_on(name.partition("/")[0], layer):
                         _remove(self._drawn.pop((title, name), (None, []))[1])
                     elif layer is not last:
                         path = f"{frame.name}/{name.replace('/', ' ')}"
@@ -146,12 +144,13 @@ class Browser:
         with contextlib.redirect_stdout(io.StringIO()):
             self._server.stop()
 
-    def _switch(self, group: str) -> Any:
+    def _is_on(self, group: str, layer: Layer) -> bool:
         if group not in self._switches:
+            is_crowd = isinstance(layer, Labels) and len(layer.texts) > _CROWD
             with self._folder:
-                is_on = group not in self._hidden
+                is_on = not (is_crowd or group in self._hidden)
                 self._switches[group] = self.gui.add_checkbox(group.capitalize(), is_on)
-        return self._switches[group]
+        return bool(self._switches[group].value)
 
     def _draw(self, path: str, layer: Layer, handles: list[Any]) -> list[Any]:
         if isinstance(layer, Labels):
@@ -243,19 +242,14 @@ def _table(readings: Mapping[str, Mapping[str, str]]) -> str:
 
 def _free_port(host: str, port: int) -> int:
     """The first port that can be bound. On an address that has none, viser would hang."""
-    problem: Exception | None = None
-    for candidate in (*range(port, min(port + _PORTS_TRIED, 2**16)), 0):
-        try:
-            family, *_, address = socket.getaddrinfo(host, candidate, type=socket.SOCK_STREAM)[0]
-            socket.create_server(address, family=family).close()
-        except (socket.gaierror, UnicodeError) as error:
-            problem = error
-            break
-        except OSError as error:
-            problem = error
-        else:
+    try:
+        family, *_, address = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except (OSError, UnicodeError) as error:
+        remedy = "give an address of this machine, such as 127.0.0.1"
+        raise LimbworkError(f"can't listen on host '{host}' ({error}); {remedy}") from None
+    for candidate in range(port, min(port + _PORTS_TRIED, 2**16)):
+        with contextlib.suppress(OSError):
+            socket.create_server((address[0], candidate, *address[2:]), family=family).close()
             return candidate
-    raise LimbworkError(
-        f"can't listen on host '{host}' ({problem}); give an address of this machine, such as "
-        "127.0.0.1"
-    )
+    return 0

@@ -12,39 +12,26 @@ from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError, option
 from limbwork.seqik import Chain, Joint, place_keypoints
 from limbwork.series import Series
-from limbwork.view._clips import (
-    at_times,
-    clip_page,
-    read_angles,
-    read_any_markers,
-    sample,
-    shared_names,
-    typical_span,
-    upright,
-    warn_of_resting,
-)
+from limbwork.view._clips import Reading, at_times, clip_page, sample, shared_names, typical_span
 from limbwork.view._fit import limb_scene
 from limbwork.view._page import Page, Slider
 from limbwork.view._scene import Scene, span
 
 
 def chain_page(
-    path: PathLike, motion: PathLike | None, markers: PathLike | None, reading: Mapping[str, Any]
+    path: PathLike, motion: PathLike | None, markers: PathLike | None, reading: Reading
 ) -> Page:
     """Keypoints with no motion are solved first."""
     chains = list(seqik.load_chains(path).values())
     keypoints = None
     if markers:
         wanted = list(dict.fromkeys(name for chain in chains for name in chain.marker_names))
-        keypoints = read_any_markers(markers, wanted, reading)
+        keypoints = reading.markers(markers, wanted)
         found = set(shared_names(markers, "keypoints", keypoints, wanted))
         chains = [chain for chain in chains if found & set(chain.keypoints[1:])] or chains
     joints = [joint for chain in chains for joint in chain.joints]
-    angles = None
-    if motion:
-        joint_names = [joint.name for joint in joints]
-        angles = read_angles(motion, joint_names, joint_names, reading)
-        warn_of_resting(motion, [name for name in joint_names if name not in angles.names])
+    joint_names = [joint.name for joint in joints]
+    angles = reading.angles(motion, joint_names, joint_names, joint_names) if motion else None
     clock = keypoints if angles is None else angles
     if clock is None:
         return _posing_page(chains, joints)
@@ -65,7 +52,7 @@ def chain_page(
         shown = limb_scene(names, parents, measured[frame], fitted[frame], size, unit)
         return Scene(shown.layers) if keypoints is None else shown
 
-    return clip_page(clock, scene, sample(points), upright(reading, "z"), len(names))
+    return clip_page(clock, scene, sample(points), reading.upright("z"))
 
 
 def _fit(
@@ -76,9 +63,8 @@ def _fit(
     solver = seqik.Solver(chain, unit=keypoints.units[0], calibration_frames=len(points))
     solution = solver.solve(points)
     if solution.wrong_scale:
-        raise FileError(
-            path, f"its keypoints are far from the chain's size; check {option('units')}"
-        )
+        problem = f"its keypoints are far from the chain's size; check {option('units')}"
+        raise FileError(path, problem)
     fitted = solution.positions
     if angles and np.isfinite(solver.segment_lengths).all():
         sized = replace(chain, segment_lengths=tuple(solver.segment_lengths))
@@ -114,7 +100,7 @@ def _posing_page(chains: Sequence[Chain], joints: Sequence[Joint]) -> Page:
         low, high, start = np.degrees(ends).round(1).tolist()
         sliders.append(Slider(f"{joint.name} (°)", low, high, 0.1, start))
     room = rest + 0.25 * size * np.array([-1.0, 1.0])[:, None, None]
-    return Page(sliders, scene, room, names=len(names))
+    return Page(sliders, scene, room)
 
 
 def _keypoints(chains: Sequence[Chain]) -> tuple[list[str], list[int]]:

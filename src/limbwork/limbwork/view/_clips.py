@@ -1,6 +1,7 @@
 """What the pages of recordings share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,22 +18,53 @@ _UNTIMED_RATE = 30.0  # frames a second, for a file with no times
 _FRAMES_TO_AIM_BY = 50
 
 
-def markers_page(path: PathLike, reading: Mapping[str, Any]) -> Page:
+@dataclass(frozen=True)
+class Reading:
+    """How a page's recordings are read. ``options`` are those of `read_markers`."""
+
+    up_axis: str | None
+    degrees: bool | None
+    options: Mapping[str, Any]
+
+    def markers(self, path: PathLike, names: Sequence[str] | None = None) -> Series:
+        """Markers in the file's own unit, with or without times."""
+        return read_markers(path, names=names, keep_units=True, require_times=False, **self.options)
+
+    def angles(
+        self, path: PathLike, names: Sequence[str], angular: Sequence[str], free: Sequence[str]
+    ) -> Series:
+        """The columns of a motion that are among ``names``. It should have the ``free`` ones."""
+        options = {name: value for name, value in self.options.items() if name in ("rate", "times")}
+        motion = read_motion(
+            path, names=names, angular=angular, degrees=self.degrees, require_times=False, **options
+        )
+        motion = motion.select(shared_names(path, "coordinates", motion, names))
+        if idle := [name for name in free if name not in motion.names]:
+            message = (
+                f"{path} has no values for {', '.join(idle)}; they are drawn at their defaults"
+            )
+            warn("coordinates-missing", message, path=str(path), coordinates=idle)
+        return motion
+
+    def upright(self, default: str) -> Floats:
+        """(3, 3) turns the markers' up axis onto z."""
+        axis = self.up_axis or "auto"
+        return rotation_between(AXES[default if axis == "auto" else axis_name(axis)], AXES["z"])
+
+
+def markers_page(path: PathLike, reading: Reading) -> Page:
     """A marker file by itself."""
-    markers = read_any_markers(path, (), reading)
+    markers = reading.markers(path)
     size = typical_span(markers.values)
-    unfitted = np.full_like(markers.values[0], np.nan)
 
     def scene(frame: int) -> Scene:
-        return fit_scene(markers.names, markers.values[frame], unfitted, size)
+        return fit_scene(markers.names, markers.values[frame], np.nan * markers.values[frame], size)
 
-    up = upright(reading, "y" if str(path).lower().endswith(".trc") else "z")
-    return clip_page(markers, scene, sample(markers.values), up, len(markers.names))
+    up = reading.upright("y" if str(path).lower().endswith(".trc") else "z")
+    return clip_page(markers, scene, sample(markers.values), up)
 
 
-def clip_page(
-    clock: Series, scene: Callable[[int], Scene], points: Floats, turn: Floats, names: int
-) -> Page:
+def clip_page(clock: Series, scene: Callable[[int], Scene], points: Floats, turn: Floats) -> Page:
     """A page that plays the frames of ``clock``."""
     times = clock.times
     is_untimed = len(times) > 1 and np.array_equal(times, times[0] + np.arange(len(times)))
@@ -41,27 +73,7 @@ def clip_page(
         readings = {} if is_untimed else {"Time": f"{times[frame]:.3f} s"}
         return Scene(readings=readings) | scene(frame)
 
-    timeline = Timeline(times / _UNTIMED_RATE if is_untimed else times)
-    return Page([timeline], timed, points, turn, names=names)
-
-
-def read_any_markers(path: PathLike, names: Sequence[str], reading: Mapping[str, Any]) -> Series:
-    """Markers in the file's own unit, with or without times."""
-    options = marker_options(reading)
-    return read_markers(path, names=names or None, keep_units=True, require_times=False, **options)
-
-
-def marker_options(reading: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in reading.items() if name not in ("degrees", "up_axis")}
-
-
-def read_angles(
-    path: PathLike, names: Sequence[str], angular: Sequence[str], reading: Mapping[str, Any]
-) -> Series:
-    """The columns of a motion that are among ``names``."""
-    options = {name: reading[name] for name in ("rate", "times", "degrees") if name in reading}
-    motion = read_motion(path, names=names, angular=angular, require_times=False, **options)
-    return motion.select(shared_names(path, "coordinates", motion, names))
+    return Page([Timeline(times / _UNTIMED_RATE if is_untimed else times)], timed, points, turn)
 
 
 def shared_names(path: PathLike, kind: str, series: Series, wanted: Sequence[str]) -> list[str]:
@@ -73,12 +85,6 @@ def shared_names(path: PathLike, kind: str, series: Series, wanted: Sequence[str
             f"{', '.join(wanted[:5])}; check that the two files belong together",
         )
     return found
-
-
-def warn_of_resting(path: PathLike | None, names: Sequence[str]) -> None:
-    if names:
-        message = f"{path} has no values for {', '.join(names)}; they are drawn at their defaults"
-        warn("coordinates-missing", message, path=str(path), coordinates=list(names))
 
 
 def at_times(markers: Series, names: Sequence[str], times: Floats) -> Floats:
@@ -96,12 +102,6 @@ def at_times(markers: Series, names: Sequence[str], times: Floats) -> Floats:
         if name in markers.names:
             points[inside, column] = markers[name][frames[inside]]
     return points
-
-
-def upright(reading: Mapping[str, Any], default: str) -> Floats:
-    """(3, 3) turns the markers' up axis onto z."""
-    axis = reading.get("up_axis") or "auto"
-    return rotation_between(AXES[default if axis == "auto" else axis_name(axis)], AXES["z"])
 
 
 def sample(values: Floats) -> Floats:

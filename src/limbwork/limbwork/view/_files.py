@@ -7,6 +7,7 @@ from limbwork._core import PathLike
 from limbwork.errors import FileError, LimbworkError, option
 from limbwork.formats.config import load_config
 from limbwork.formats.models import MODEL_SUFFIXES
+from limbwork.view._clips import Reading, markers_page
 from limbwork.view._page import Page
 
 _CONFIGURATION = (".yaml", ".yml", ".json", "")  # a chain that comes with the library has none
@@ -19,12 +20,13 @@ def open_page(
     motion: PathLike | None = None,
     markers: PathLike | None = None,
     floating_base: bool = False,
-    **reading: Any,
+    **options: Any,
 ) -> Page:
     """The page for an ankle geometry, a chain file, a model or a marker file.
 
-    ``reading`` holds the options of `read_markers`, ``up_axis``, and the motion's ``degrees``.
+    ``options`` are those of `read_markers`, ``up_axis``, and the motion's ``degrees``.
     """
+    reading = Reading(options.pop("up_axis", None), options.pop("degrees", None), options)
     suffix = Path(file).suffix.lower()
     if suffix in (*MODEL_SUFFIXES, ".xml"):
         from limbwork.view._model_pages import model_page
@@ -41,11 +43,9 @@ def open_page(
         both = f"{option('motion')} and {option('markers')}"
         raise FileError(file, f"{both} go with a model or a chain file; name that")
     if suffix in _CONFIGURATION:
-        from limbwork.view._ankle_page import ankle_page
+        from limbwork.view._ankle import ankle_page
 
         return ankle_page(file)
-    from limbwork.view._clips import markers_page
-
     return markers_page(file, reading)
 
 

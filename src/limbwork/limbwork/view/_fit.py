@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.view._colors import BLUE, DARK, PINK, RED, SAND
+from limbwork.view._colors import BLUE, PINK, RED, SAND
 from limbwork.view._scene import Dots, Labels, Layer, Lines, Scene, rods
 
 
@@ -47,17 +47,6 @@ def limb_scene(
     return bones | fit_scene(names, measured, fitted, size, unit)
 
 
-def skeleton_scene(bones: Floats, joints: Floats, size: float) -> Scene:
-    """Bones (n, 2, 3), and balls at joints (m, 3) that hide no marker placed on them."""
-    return Scene(
-        {
-            "skeleton/bones": rods(bones, 0.011 * size, SAND),
-            "skeleton/joints": Dots(joints, 0.013 * size, DARK),
-        }
-    )
-
-
 def _length(value: float, unit: str) -> str:
-    return (
-        f"{1e3 * value:.3g} mm" if unit == "m" and value < 0.999 else f"{value:.3g} {unit}".strip()
-    )
+    is_small = unit == "m" and value < 0.999
+    return f"{1e3 * value:.3g} mm" if is_small else f"{value:.3g} {unit}".strip()

@@ -1,17 +1,20 @@
 """A model: its URDF's shapes where it has them, and a skeleton."""
 
+import functools
 from collections.abc import Mapping
-from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import AXES, Floats, rotation_between, up_direction
+from limbwork._core import AXES, Floats, import_extra, note_inputs, rotation_between, up_direction
+from limbwork.errors import LimbworkError
+from limbwork.formats.models import read_visuals
 from limbwork.kinematics import body_poses, marker_positions
 from limbwork.model import Body, Model
-from limbwork.view._fit import skeleton_scene
-from limbwork.view._scene import Scene, span
-from limbwork.view._urdf import Shapes
+from limbwork.view._colors import DARK, SAND, STEEL
+from limbwork.view._scene import Dots, Layer, Mesh, Scene, Solids, rods, span
 
 _JOINT, _FORK, _END = range(3)
 
@@ -19,18 +22,30 @@ _JOINT, _FORK, _END = range(3)
 class ModelFigure:
     """Draws a model in its world's frame. The skeleton stands in for shapes that it lacks.
 
+    A URDF's shapes are read from the file ``source``, or from its ``text`` less meshes.
+
     Attributes:
         size: Across the model in its default pose, m.
         upright: (3, 3) turns the model's world so that gravity points down z.
+        unreadable: Why each shape that is left out could not be read.
     """
 
-    def __init__(self, model: Model, shapes: Shapes | None = None) -> None:
-        self.model, self.shapes = model, shapes or Shapes()
+    def __init__(self, model: Model, source: str = "", text: str | None = None) -> None:
+        self.model = model
         self.upright = rotation_between(up_direction(model.gravity), AXES["z"])
+        visuals, self.unreadable = read_visuals(source, text) if source else ([], [])
         rows = {name: row for row, name in enumerate(model.body_names)}
-        self._owners = {
-            name: [rows[link] for link in links] for name, links in self.shapes.links.items()
-        }
+        read_mesh = functools.cache(_read_mesh)
+        copies: dict[Any, list[tuple[Any, ...]]] = {}
+        for link, shape, size, pose, color in visuals:
+            try:
+                solid = read_mesh(shape) if isinstance(shape, Path) else shape
+                rgb = STEEL if color is None else color
+                copies.setdefault(solid, []).append((rows[link], pose, size, rgb))
+            except LimbworkError as error:
+                self.unreadable.append(f"link '{link}': {error}")
+        # For each shape: its copies' bodies, poses in those, sizes and colours.
+        self._shapes = {k: [*map(np.array, zip(*v, strict=True))] for k, v in copies.items()}
         self._points, self._bones = _skeleton(model)
         self.size = span(self.points(model.default_q))
 
@@ -49,17 +64,16 @@ class ModelFigure:
     def scene(self, q: Floats) -> Scene:
         """The model at a pose."""
         poses = body_poses(self.model, q)
-        shapes = Scene(
-            {
-                name: replace(solids, poses=poses[self._owners[name]] @ solids.poses)
-                for name, solids in self.shapes.solids.items()
-            }
-        )
-        if shapes.layers and not self.shapes.unreadable:
-            return shapes
-        ends, bones = self._ends(poses), self._bones
-        joints = ends[np.unique(bones[bones % 3 == _JOINT])]
-        return shapes | skeleton_scene(ends[bones], joints, self.size)
+        layers: dict[str, Layer] = {
+            f"links/{number}": Solids(shape, poses[bodies] @ offsets, sizes, colors)
+            for number, (shape, (bodies, offsets, sizes, colors)) in enumerate(self._shapes.items())
+        }
+        if self.unreadable or not layers:
+            ends, bones = self._ends(poses), self._bones
+            joints = ends[np.unique(bones[bones % 3 == _JOINT])]
+            layers["skeleton/bones"] = rods(ends[bones], 0.011 * self.size, SAND)
+            layers["skeleton/joints"] = Dots(joints, 0.013 * self.size, DARK)  # hides no marker
+        return Scene(layers)
 
     def _ends(self, poses: Floats) -> Floats:
         ends = np.einsum("...bij,bpj->...bpi", poses[..., :3, :], self._points)
@@ -101,3 +115,15 @@ def _skeleton(model: Model) -> tuple[Floats, NDArray[np.int64]]:
 def _floats(body: Body, parent: Body) -> bool:
     """Whether a body moves freely from a massless parent, so that no bone joins the two."""
     return not parent.mass and any(each.kind in ("free", "slide") for each in body.motions)
+
+
+def _read_mesh(file: Path) -> Mesh:
+    note_inputs(file)
+    trimesh = import_extra("trimesh", "Drawing a mesh")
+    try:
+        mesh = trimesh.load(file, force="mesh")
+    except Exception as error:  # noqa: BLE001 (each of its readers fails in its own way)
+        raise LimbworkError(f"the mesh {file} can't be read: {error}") from None
+    if not len(mesh.faces):
+        raise LimbworkError(f"the mesh {file} has no triangles")
+    return Mesh(np.array(mesh.vertices), np.array(mesh.faces))

@@ -1,5 +1,6 @@
 """A page of `limbwork view`: controls, and the scene that their values stand for."""
 
+import contextlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +17,6 @@ Read = Callable[[], Any]
 
 _FRAME_PERIOD = 1 / 30
 _SPEEDS = {"0.1×": 0.1, "0.25×": 0.25, "0.5×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
-_CROWD = 30  # more names than this start hidden
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,6 @@ class Page:
         points: (..., 3) that the camera should take in.
         upright: (3, 3) turns the scene so that z is up.
         toward: The side that the camera starts on, once the scene is upright.
-        names: How many marker names there are to show.
     """
 
     controls: Sequence[Slider | Switch | Timeline]
@@ -98,15 +97,13 @@ class Page:
     points: Floats
     upright: Floats = field(default_factory=lambda: np.eye(3))
     toward: tuple[float, float, float] = (1.0, -0.9, 0.45)
-    names: int = 0
 
 
 def serve(
     page: Page, title: str, host: str, port: int, announce: Callable[[str], None]
 ) -> NoReturn:
     """Show a page until an exception, such as Ctrl-C's, ends it. ``announce`` gets its address."""
-    browser = Browser(title, host, port, hidden=["marker names"] if page.names > _CROWD else [])
-    try:
+    with contextlib.closing(Browser(title, host, port)) as browser:
         browser.aim(page.points.reshape(-1, 3) @ page.upright.T, page.toward)
         readers = [control.add_to(browser.gui) for control in page.controls]
         shown = None
@@ -120,5 +117,3 @@ def serve(
                     announce(browser.address)
                 shown = values, switches
             time.sleep(max(0.001, started + _FRAME_PERIOD - time.monotonic()))
-    finally:
-        browser.close()

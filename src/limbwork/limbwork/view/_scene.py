@@ -81,6 +81,13 @@ class Scene:
     def __or__(self, other: "Scene") -> "Scene":
         return Scene({**self.layers, **other.layers}, {**self.readings, **other.readings})
 
+    def points(self, pose: Floats) -> Floats:
+        """(n, 3) enough of the scene, at a pose (4, 4), to aim a camera by."""
+        layers = self.layers.values()
+        each = (x.poses[:, :3, 3] if isinstance(x, Solids) else x.points for x in layers)
+        points = np.concatenate([np.empty((0, 3)), *(points.reshape(-1, 3) for points in each)])
+        return points @ pose[:3, :3].T + pose[:3, 3]
+
 
 def drawable(layer: Layer) -> Layer:
     """The layer without its missing items, and with a colour (n, 3) for each of the others."""
@@ -103,16 +110,12 @@ def rods(ends: ArrayLike, diameter: float, colors: ArrayLike) -> Solids:
     poses, sizes = np.zeros((len(first), 4, 4)), np.full((len(first), 3), diameter)
     with np.errstate(all="ignore"):
         sizes[:, 2] = np.linalg.norm(second - first, axis=1)
-        poses[:, :3, :3] = _axes_along((second - first) / sizes[:, 2:])
+        z = (second - first) / sizes[:, 2:]
+        x = np.cross(np.where(abs(z[:, 1:2]) < 0.9, (0.0, 1.0, 0.0), (0.0, 0.0, -1.0)), z)
+        x /= np.linalg.norm(x, axis=1, keepdims=True)
+        poses[:, :3, :3] = np.stack([x, np.cross(z, x), z], axis=-1)
         poses[:, :3, 3], poses[:, 3, 3] = (first + second) / 2, 1.0
     return Solids("cylinder", poses, sizes, colors)
-
-
-def _axes_along(z: Floats) -> Floats:
-    """(..., 3, 3) rotations whose third columns are these unit vectors."""
-    x = np.cross(np.where(abs(z[..., 1:2]) < 0.9, (0.0, 1.0, 0.0), (0.0, 0.0, -1.0)), z)
-    x /= np.linalg.norm(x, axis=-1, keepdims=True)
-    return np.stack([x, np.cross(z, x), z], axis=-1)
 
 
 def strip(points: Floats) -> Floats:
@@ -123,13 +126,6 @@ def strip(points: Floats) -> Floats:
 def quaternions(poses: Floats) -> Floats:
     """(n, 4) x, y, z, w of poses (n, 4, 4)."""
     return Rotation.from_matrix(poses[:, :3, :3]).as_quat() if len(poses) else np.empty((0, 4))
-
-
-def outline(scene: Scene, pose: Floats) -> Floats:
-    """(n, 3) points of a scene at a pose, to aim a camera by."""
-    each = (x.poses[:, :3, 3] if isinstance(x, Solids) else x.points for x in scene.layers.values())
-    points = np.concatenate([np.empty((0, 3)), *(points.reshape(-1, 3) for points in each)])
-    return points @ pose[:3, :3].T + pose[:3, 3]
 
 
 def bounds(points: Floats) -> Floats:

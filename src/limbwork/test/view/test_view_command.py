@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from limbwork.ankle import clamp_pose, joint_to_motor, load_ankle
+from limbwork.view import Browser, fit_scene
 
 pytestmark = pytest.mark.slow
 
@@ -109,3 +110,12 @@ def test_it_listens_on_loopback_alone_and_steps_past_a_busy_port():
 )
 def test_bad_input_is_refused_in_one_message(run_limbwork, arguments, words):
     assert words in run_limbwork("view", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(("count", "is_shown"), [(30, True), (31, False)])
+def test_a_crowd_of_names_starts_hidden(count, is_shown):
+    points = np.random.default_rng(0).normal(size=(count, 3))
+    scene = fit_scene([f"m{i}" for i in range(count)], points, points, 1.0)
+    with contextlib.closing(Browser("test", "127.0.0.1", 0)) as browser:
+        browser.show({"": (scene, np.eye(4))})
+        assert browser.switches == (True, True, True, is_shown)
