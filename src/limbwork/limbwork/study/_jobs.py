@@ -70,7 +70,7 @@ def run_job(job: Job) -> Outcome:
     return outcome
 
 
-def check_job(job: Job) -> None:
+def check_job(job: Job) -> Outcome:
     """Read a trial's raw files as its steps will, and raise what they would."""
 
     def generic(read: Callable[..., Any]) -> Callable[..., Any]:
@@ -83,6 +83,7 @@ def check_job(job: Job) -> None:
         if check := PLACES[step].check:
             with _quietly(), spelling_keys(step, job.method.stated[step.name]):
                 check(job.method.settings_for(step, job.stem, job.facts, _keeping=generic))
+    return Outcome({}, worked=True)
 
 
 def _bring_up_to_date(job: Job, step: Step, outcome: Outcome) -> None:

@@ -37,7 +37,7 @@ class Method:
             if kinds[name].kind in OUTPUTS:
                 values[name] = Path(f"{stem}_{values[name]}")
             elif isinstance(values[name], Path):
-                for key, text in facts["names"].items():
+                for key, text in facts["names"]:
                     values[name] = Path(str(values[name]).replace(f"{{{key}}}", text))
         place = PLACES[step]
         values = place.wire(

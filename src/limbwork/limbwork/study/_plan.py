@@ -15,6 +15,8 @@ from limbwork.study._method import Method, located, read_method
 from limbwork.study._participants import Table, column_key, read_table
 
 _MOST_PROBLEMS_LISTED = 20
+_SAME_NAME = "would have the same name; add a {name} to `trials` that tells them apart"
+_SAME_REACTIONS = "have the same ground reactions; use the names of `trials` there"
 _LIKELY_MASS = (1 / 25, 6)  # times the generic model's: an infant fits, grams do not
 
 
@@ -64,14 +66,11 @@ class Study:
         lines = [f"model {self._method.model}, results in {self.output}"]
         for person in self._participants:
             mass = f"{person.mass:g} kg" if person.mass else "the model as it is"
-            lines.append(
-                f"{person.name}: {mass}" + f", static {person.static}" * bool(person.static)
-            )
+            static = f", static {person.static}" if person.static else ""
+            lines.append(f"{person.name}: {mass}{static}")
             for trial in (each for each in self._trials if each.participant == person):
-                reactions = trial.reactions or "NO ground reactions found" * trial.lacks_reactions
-                lines.append(
-                    f"  {trial.name}: {trial.markers}" + f" + {reactions}" * bool(reactions)
-                )
+                loads = trial.reactions or "NO ground reactions found" * trial.lacks_reactions
+                lines.append(f"  {trial.name}: {trial.markers}" + f" + {loads}" * bool(loads))
         lines.append(f"{len(self._trials)} trials of {len(self._participants)} participants")
         return self._method.short("\n".join(lines))
 
@@ -89,11 +88,9 @@ def load_study(path: PathLike) -> Study:
         method, model = read_method(path, file)
         matcher = _Matcher(path, file, model.total_mass)
     trials = matcher.trials()
-    inputs += [
-        x for values in method.settings.values() for x in values.values() if isinstance(x, Path)
-    ]
-    inputs += [trial.markers for trial in trials]
-    inputs += [each for t in trials for each in (t.reactions, t.participant.static) if each]
+    named = [value for values in method.settings.values() for value in values.values()]
+    named += [each for t in trials for each in (t.markers, t.reactions, t.participant.static)]
+    inputs += [each for each in named if isinstance(each, Path)]
     output = matcher.output.resolve()
     if inside := next((each for each in inputs if each.resolve().is_relative_to(output)), None):
         raise FileError(path, f"the input {inside} lies in this folder; name another", "output")
@@ -131,14 +128,9 @@ class _Matcher:
             raise FileError(self.path, problem, "trials")
         return key
 
-    def _find(
-        self, pattern: str, known: dict[str, str] | None = None
-    ) -> dict[Path, dict[str, str]]:
-        return {
-            path: values
-            for path, values in _patterns.find(self.folder, pattern, known).items()
-            if path not in self.excluded
-        }
+    def _find(self, pattern: str, known: dict[str, str]) -> dict[Path, dict[str, str]]:
+        found = _patterns.find(self.folder, pattern, known)
+        return {path: values for path, values in found.items() if path not in self.excluded}
 
     def _one(self, setting: str, pattern: str, known: dict[str, str]) -> Path | None:
         found = list(self._find(pattern, known))
@@ -173,15 +165,13 @@ class _Matcher:
         """Refuse a name that would leave the folder of results, or that the study itself uses."""
         if name in (".", "..", OUTDATED) or name.startswith(SCRATCH_PREFIX):
             where = ", ".join(f"{{{key}}} is '{value}'" for key, value in values.items())
-            problem = (
-                f"'{name}' can't name a folder of results ({where}); rename or exclude the file"
-            )
+            problem = f"'{name}' can't name a folder of results ({where}); rename or exclude it"
             raise FileError(self.path, problem, "trials")
         return name
 
     def trials(self) -> tuple[Trial, ...]:
         by_key = collections.defaultdict(list)
-        for markers, values in self._find(self.file.trials).items():
+        for markers, values in self._find(self.file.trials, {}).items():
             by_key[tuple((name, values[name]) for name in self.key)].append((markers, values))
         if self.file.mass and len(by_key) > 1:
             problem = f"there are {len(by_key)} participants; name a table under `participants`"
@@ -213,17 +203,8 @@ class _Matcher:
         problems = []
         owners: dict[object, Trial] = {}
         for trial in trials:
-            folder = str(trial.stem).casefold()
-            for shared, remedy in (
-                (
-                    folder,
-                    "would have the same name; add a {name} to `trials` that tells them apart",
-                ),
-                (
-                    trial.reactions,
-                    "have the same ground reactions; use the names of `trials` there",
-                ),
-            ):
+            remedies = {str(trial.stem).casefold(): _SAME_NAME, trial.reactions: _SAME_REACTIONS}
+            for shared, remedy in remedies.items():
                 if shared and (other := owners.setdefault(shared, trial)) is not trial:
                     problems.append(f"{self.path}: {other.markers} and {trial.markers} {remedy}")
         folders: dict[Path, Participant] = {}

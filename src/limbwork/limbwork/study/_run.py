@@ -1,7 +1,9 @@
 """Running a study: check every input, take each participant and trial through its steps, sum up."""
 
+import contextlib
+import functools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from tqdm import tqdm
@@ -38,20 +40,18 @@ def run_study(
     study = study if isinstance(study, Study) else load_study(study)
     if jobs is not None and (scheduler or jobs < 1):
         raise LimbworkError("jobs counts local processes; give 1 or more, and no scheduler with it")
-    if dry_run:
-        with open_workers(jobs, scheduler) as workers:
-            failures = _Run(study, workers, progress).check()
-        outcomes = [Outcome({}, worked=True, failure=each) for each in failures]
-        return StudyResult(_rows(study, outcomes))
     summary, page = study.output / "summary.csv", study.output / "report.html"
-    with sole_use(study.output):
+    with contextlib.nullcontext() if dry_run else sole_use(study.output):
         with open_workers(jobs, scheduler) as workers:
-            run = _Run(study, workers, progress)
-            if unreadable := sum(map(bool, run.check())):
-                count = f"{unreadable} of {len(study._trials)} trials"
+            run = functools.partial(_run_all, workers, progress)
+            outcomes = _check(study, run)
+            if dry_run:
+                return StudyResult(_rows(study, outcomes))
+            if unreadable := sum(bool(each.failure) for each in outcomes):
+                count = f"{unreadable} of {len(outcomes)} trials"
                 logging.getLogger("limbwork").info("%s can't be read, and will fail", count)
             set_aside(study.output, [summary, page])  # they would pass for the end of this run
-            outcomes = run.process()
+            outcomes = _process(study, run)
         rows = _rows(study, outcomes)
         if report:
             write_report(page, study, rows, [each.facts for each in outcomes])
@@ -60,59 +60,49 @@ def run_study(
     return StudyResult(rows, summary, page if report else None)
 
 
-class _Run:
-    def __init__(self, study: Study, workers: Workers, progress: bool) -> None:
-        self.study, self.method, self.workers, self.progress = (
-            study,
-            study._method,
-            workers,
-            progress,
-        )
+def _run_all(workers: Workers, progress: bool, label: str, task: Any, jobs: list[Job]) -> list[Any]:
+    shown = tqdm(workers.map(task, jobs), label, len(jobs), disable=None if progress else True)
+    results = (result for _, result in sorted(shown, key=lambda each: each[0]))
+    return [Outcome({}, failure=x) if isinstance(x, Failure) else x for x in results]
 
-    def check(self) -> list[Failure | None]:
-        """For each trial, why its inputs can't be used."""
-        facts = {person: self._facts(person) for person in self.study._participants}
-        for step in self.method.steps(per_participant=True)[:1]:
-            for person, known in facts.items():  # the markers that its model will have
-                known["marker_set"] = self.method.settings_for(
-                    step, person.stem, known
-                ).merged.marker_set
-        jobs = [self._job(trial, Outcome(facts[trial.participant])) for trial in self.study._trials]
-        return self._map("checking", check_job, jobs)
 
-    def process(self) -> list[Outcome]:
-        """Each trial's outcome, with its participant's warnings."""
-        people = self.study._participants
-        jobs = [Job(self.method, person.stem, self._facts(person), True) for person in people]
-        earlier = dict(zip(people, self._outcomes("participants", jobs), strict=True))
-        trials = self.study._trials
-        outcomes = self._outcomes("trials", [self._job(t, earlier[t.participant]) for t in trials])
-        for trial, outcome in zip(trials, outcomes, strict=True):
-            for step, each in earlier[trial.participant].warnings:
-                outcome.warnings.append((step, each | {"message": f"scaling: {each['message']}"}))
-            if trial.lacks_reactions:
-                code = "loads-not-found"
-                outcome.warnings.append(("id", {"code": code, "message": CODES[code].gist}))
-        return outcomes
+def _check(study: Study, run: Callable[..., list[Outcome]]) -> list[Outcome]:
+    """Read each trial's files, beside the markers that its participant's model will have."""
+    people = {person: _person_job(study, person) for person in study._participants}
+    for step in study._method.steps(per_participant=True)[:1]:
+        for job in people.values():
+            settings = job.method.settings_for(step, job.stem, job.facts)
+            job.facts["marker_set"] = settings.merged.marker_set
+    jobs = [_trial_job(study, x, Outcome(people[x.participant].facts)) for x in study._trials]
+    return run("checking", check_job, jobs)
 
-    def _facts(self, person: Participant) -> dict[str, Any]:
-        own = {"participant": person.name, "mass": person.mass, "static": person.static}
-        return own | {"model": self.method.model, "names": dict(person.names)}
 
-    def _job(self, trial: Trial, person: Outcome) -> Job:
-        own = {"markers": trial.markers, "reactions": trial.reactions, "names": dict(trial.names)}
-        failed = person.failure
-        blocked = failed and Failure(f"scaling failed: {failed.reason}", failed.passing)
-        return Job(self.method, trial.stem, person.facts | own, blocked=blocked)
+def _process(study: Study, run: Callable[..., list[Outcome]]) -> list[Outcome]:
+    """Each trial's outcome, with its participant's warnings."""
+    jobs = [_person_job(study, person) for person in study._participants]
+    people = dict(zip(study._participants, run("participants", run_job, jobs), strict=True))
+    jobs = [_trial_job(study, trial, people[trial.participant]) for trial in study._trials]
+    outcomes = run("trials", run_job, jobs)
+    for trial, outcome in zip(study._trials, outcomes, strict=True):
+        for step, each in people[trial.participant].warnings:
+            outcome.warnings.append((step, each | {"message": f"scaling: {each['message']}"}))
+        if trial.lacks_reactions:
+            code = "loads-not-found"
+            outcome.warnings.append(("id", {"code": code, "message": CODES[code].gist}))
+    return outcomes
 
-    def _outcomes(self, label: str, jobs: list[Job]) -> list[Outcome]:
-        results = self._map(label, run_job, jobs)
-        return [Outcome({}, failure=x) if isinstance(x, Failure) else x for x in results]
 
-    def _map(self, label: str, task: Callable[[Job], Any], jobs: Sequence[Job]) -> list[Any]:
-        results = self.workers.map(task, jobs)
-        by_index = dict(tqdm(results, label, len(jobs), disable=None if self.progress else True))
-        return [by_index[index] for index in range(len(jobs))]
+def _person_job(study: Study, person: Participant) -> Job:
+    own = {"participant": person.name, "mass": person.mass, "static": person.static}
+    facts = own | {"model": study._method.model, "names": person.names}
+    return Job(study._method, person.stem, facts, per_participant=True)
+
+
+def _trial_job(study: Study, trial: Trial, person: Outcome) -> Job:
+    own = {"markers": trial.markers, "reactions": trial.reactions, "names": trial.names}
+    failed = person.failure
+    blocked = failed and Failure(f"scaling failed: {failed.reason}", failed.passing)
+    return Job(study._method, trial.stem, person.facts | own, blocked=blocked)
 
 
 def _rows(study: Study, outcomes: list[Outcome]) -> tuple[TrialResult, ...]:
