@@ -1,8 +1,7 @@
-"""Running a study: check every input, take each participant and trial through its steps, sum up."""
+"""Running a study: take each participant and trial through its steps, sum up."""
 
 import contextlib
 import functools
-import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -44,12 +43,8 @@ def run_study(
     with contextlib.nullcontext() if dry_run else sole_use(study.output):
         with open_workers(jobs, scheduler) as workers:
             run = functools.partial(_run_all, workers, progress)
-            outcomes = _check(study, run)
             if dry_run:
-                return StudyResult(_rows(study, outcomes))
-            if unreadable := sum(bool(each.failure) for each in outcomes):
-                count = f"{unreadable} of {len(outcomes)} trials"
-                logging.getLogger("limbwork").info("%s can't be read, and will fail", count)
+                return StudyResult(_rows(study, _check(study, run)))
             set_aside(study.output, [summary, page])  # they would pass for the end of this run
             outcomes = _process(study, run)
         rows = _rows(study, outcomes)
@@ -61,9 +56,12 @@ def run_study(
 
 
 def _run_all(workers: Workers, progress: bool, label: str, task: Any, jobs: list[Job]) -> list[Any]:
-    shown = tqdm(workers.map(task, jobs), label, len(jobs), disable=None if progress else True)
-    results = (result for _, result in sorted(shown, key=lambda each: each[0]))
-    return [Outcome({}, failure=x) if isinstance(x, Failure) else x for x in results]
+    outcomes, hidden = {}, None if progress else True
+    for index, result in (bar := tqdm(workers.map(task, jobs), label, len(jobs), disable=hidden)):
+        outcomes[index] = Outcome({}, failure=result) if isinstance(result, Failure) else result
+        if failure := outcomes[index].failure:
+            bar.set_postfix_str(f"failed: {jobs[index].method.short(failure.reason)}")
+    return [outcomes[index] for index in range(len(jobs))]
 
 
 def _check(study: Study, run: Callable[..., list[Outcome]]) -> list[Outcome]:

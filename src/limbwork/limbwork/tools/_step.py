@@ -43,7 +43,7 @@ class InStudy(NamedTuple):
         prepare: From the settings in the file and the study's own values, those for every trial.
             It runs once, before any work, and refuses what can't be right.
         wire: Changes one trial's settings further, from its facts.
-        check: Reads a trial's raw files as the step will, for an early word of what is wrong.
+        check: Reads a trial's raw files as the step will, for a dry run.
         section: The key that holds its settings, if not its name. They then stand nowhere else.
     """
 
