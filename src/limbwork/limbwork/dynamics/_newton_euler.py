@@ -10,7 +10,8 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork._kernels import Block, Vector, blocks, borrowing, kernel, la
-from limbwork.model import FREE, SLIDE, TURN, Records, follow_curve
+from limbwork.kinematics import follow_curve
+from limbwork.model import FREE, SLIDE, TURN, Records
 
 _LANES = 4
 # The slots of a joint's working memory; vectors take three.

@@ -9,7 +9,16 @@ from limbwork.kinematics._forward import (
     marker_jacobians,
     marker_positions,
 )
-from limbwork.kinematics._kernels import PLACE, dof_axis, locate, orient, place_joint, place_joints
+from limbwork.kinematics._kernels import (
+    PLACE,
+    dof_axis,
+    drive,
+    follow_curve,
+    locate,
+    orient,
+    place_joint,
+    place_joints,
+)
 from limbwork.kinematics._speeds import convert_gimbal_columns, speeds_from_rates, to_gimbal_rates
 
 __all__ = [

@@ -15,7 +15,17 @@ from limbwork.model._parts import (
     Role,
     free_joint,
 )
-from limbwork.model._records import BALL, FRAME, FREE, SLIDE, TURN, Records, drive, follow_curve
+from limbwork.model._records import (
+    BALL,
+    FRAME,
+    FREE,
+    GOES_ON,
+    PIECE_START,
+    SLIDE,
+    STAGE_END,
+    TURN,
+    Records,
+)
 from limbwork.model._tree import axis_frame, build_tree, depth_first, rigid_pose
 
 __all__ = [

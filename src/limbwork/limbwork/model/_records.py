@@ -6,13 +6,8 @@ comes before its children and a subtree is one run of rows. A joint's frame is i
 for its axis. Whatever is welded has been merged into the joint that carries it.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
-
-from limbwork._core import Floats
-from limbwork._kernels import borrowing
 
 Records = NDArray[np.void]
 
@@ -43,35 +38,3 @@ FRAME = np.dtype([("joint", "i8"), ("rotation", "f8", (3, 3)), ("position", "f8"
 # A row of `curves` is a piece of a `Function` stage. Ahead of it stand the row just past the stage,
 # and 1 if another stage starts there.
 STAGE_END, GOES_ON, PIECE_START = range(3)
-
-
-@borrowing
-def drive(joint: Any, curves: Floats, x: float) -> tuple[float, float, float]:
-    """A turn's angle or a slide's length at the coordinate value ``x``, and two derivatives."""
-    if joint["curve"] < 0:
-        return joint["slope"] * x + joint["intercept"], joint["slope"], 0.0
-    return follow_curve(curves, joint["curve"], x)
-
-
-@borrowing
-def follow_curve(curves: Floats, row: int, x: float) -> tuple[float, float, float]:
-    """The value and first two derivatives of the function that starts at ``row``."""
-    slope, curvature = 1.0, 0.0
-    while True:
-        end = above = int(curves[row, STAGE_END])
-        while above - row > 1:
-            middle = (row + above) >> 1
-            if curves[middle, PIECE_START] <= x:
-                row = middle
-            else:
-                above = middle
-        distance = x - curves[row, PIECE_START]
-        x = first = second = 0.0
-        for column in range(curves.shape[1] - 1, PIECE_START, -1):
-            second = second * distance + 2.0 * first
-            first = first * distance + x
-            x = x * distance + curves[row, column]
-        slope, curvature = first * slope, second * slope * slope + first * curvature
-        if curves[row, GOES_ON] == 0.0:
-            return x, slope, curvature
-        row = end

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import limbwork
@@ -19,7 +18,6 @@ from limbwork.tools._settings import (
 from limbwork.tools._step import Result, Step
 
 
-@dataclass(frozen=True, kw_only=True)
 class ConvertSettings(AnyReading):
     """The result is the `Series` that was read."""
 

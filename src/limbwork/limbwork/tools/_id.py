@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,7 +41,6 @@ _Method = Annotated[Any, kinds.choice("spline", "central", "savgol", "butterwort
 _Parts = Annotated[Any, kinds.choice(*_PARTS, "all", collect=tuple)]
 
 
-@dataclass(frozen=True, kw_only=True)
 class IdSettings(SetupReading, ModelReading, MotionReading):
     """The result is a `JointForces`. A setup or loads may be data; ``filter`` takes a `Filter`."""
 

@@ -6,7 +6,7 @@ import functools
 import logging
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,7 +30,6 @@ _Number = Annotated[float | None, kinds.number()]
 _PerCoordinate = Annotated[Any, kinds.pairs("COORDINATE=X", float)]
 
 
-@dataclass(frozen=True, kw_only=True)
 class IkSettings(SetupReading, ModelReading, TrialReading):
     """The result is a `Tracking`. A setup or tasks may be data; a weight of None ignores."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +16,6 @@ _Seconds = Annotated[float, kinds.number("SECONDS", min=0)]
 _List = Annotated[Any, kinds.parsed("A,B,...", lambda x: x and [*map(str.strip, x.split(","))])]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Reading(Settings):
     """For any recording."""
 
@@ -32,7 +31,6 @@ class Reading(Settings):
         return {name: getattr(self, name) for name in names} | dict(self._reader_keywords)
 
 
-@dataclass(frozen=True, kw_only=True)
 class MarkerReading(Reading):
     """For markers."""
 
@@ -41,21 +39,18 @@ class MarkerReading(Reading):
     keep_zeros: Switch = setting("Take (0, 0, 0) for a position, not for a hidden marker.", False)
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrialReading(MarkerReading):
     """For markers that go with a model."""
 
     up_axis: kinds.Axis = setting("The markers' axis that points up; auto detects it.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class MotionReading(Reading):
     """For coordinates."""
 
     degrees: Either = setting("The input's unit of angle.", flag="--in-degrees/--in-radians")
 
 
-@dataclass(frozen=True, kw_only=True)
 class AnyReading(MarkerReading, MotionReading):
     """For a file of either kind."""
 
@@ -63,7 +58,6 @@ class AnyReading(MarkerReading, MotionReading):
     kind: Annotated[Any, kinds.choice("markers", "motion")] = setting("What to take the file for.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ModelReading(Settings):
     """For a model of any format."""
 
@@ -75,7 +69,6 @@ class ModelReading(Settings):
         return self._keeping(formats.load_model)(path, floating_base=self.floating_base)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SetupReading(Settings):
     """For a tool that OpenSim has too."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,7 +42,6 @@ _Factors = Annotated[Any, kinds.pairs("BODY=F or BODY=X,Y,Z", _parse_factors)]
 _Order = Annotated[Any, kinds.choice("measurements", "manualScale", collect=tuple)]
 
 
-@dataclass(frozen=True, kw_only=True)
 class ScaleSettings(SetupReading, TrialReading):
     """The result is a `Scaling`. A setup may be data."""
 

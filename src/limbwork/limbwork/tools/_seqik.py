@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any
 
 import click
@@ -36,7 +36,6 @@ _Renaming = Annotated[Any, kinds.parsed("KEYPOINT=MARKER", _parse_map, dict)]
 _Trunk = Annotated[Any, kinds.Kind(click.Tuple([str, str, str, _SIDES]), "LEFT RIGHT THIRD SIDE")]
 
 
-@dataclass(frozen=True, kw_only=True)
 class SeqikSettings(MarkerReading):
     """The result is a `Fit`."""
 

@@ -130,9 +130,9 @@ def setting(help: str, default: Any = None, *, flag: str = "", tag: str = "") ->
     return field(default=default, metadata={"help": help, "flag": flag, "tag": tag})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Settings:
-    """Base of a tool's settings. A field that is no `setting` is for Python alone."""
+    """Base of a tool's settings, each a dataclass. A plain field is for Python alone."""
 
     accept: _Codes = setting("Give no warning that has this code.", ())
     progress: bool = False
@@ -140,6 +140,9 @@ class Settings:
     _keeping: Callable[[Any], Any] = field(default=lambda read: read, repr=False)
     # Keywords that are no setting go to the reader, which has some that only Python can give.
     _reader_keywords: Mapping[str, Any] = field(default_factory=dict)
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
 
     def given(self, *names: str, **renamed: str) -> dict[str, Any]:
         """Those of the named settings that are set, under their names in a setup."""

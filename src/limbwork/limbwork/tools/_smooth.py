@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from limbwork.tools import _settings as kinds
@@ -23,7 +22,6 @@ _Method = Annotated[Any, kinds.choice("butterworth", "savgol", "none")]
 _Cutoff = Annotated[float | None, kinds.number("HZ", min=0, min_open=True)]
 
 
-@dataclass(frozen=True, kw_only=True)
 class SmoothSettings(MotionReading):
     """The result is the `Series` that was written."""
 
@@ -84,7 +82,7 @@ def _describe(smoothed: filters.Smoothed) -> list[str]:
 
 
 def _prepare(keys: Values, _: Values) -> Values:
-    return keys | {"filter": SmoothSettings(source="", output="", **keys).chosen_filter}
+    return keys | {"filter": SmoothSettings(**{"source": "", "output": "", **keys}).chosen_filter}
 
 
 _TAKES = {"source": "motion", "model": "model"}

@@ -9,7 +9,7 @@ from typing import Any
 
 from limbwork._core import Floats
 from limbwork._kernels import add, kernel, put_vector, routine, vector
-from limbwork.model import drive
+from limbwork.kinematics import drive
 from limbwork.tracking._layout import BODY_TRY, CURRENT, GOOD, PREVIOUS, REFERENCE, Fit, copy
 from limbwork.tracking._markers import cost_of, is_spike, marker_levels, observe
 from limbwork.tracking._newton import descend

@@ -11,8 +11,7 @@ from typing import Any
 
 from limbwork._core import Floats
 from limbwork._kernels import add, cross, dot, formula, put_vector, routine, scale, subtract, vector
-from limbwork.kinematics import locate, place_joint
-from limbwork.model import drive
+from limbwork.kinematics import drive, locate, place_joint
 from limbwork.tracking._layout import MOMENTS, Fit, add_curvature, span
 
 # Columns of `Fit.moments`: Σ w, Σ w p, Σ w (p - y), Σ w p × (p - y), Σ w p·p and Σ w p yᵀ.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from limbwork._core import Floats
 from limbwork._kernels import formula, routine
-from limbwork.model import drive
+from limbwork.kinematics import drive
 from limbwork.tracking._layout import Fit, add_curvature, span
 from limbwork.tracking._markers import marker_cost, marker_derivatives
 

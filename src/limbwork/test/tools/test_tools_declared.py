@@ -81,6 +81,12 @@ def test_help_loads_neither_numpy_nor_numba():
     assert "--steadiness" in done.stdout and not re.search("numpy|numba|pydantic", done.stderr)
 
 
+def test_reading_files_loads_no_compiler():
+    command = [sys.executable, "-X", "importtime", "-c", "import limbwork.formats"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
+    assert "limbwork.model" in done.stderr and "numba" not in done.stderr
+
+
 def test_a_released_function_is_the_tools_own_and_goes_to_a_worker():
     assert pickle.loads(pickle.dumps(limbwork.tracking.run_ik)) is tools.run_ik
 
