@@ -22,7 +22,7 @@ from limbwork.tools import STEPS
 __all__ = ["main"]
 
 _BAD_INPUT = 2
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
