@@ -22,7 +22,6 @@ from limbwork.tools import STEPS
 __all__ = ["main"]
 
 _BAD_INPUT = 2
-_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -47,7 +46,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command and exit: 0 on success, 2 for bad input, 1 when some trials failed."""
     if arguments is None:  # the process is ours
         # Importing numba makes some 200,000 objects that never die: don't keep searching them.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        # A study is long, and its memory counts for more than its start.
+        gc.set_threshold(100_000 if sys.argv[1:2] == ["run"] else 300_000)
         atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("limbwork").setLevel(logging.INFO)

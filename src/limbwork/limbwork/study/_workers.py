@@ -4,7 +4,6 @@ import collections
 import concurrent.futures as futures
 import contextlib
 import contextvars
-import gc
 import multiprocessing
 import os
 import signal
@@ -20,7 +19,6 @@ from limbwork._core import import_extra, usable_cores
 from limbwork.errors import LimbworkError, WriteError
 
 _CONNECT_SECONDS = 15
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # Warnings are caught for a whole process, so a worker's threads must take turns.
 _one_at_a_time = threading.Lock()
 
@@ -73,8 +71,6 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    gc.freeze()  # what it inherits lives on, so its own garbage is cheap to collect often
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()
 
