@@ -22,10 +22,12 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Header
 
 from limbwork.errors import LimbworkError, as_flag, spelling_options, unknown_name
 from limbwork_ros._parameters import Rule
 from limbwork_ros._start import on_stop_signals
+from limbwork_ros._time import NodeTime
 
 T = TypeVar("T")
 
@@ -53,7 +55,11 @@ class LimbNode(Node):
         super().__init__(name)
         self.finished = False  # set it to end the process with status 0
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self._settable: dict[str, tuple[Rule, Callable[[Any], None]]] = {}
+        self._time = NodeTime(self)
+        self._time.follow(self.get_parameter("use_sim_time").value is True)
+        self._settable: dict[str, tuple[Rule, Callable[[Any], None]]] = {
+            "use_sim_time": (Rule("use_sim_time", bool, False), self._time.follow)
+        }
         self._fault_counts: Counter[str] = Counter()
         self._recent_faults: dict[str, tuple[float, bytes, str]] = {}
         self._fault_logged_at: dict[str, float] = {}
@@ -160,6 +166,19 @@ class LimbNode(Node):
             return response
 
         return self.create_service(kind, name, respond)
+
+    def now(self) -> float:
+        """Seconds for timeouts and ages: steady time, or the simulator's under `use_sim_time`.
+
+        It never runs backwards: a simulator's reset is a leap ahead, which makes held data stale.
+        """
+        return self._time.seconds()
+
+    def stamped(self, header: Any) -> Any:
+        """``header``, or if its stamp is zero, a copy with the time of the node's clock."""
+        if header.stamp.sec or header.stamp.nanosec:
+            return header
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id=header.frame_id)
 
     def every(self, period: float, callback: Callable[[], object]) -> Any:
         """Call back every ``period`` seconds of steady time, which no paused /clock stops."""
