@@ -42,6 +42,7 @@ CODES = {
     "shapes-missing": Kind("some shapes can't be drawn"),
     "skewed-frame": Kind("a frame skews or mirrors"),
     "unknown-words": Kind("unknown words were skipped"),
+    "xacro-argument-unused": Kind("a xacro file has no use for a given argument"),
     # Scaling
     "factors-unused": Kind("scale factors are not used"),
     "marker-names": Kind("OpenSim refuses some markers' names"),
@@ -68,6 +69,7 @@ CODES = {
     "targets-short": Kind("the targets' file is shorter than the trial", "coordinates"),
     "up-axis": Kind("the up axis seems wrong", "up_axis"),
     # Smoothing and inverse dynamics
+    "cannot-stand": Kind("the contacts can't hold the model still"),
     "coordinates-missing": Kind("the motion lacks coordinates"),
     "cutoff-lowered": Kind("the cutoff is not below half the rate", "cutoff"),
     "forces-not-modelled": Kind("forces of the model are not modelled", "exclude"),

@@ -1,5 +1,6 @@
 """Rigid-body dynamics of a `Model`, in SI units. Array arguments take any leading axes."""
 
+from limbwork.dynamics._contacts import Contact
 from limbwork.dynamics._equations import (
     forward_dynamics,
     gravity_forces,
@@ -8,6 +9,7 @@ from limbwork.dynamics._equations import (
     nonlinear_effects,
 )
 from limbwork.dynamics._loads import Load
+from limbwork.dynamics._stance import Stance, gravity_compensation
 from limbwork.dynamics._trajectory import (
     TorqueStream,
     Trajectory,
@@ -16,10 +18,13 @@ from limbwork.dynamics._trajectory import (
 )
 
 __all__ = [
+    "Contact",
     "Load",
+    "Stance",
     "TorqueStream",
     "Trajectory",
     "forward_dynamics",
+    "gravity_compensation",
     "gravity_forces",
     "inverse_dynamics",
     "inverse_dynamics_trajectory",

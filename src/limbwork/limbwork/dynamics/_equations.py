@@ -13,6 +13,7 @@ from limbwork._kernels import kernel
 from limbwork.dynamics._inertia import fill_mass_matrices, solve_in_place
 from limbwork.dynamics._loads import Loads, as_list, load_arguments, subtract_loads
 from limbwork.dynamics._newton_euler import fill_torques
+from limbwork.dynamics._rotors import add_rotor_inertias, add_rotor_torques
 from limbwork.errors import LimbworkError
 from limbwork.kinematics import as_rows, convert_gimbal_columns, run, to_gimbal_rates
 from limbwork.model import Model, Records
@@ -31,7 +32,8 @@ def inverse_dynamics(
 ) -> Floats:
     """The joint forces, (..., dofs) in N·m and N, that a motion needs.
 
-    This is the open tree: for couplers and locks to count, pass ``model.reduced()``.
+    This is the open tree: for couplers and locks to count, pass ``model.reduced()``. The model's
+    armatures count.
 
     Args:
         q: (..., coordinates) in the order of ``model.coordinate_names``.
@@ -53,6 +55,8 @@ def inverse_dynamics(
     if loads:
         subtract_loads(model, loads, q, parts, tau)
     convert_gimbal_columns(model, q, tau)
+    if model.tree.rotors is not None:
+        add_rotor_torques(model.tree.rotors, model.tree.curves, q, qd, qdd, tau)
     if damping:
         tau += qd * [each.damping for each in model.coordinates if each.dof is not None]
     return tau.reshape(*shape, dofs)
@@ -69,7 +73,7 @@ def gravity_forces(model: Model, q: ArrayLike) -> Floats:
 
 
 def mass_matrix(model: Model, q: ArrayLike) -> Floats:
-    """M, (..., dofs, dofs), with both triangles filled."""
+    """M, (..., dofs, dofs), with both triangles filled, and any armatures on its diagonal."""
     shape, (q,) = as_rows(("q", q, len(model.coordinates)))
     matrices = _mass_matrices(model, q)
     return matrices.reshape(shape + matrices.shape[1:])
@@ -82,6 +86,8 @@ def _mass_matrices(model: Model, q: Floats) -> Floats:
     if model.tree.gimbals:
         convert_gimbal_columns(model, q, matrices)
         convert_gimbal_columns(model, q, matrices.swapaxes(1, 2))
+    if model.tree.rotors is not None:
+        add_rotor_inertias(model.tree.rotors, model.tree.curves, q, matrices)
     return matrices
 
 
@@ -129,9 +135,13 @@ def _torques_of_one_state(model: Model, q: Any, qd: Any, qdd: Any) -> Floats | N
     if len(q) != len(model.coordinates):
         return None
     try:
-        return tau if _sealed()(tree.joints, tree.curves, model.gravity, q, qd, qdd, tau) else None
+        if not _sealed()(tree.joints, tree.curves, model.gravity, q, qd, qdd, tau):
+            return None
     except TypeError:
         return None
+    if tree.rotors is not None:
+        add_rotor_torques(tree.rotors, tree.curves, q[None], qd[None], qdd[None], tau[None])
+    return tau
 
 
 @functools.cache

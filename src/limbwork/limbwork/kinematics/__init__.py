@@ -5,6 +5,7 @@ from limbwork.kinematics._forward import (
     body_jacobians,
     body_poses,
     center_of_mass,
+    center_of_mass_jacobian,
     frame_index,
     marker_jacobians,
     marker_positions,
@@ -19,13 +20,17 @@ from limbwork.kinematics._kernels import (
     place_joint,
     place_joints,
 )
+from limbwork.kinematics._points import point_jacobian, point_pose
 from limbwork.kinematics._speeds import convert_gimbal_columns, speeds_from_rates, to_gimbal_rates
 
 __all__ = [
     "body_jacobians",
     "body_poses",
     "center_of_mass",
+    "center_of_mass_jacobian",
     "marker_jacobians",
     "marker_positions",
+    "point_jacobian",
+    "point_pose",
     "speeds_from_rates",
 ]

@@ -8,7 +8,12 @@ from numpy.typing import ArrayLike
 from limbwork._core import Floats
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.kinematics._batches import as_rows, run
-from limbwork.kinematics._kernels import fill_jacobians, fill_points, fill_poses
+from limbwork.kinematics._kernels import (
+    fill_jacobians,
+    fill_moment_jacobians,
+    fill_points,
+    fill_poses,
+)
 from limbwork.kinematics._speeds import convert_gimbal_columns
 from limbwork.model import FRAME, Model, Records
 
@@ -17,12 +22,12 @@ Names = str | Sequence[str] | None
 
 def marker_positions(model: Model, q: ArrayLike) -> Floats:
     """(..., markers, 3) metres in the world, in the order of ``model.marker_names``."""
-    return _evaluate(fill_points, model, model.tree.markers, q, 3)
+    return evaluate(fill_points, model, model.tree.markers, q, 3)
 
 
 def marker_jacobians(model: Model, q: ArrayLike) -> Floats:
     """(..., markers, 3, dofs): times qd, the markers' velocities in the world's axes."""
-    return _evaluate(fill_jacobians, model, model.tree.markers, q, 3, len(model.dof_names))
+    return evaluate(fill_jacobians, model, model.tree.markers, q, 3, len(model.dof_names))
 
 
 def body_poses(model: Model, q: ArrayLike, names: Names = None) -> Floats:
@@ -32,7 +37,7 @@ def body_poses(model: Model, q: ArrayLike, names: Names = None) -> Floats:
         names: Bodies (a URDF's links) or other frames; by default ``model.body_names``. One name
             alone gives (..., 4, 4).
     """
-    poses = _evaluate(fill_poses, model, _frames(model, names), q, 4, 4)
+    poses = evaluate(fill_poses, model, _frames(model, names), q, 4, 4)
     return poses[..., 0, :, :] if isinstance(names, str) else poses
 
 
@@ -41,19 +46,34 @@ def body_jacobians(model: Model, q: ArrayLike, names: Names = None) -> Floats:
 
     Both are in the world's axes. ``names`` is as for `body_poses`.
     """
-    jacobians = _evaluate(fill_jacobians, model, _frames(model, names), q, 6, len(model.dof_names))
+    jacobians = evaluate(fill_jacobians, model, _frames(model, names), q, 6, len(model.dof_names))
     return jacobians[..., 0, :, :] if isinstance(names, str) else jacobians
 
 
 def center_of_mass(model: Model, q: ArrayLike) -> Floats:
     """(..., 3) metres in the world, of all bodies, those welded to the world included."""
-    if model.total_mass == 0:
-        raise LimbworkError("the model has no mass, and so no centre of mass; give its bodies some")
+    mass = _total_mass(model)
     carriers = np.flatnonzero(model.tree.joints["mass"])
     joints, centers = model.tree.joints[carriers], np.zeros(len(carriers), FRAME)
     centers["joint"], centers["position"] = carriers, joints["moment"] / joints["mass"][:, None]
     centers.flags.writeable = False
-    return joints["mass"] / model.total_mass @ _evaluate(fill_points, model, centers, q, 3)
+    return joints["mass"] / mass @ evaluate(fill_points, model, centers, q, 3)
+
+
+def center_of_mass_jacobian(model: Model, q: ArrayLike) -> Floats:
+    """(..., 3, dofs): times qd, the velocity of `center_of_mass` in the world's axes."""
+    shape, (rows,) = as_rows(("q", q, len(model.coordinates)))
+    out = np.zeros((len(rows), 3, len(model.dof_names)))
+    run(fill_moment_jacobians, model, (), rows, out)
+    convert_gimbal_columns(model, rows, out)
+    out /= _total_mass(model)
+    return out.reshape(shape + out.shape[1:])
+
+
+def _total_mass(model: Model) -> float:
+    if model.total_mass == 0:
+        raise LimbworkError("the model has no mass, and so no centre of mass; give its bodies some")
+    return model.total_mass
 
 
 def frame_index(model: Model, name: str | None) -> int:
@@ -74,9 +94,10 @@ def _frames(model: Model, names: Names) -> Records:
     return frames
 
 
-def _evaluate(
+def evaluate(
     fill: Callable[..., None], model: Model, items: Records, q: ArrayLike, *each: int
 ) -> Floats:
+    """(..., items, *each): what the kernel ``fill`` makes of read-only `FRAME` records."""
     shape, (rows,) = as_rows(("q", q, len(model.coordinates)))
     out = np.zeros((len(rows), len(items), *each))
     run(fill, model, (items,), rows, out)

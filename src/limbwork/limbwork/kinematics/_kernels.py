@@ -142,3 +142,26 @@ def fill_jacobians(
                         if out.shape[2] == 6 and not slides:
                             out[n, p, 3 + row, joint["dof"] + k] += axis[row]
                 j = joint["parent"]
+
+
+@kernel
+def fill_moment_jacobians(joints: Records, curves: Floats, q: Floats, out: Floats) -> None:
+    """``out``: (states, 3, dofs), zero on entry; the mass times its centre's Jacobian."""
+    places = np.empty(len(joints), PLACE)
+    carried = np.empty((len(joints), 4))  # first moments about each joint's origin, then masses
+    for n in range(len(q)):
+        place_joints(joints, curves, q[n], places)
+        carried[:] = 0.0
+        for j in range(len(joints) - 1, 0, -1):
+            joint, place, parent = joints[j], places[j], joints[j]["parent"]
+            own = la.apply(la.matrix(place["rotation"]), la.vector(joint["moment"]))
+            moment, mass = la.add(la.vector(carried[j]), own), carried[j, 3] + joint["mass"]
+            for k in range(joint["dofs"]):
+                slides, axis = dof_axis(joint, place, k)
+                rate = la.scale(mass, axis) if slides else la.cross(axis, moment)
+                for row in range(3):
+                    out[n, row, joint["dof"] + k] += rate[row]
+            lever = la.subtract(la.vector(place["position"]), la.vector(places[parent]["position"]))
+            for row in range(3):
+                carried[parent, row] += moment[row] + mass * lever[row]
+            carried[parent, 3] += mass

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, as_finite, as_floats, warn
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model._frozen import Frozen, freeze
 from limbwork.model._functions import Function
 from limbwork.model._parts import Body, Coordinate, Coupler, Frame, Marker, Motion, PassedOver
@@ -94,11 +94,32 @@ class Model(Frozen):
         """(coordinates,) the default pose, as a new array."""
         return np.array([each.default for each in self.coordinates], dtype=np.float64)
 
+    def with_armature(self, armature: float | Mapping[str, float]) -> "Model":
+        """A copy with rotor inertias, in kg·m² at the joint (kg at one that slides).
+
+        Args:
+            armature: Values by the names in ``dof_names``; the other dofs keep theirs. One number
+                is for every coordinate but those of ball and free joints and those that follow
+                another.
+        """
+        if not isinstance(armature, Mapping):
+            armature = dict.fromkeys(_driven_dofs(self), armature)
+        given = {}
+        for name, value in armature.items():
+            if name not in self.dof_names:
+                raise LimbworkError(unknown_name("joint for an armature,", name, self.dof_names))
+            given[name] = float(as_finite(f"the armature of '{name}'", value))
+        coordinates = (
+            replace(each, armature=given.get(each.dof or each.name, each.armature))
+            for each in self.coordinates
+        )
+        return replace(self, coordinates=tuple(coordinates))
+
     def reduced(self) -> "Model":
         """The same mechanism in its independent coordinates, with couplers and locks folded in.
 
-        The forces at dependent coordinates pass to those that they follow. Ranges stay as they
-        are: that of a dependent coordinate does not narrow its leader's.
+        The forces and armatures at dependent coordinates pass to those that they follow. Ranges
+        stay as they are: that of a dependent coordinate does not narrow its leader's.
         """
         return self._reduced if self._sources else self
 
@@ -120,7 +141,7 @@ class Model(Frozen):
     @cached_property
     def _reduced(self) -> "Model":
         sources = self._sources
-        damping = {each.name: each.damping for each in self.coordinates}
+        free = {each.name: each for each in self.coordinates if each.name not in sources}
         for each in self.coordinates:
             leader, function = sources.get(each.name, (None, None))
             if leader is None or function is None:
@@ -128,8 +149,7 @@ class Model(Frozen):
             if each.locked:
                 text = f"'{each.name}' is locked but also follows '{leader}'; its lock is ignored"
                 warn("lock-ignored", text, coordinate=each.name, leader=leader)
-            if function.line is not None:
-                damping[leader] += each.damping * function.line[0] * function.line[0]
+            free[leader] = _with_follower(free[leader], each, function)
 
         def fold(motion: Motion) -> Motion:
             if not sources.keys() & motion.coordinates:
@@ -143,9 +163,31 @@ class Model(Frozen):
             motions = tuple(map(fold, body.motions))
             spatial = body.spatial_speeds and motions[-3:] == body.motions[-3:]
             bodies.append(replace(body, motions=motions, spatial_speeds=spatial))
-        free = (each for each in self.coordinates if each.name not in sources)
-        coordinates = tuple(replace(each, damping=damping[each.name]) for each in free)
-        return replace(self, bodies=tuple(bodies), coordinates=coordinates, couplers=())
+        return replace(self, bodies=tuple(bodies), coordinates=tuple(free.values()), couplers=())
+
+
+def _with_follower(leader: Coordinate, follower: Coordinate, function: Function) -> Coordinate:
+    """``leader``, with the damping and armature of a coordinate that is a function of it."""
+    curved = [(inertia, function.then(curve)) for inertia, curve in follower.curved_armatures]
+    square = 0.0 if function.line is None else function.line[0] * function.line[0]
+    if function.line is None and follower.armature:
+        curved.append((follower.armature, function))
+    return replace(
+        leader,
+        damping=leader.damping + follower.damping * square,
+        armature=leader.armature + follower.armature * square,
+        curved_armatures=(*leader.curved_armatures, *curved),
+    )
+
+
+def _driven_dofs(model: Model) -> list[str]:
+    """The dofs at which a robot would have motors."""
+    passive = {each.dependent for each in model.couplers}
+    for body in model.bodies:
+        for motion in body.motions:
+            if body.spatial_speeds or len(motion.coordinates) > 1:
+                passive.update(motion.coordinates)
+    return [x.dof or x.name for x in model.coordinates if x.name not in passive]
 
 
 def check_coordinate_count(count: int) -> None:

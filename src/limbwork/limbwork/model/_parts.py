@@ -28,6 +28,10 @@ class Coordinate(Frozen):
         damping: Viscous friction in N·m·s/rad or N·s/m.
         dof: The name of its entry of qd, qdd and tau. "" stands for ``name``; a quaternion's w
             has None.
+        armature: The inertia of a geared rotor as the joint feels it, which is the rotor's own
+            times the square of the gear ratio, in kg·m² (N·m·s²/rad) or kg.
+        curved_armatures: In `Model.reduced`, the armature of each coordinate that follows this one
+            along a curve, paired with that `Function`.
     """
 
     name: str
@@ -39,6 +43,8 @@ class Coordinate(Frozen):
     locked: bool = False
     damping: float = 0.0
     dof: str | None = ""
+    armature: float = 0.0
+    curved_armatures: tuple[tuple[float, Function], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,6 +34,18 @@ JOINT = np.dtype(
     align=True,
 )
 FRAME = np.dtype([("joint", "i8"), ("rotation", "f8", (3, 3)), ("position", "f8", 3)], align=True)
+# An armature. It turns by a function of one coordinate, which `drive` reads as it does a joint's.
+ROTOR = np.dtype(
+    [
+        ("coordinate", "i8"),
+        ("dof", "i8"),
+        ("curve", "i8"),
+        ("slope", "f8"),
+        ("intercept", "f8"),
+        ("inertia", "f8"),
+    ],
+    align=True,
+)
 
 # A row of `curves` is a piece of a `Function` stage. Ahead of it stand the row just past the stage,
 # and 1 if another stage starts there.

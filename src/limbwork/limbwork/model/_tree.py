@@ -12,7 +12,17 @@ from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model._frozen import freeze
 from limbwork.model._functions import Function
 from limbwork.model._parts import Body, Coordinate, Frame, Marker, Motion
-from limbwork.model._records import BALL, FRAME, FREE, JOINT, PIECE_START, SLIDE, TURN, Records
+from limbwork.model._records import (
+    BALL,
+    FRAME,
+    FREE,
+    JOINT,
+    PIECE_START,
+    ROTOR,
+    SLIDE,
+    TURN,
+    Records,
+)
 
 T = TypeVar("T")
 
@@ -29,6 +39,7 @@ class Tree(NamedTuple):
         frames: (frames + 1,) of `FRAME`, in the order of ``frame_names``; the world comes last.
         markers: (markers,) of `FRAME`, in the order of ``marker_names``.
         gimbals: For each body with ``spatial_speeds``, (2, 3): its turns' places in q and in qd.
+        rotors: (rotors,) of `ROTOR`, or None if there is no armature.
     """
 
     joints: Records
@@ -36,6 +47,7 @@ class Tree(NamedTuple):
     frames: Records
     markers: Records
     gimbals: tuple[NDArray[np.intp], ...]
+    rotors: Records | None
 
 
 def build_tree(
@@ -64,7 +76,8 @@ def build_tree(
     names = [*(body.name for body in bodies), *(frame.name for frame in frames), None]
     placed = _frame_records([places[name] for name in names])
     gimbals = tuple(builder.gimbal(body) for body in bodies if body.spatial_speeds)
-    tree = Tree(builder.joints(), builder.curves(), placed, _frame_records(points), gimbals)
+    rotors = builder.add_rotors(coordinates)
+    tree = Tree(builder.joints(), builder.curves(), placed, _frame_records(points), gimbals, rotors)
     for records in (tree.joints, tree.frames, tree.markers):
         if not all(np.isfinite(records[name]).all() for name in records.dtype.names or ()):
             raise LimbworkError("lengths or masses overflow; check their size")
@@ -148,6 +161,24 @@ class _Builder:
         self._joints["moment"][joint] += mass * center
         self._joints["inertia"][joint] += about_center + shift
         return joint, pose
+
+    def add_rotors(self, coordinates: Sequence[Coordinate]) -> Records | None:
+        """The records of all armatures, if there are any."""
+        rows = []
+        for i, each in enumerate(coordinates):
+            geared = [(each.armature, None)] if each.armature else []
+            for inertia, function in (*geared, *each.curved_armatures):
+                if not 0 <= inertia < np.inf:
+                    raise LimbworkError(
+                        f"the armature of '{each.name}' is {inertia:g}; make it finite, from 0 up"
+                    )
+                if each.dof is None:
+                    raise LimbworkError(
+                        f"'{each.name}' has no speed; give the armature to its quaternion's x, y, z"
+                    )
+                curve = -1 if function is None else self._add_curve(function)
+                rows.append((i, self._dofs[each.name], curve, 1.0, 0.0, inertia))
+        return np.array(rows, ROTOR) if rows else None
 
     def _add_motion(self, motion: Motion, parent: int, pose: Floats) -> tuple[int, Floats]:
         kind, size, dofs = look_up("motion", motion.kind, _KINDS)

@@ -81,6 +81,38 @@ def test_kinematics_agree_with_pinocchio(tree):
     assert_allclose(kinematics.center_of_mass(model, q), center[:3], atol=1e-12)
 
 
+def test_armatures_agree_with_pinocchio(tree):
+    model, peer, q, qd, qdd = tree
+    peer.armature = armature = np.random.default_rng(0).uniform(0, 2, peer.nv)
+    model = model.with_armature(dict(zip(model.dof_names, armature, strict=True)))
+    data = peer.createData()
+    tau = [pin.rnea(peer, data, *state).copy() for state in zip(q, qd, qdd, strict=True)]
+    assert_allclose(dynamics.inverse_dynamics(model, q, qd, qdd), tau, atol=1e-9)
+    assert_allclose(dynamics.inverse_dynamics(model, q[0], qd[0], qdd[0]), tau[0], atol=1e-9)
+    assert_allclose(dynamics.mass_matrix(model, q[0]), pin.crba(peer, data, q[0]), atol=1e-9)
+    assert_allclose(dynamics.forward_dynamics(model, q, qd, tau), qdd, atol=1e-8)
+
+
+def test_jacobians_of_a_point_and_of_the_centre_of_mass_agree_with_pinocchio(tree):
+    model, peer, q, _, _ = tree
+    link, point = peer.frames[peer.getFrameId("link11")], np.array([0.1, -0.2, 0.3])
+    place = link.placement * pin.SE3(np.eye(3), point)
+    tip = peer.addFrame(pin.Frame("tip", link.parentJoint, place, pin.FrameType.OP_FRAME))
+    data = peer.createData()
+    for frame, axes in ("world", pin.LOCAL_WORLD_ALIGNED), ("link11", pin.LOCAL):
+        expected = [pin.computeFrameJacobian(peer, data, pose, tip, axes) for pose in q]
+        for which in {"body": "link11"}, {"marker": "link11"}:
+            ours = kinematics.point_jacobian(model, q, **which, point=point, frame=frame)
+            assert_allclose(ours, expected, atol=1e-12)
+    pin.framesForwardKinematics(peer, data, q[0])
+    pose = kinematics.point_pose(model, q[0], "link11", point=point)
+    assert_allclose(pose, data.oMf[tip].homogeneous, atol=1e-12)
+    # Pinocchio leaves out the mass that is welded to the world.
+    share = pin.computeTotalMass(peer) / model.total_mass
+    expected = [share * pin.jacobianCenterOfMass(peer, data, pose) for pose in q]
+    assert_allclose(kinematics.center_of_mass_jacobian(model, q), expected, atol=1e-12)
+
+
 def test_torque_is_mass_times_acceleration_plus_nonlinear_effects(tree):
     model, _, q, qd, qdd = tree
     tau = dynamics.inverse_dynamics(model, q, qd, qdd)

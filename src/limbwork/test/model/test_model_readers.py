@@ -154,6 +154,24 @@ def test_xacro_with_arguments_and_an_include_from_its_package(xacro_file):
     )
     assert load_model(path).total_mass == 3
     assert load_model(path, xacro_arguments={"mass": 4}).total_mass == 8
+    with pytest.warns(LimbworkWarning, match="argument 'mas'. Did you mean 'mass'") as caught:
+        assert load_model(path, xacro_arguments="mas:=4").total_mass == 3
+    assert caught[0].message.code == "xacro-argument-unused"
+
+
+@pytest.mark.filterwarnings("error")
+def test_xacro_arguments_as_typed_on_its_command_line(xacro_file):
+    path = xacro_file("robot.xacro", """<link name="$(arg a)|$(arg b)|${xacro.arg('c')}"/>""")
+    model = load_model(path, xacro_arguments=" a:='left leg'\n b:= c:=x=y ")
+    assert model.body_names == ("left leg||x=y",)
+    for typed, reason in [
+        ("a:=1", "'b' has no value. Give b:=VALUE in a node's `xacro_args`"),
+        ("a:=1 b:=2", "'c' has no value"),
+        ("a=1", "`a=1` is not a xacro argument; write name:=value"),
+        ("a:='1", "No closing quotation"),
+    ]:
+        with pytest.raises(LimbworkError, match=reason):
+            load_model(path, xacro_arguments=typed)
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,7 @@ def _settings(coordinate: Coordinate, leader: str | None) -> tuple[str, ...]:
         "locked": coordinate.locked,
         f"follows {leader}": leader is not None,
         f"damping {coordinate.damping:g}": coordinate.damping != 0,
+        f"armature {coordinate.armature:g}": coordinate.armature != 0,
     }
     bounded = math.isfinite(coordinate.lower) or math.isfinite(coordinate.upper)
     return (

@@ -1,7 +1,6 @@
 """One way in for every model format."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from limbwork.formats.models._biomod import read_biomod
 from limbwork.formats.models._osim import read_osim
 from limbwork.formats.models._osim_component import Component
 from limbwork.formats.models._urdf import read_urdf
-from limbwork.formats.models._xacro import expand_xacro
+from limbwork.formats.models._xacro import Arguments, expand_xacro, named_arguments
 from limbwork.model import Body, Model, free_joint
 
 MODEL_SUFFIXES = (".urdf", ".xacro", ".biomod", ".osim")
@@ -23,7 +22,7 @@ def load_model(
     path: PathLike,
     *,
     floating_base: bool = False,
-    xacro_arguments: Mapping[str, object] | None = None,
+    xacro_arguments: Arguments = None,
     exact_coriolis: bool = False,
 ) -> Model:
     """Read a URDF, xacro, bioMod or osim file. Its meshes need not exist.
@@ -32,7 +31,8 @@ def load_model(
         floating_base: Set the model free of the world. q then starts with ``root_x``, ``_y``,
             ``_z`` and the quaternion ``root_qx``, ``_qy``, ``_qz``, ``_qw``; qd with the root's
             linear and angular velocity in its own axes, ``root_vx`` to ``root_wz``.
-        xacro_arguments: Values for a xacro file's ``<xacro:arg>``.
+        xacro_arguments: Values for a xacro file's ``<xacro:arg>``: a mapping, or text as typed
+            on xacro's command line, such as ``"legs:=2 name:='my robot'"``.
         exact_coriolis: OpenSim leaves out one Coriolis term where a single coordinate drives
             several turns of a joint, as in Rajagopal's knee. By default its answers are matched;
             this keeps the term, so that energy is conserved.
@@ -47,14 +47,14 @@ def parse_model(text: str, *, source: PathLike = "model", floating_base: bool = 
 
 
 def read_description(
-    path: PathLike, xacro_arguments: Mapping[str, object] | None = None
+    path: PathLike, xacro_arguments: Arguments = None
 ) -> tuple[Component | str, PathLike]:
     """A file as `parse_description` gives it once xacro is expanded, and what errors call it."""
-    root = parse_description(read_text(path), path)
+    root, arguments = parse_description(read_text(path), path), named_arguments(xacro_arguments)
     if not isinstance(root, str) and (Path(path).suffix.lower() == ".xacro" or _uses_xacro(root)):
         source = f"{path} (as xacro expands it)"
-        return parse_description(expand_xacro(path, xacro_arguments or {}), source), source
-    if xacro_arguments:
+        return parse_description(expand_xacro(path, arguments), source), source
+    if arguments:
         raise FileError(path, "this is not a xacro file, and takes no xacro arguments")
     return root, path
 

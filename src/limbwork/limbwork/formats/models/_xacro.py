@@ -6,6 +6,7 @@ Run as a script, this module is that process.
 import contextlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -14,11 +15,34 @@ from pathlib import Path
 _SECONDS = 20
 _MEMORY_BYTES = 2**30
 
+Arguments = Mapping[str, object] | str | None
+
+
+def named_arguments(arguments: Arguments) -> Mapping[str, object]:
+    """xacro's arguments by name. Text is split as a shell and then xacro would split it."""
+    from limbwork.errors import LimbworkError
+
+    if not isinstance(arguments, str):
+        return arguments or {}
+    remedy = "write name:=value for each, with spaces between them and quotes around a space"
+    try:
+        words = shlex.split(arguments)
+    except ValueError as error:
+        raise LimbworkError(f"the xacro arguments `{arguments}`: {error}; {remedy}") from None
+    named = {}
+    for word in words:
+        name, sign, value = map(str.strip, word.partition(":="))
+        if not (name and sign):
+            raise LimbworkError(f"`{word}` is not a xacro argument; {remedy}")
+        named[name] = value
+    return named
+
 
 def expand_xacro(path: str | os.PathLike[str], arguments: Mapping[str, object]) -> str:
     """The URDF that a xacro file stands for. The files that it drew on are noted as inputs."""
     from limbwork._core import import_extra, note_inputs
-    from limbwork.errors import FileError
+    from limbwork.errors import FileError, unknown_name
+    from limbwork.formats._complaints import warn_in
 
     import_extra("xacro", "Reading a xacro file")
     job = [os.fspath(path), {name: str(value) for name, value in arguments.items()}, sys.path]
@@ -36,7 +60,10 @@ def expand_xacro(path: str | os.PathLike[str], arguments: Mapping[str, object]) 
         raise FileError(path, problem) from None
     if done.returncode:
         raise FileError(path, f"xacro can't expand it: {done.stderr.strip()[-600:]}")
-    urdf, included = json.loads(done.stdout)
+    urdf, included, asked = json.loads(done.stdout)
+    for name in (each for each in arguments if each not in asked):
+        problem = f"ignored: {unknown_name('xacro argument', name, asked)}"
+        warn_in(path, "xacro-argument-unused", problem, argument=name)
     note_inputs(*included)
     return str(urdf)
 
@@ -53,8 +80,38 @@ def find_package(name: str, start: Path) -> str:
     raise LookupError(f"package '{name}' was not found; source its workspace")
 
 
+class _Watched(dict[str, str]):
+    """Arguments that note which names are looked up, as xacro passes over a misspelt one."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        super().__init__(given)
+        self.asked: list[object] = []
+
+    def __contains__(self, name: object) -> bool:
+        self.asked.append(name)
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.asked.append(name)
+        return super().__getitem__(name)
+
+
+def _cause(error: Exception, arguments: _Watched) -> str:
+    if isinstance(error, RecursionError) or "recursion depth" in str(error):
+        return "its includes or macros form a loop"
+    name = arguments.asked[-1] if arguments.asked else None
+    if name and name not in arguments and str(name) in str(error):
+        return (
+            f"the argument '{name}' has no value. Give {name}:=VALUE in a node's `xacro_args` or "
+            f"in load_model's `xacro_arguments`, or declare a default ahead of its use: "
+            f'<xacro:arg name="{name}" default="VALUE"/>'
+        )
+    return str(error) or repr(error)
+
+
 def _main() -> None:
-    path, arguments, sys.path[:] = json.load(sys.stdin)
+    path, given, sys.path[:] = json.load(sys.stdin)
+    arguments = _Watched(given)
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -66,10 +123,11 @@ def _main() -> None:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             document = xacro.process_file(path, mappings=arguments)
-        json.dump([document.toxml(), xacro.all_includes], sys.stdout)
+        json.dump(
+            [document.toxml(), xacro.all_includes, sorted(map(str, {*arguments.asked}))], sys.stdout
+        )
     except Exception as error:  # noqa: BLE001 (an expression may raise anything)
-        endless = isinstance(error, RecursionError) or "recursion depth" in str(error)
-        sys.exit("its includes or macros form a loop" if endless else str(error) or repr(error))
+        sys.exit(_cause(error, arguments))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,29 @@
+"""Armatures: each adds ½·inertia·(its own speed)² to the kinetic energy, and nothing else."""
+
+from limbwork._core import Floats
+from limbwork._kernels import kernel
+from limbwork.kinematics import drive
+from limbwork.model import Records
+
+
+@kernel
+def add_rotor_torques(
+    rotors: Records, curves: Floats, q: Floats, qd: Floats, qdd: Floats, tau: Floats
+) -> None:
+    """``q``: (frames, coordinates); the others (frames, dofs)."""
+    for n in range(len(q)):
+        for r in range(len(rotors)):
+            rotor, dof = rotors[r], rotors[r]["dof"]
+            _, slope, curvature = drive(rotor, curves, q[n, rotor["coordinate"]])
+            acceleration = slope * qdd[n, dof] + curvature * qd[n, dof] * qd[n, dof]
+            tau[n, dof] += rotor["inertia"] * slope * acceleration
+
+
+@kernel
+def add_rotor_inertias(rotors: Records, curves: Floats, q: Floats, matrices: Floats) -> None:
+    """``matrices``: (frames, dofs, dofs)."""
+    for n in range(len(q)):
+        for r in range(len(rotors)):
+            rotor, dof = rotors[r], rotors[r]["dof"]
+            _, slope, _ = drive(rotor, curves, q[n, rotor["coordinate"]])
+            matrices[n, dof, dof] += rotor["inertia"] * slope * slope
