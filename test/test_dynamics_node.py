@@ -5,18 +5,22 @@ import math
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point, Vector3
+from geometry_msgs.msg import Point, Quaternion, Vector3
 from numpy.testing import assert_allclose
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 import limbwork
 from graph import ROOT
-from limbwork_interfaces.msg import Load
+from limbwork_interfaces.msg import Contact, Load
 from limbwork_interfaces.srv import (
+    CenterOfMass,
+    GravityCompensation,
     InverseDynamics,
     InverseDynamicsTrajectory,
+    Jacobian,
     MassMatrix,
     NonlinearEffects,
 )
@@ -27,6 +31,22 @@ TOY = """version 4
 segment rod rotations x mass 2 com 0 0 -0.5 endsegment
 segment cart translations z mass 3 endsegment
 """
+# Two rods of 0.5 m in a chain, with 2 kg at the end of the second.
+CHAIN = """version 4
+segment upper rotations x mass 0 endsegment
+segment lower parent upper RT 0 0 0 xyz 0 0 -0.5 rotations x mass 2 com 0 0 -0.5 endsegment
+marker tip parent lower position 0 0 -0.5 endmarker
+"""
+# 10 kg slide along y at 1 m, over two weightless feet on telescopic legs 0.4 m apart.
+TABLE = """version 4
+segment weight translations y mass 10 endsegment
+segment left RT 0 0 0 xyz 0 0.2 -0.95 translations z mass 0 endsegment
+segment right RT 0 0 0 xyz 0 -0.2 -0.95 translations z mass 0 endsegment
+"""
+
+
+def xyz(vector):
+    return [vector.x, vector.y, vector.z]
 
 
 def toy_motion(times):
@@ -81,7 +101,7 @@ def test_bad_requests_get_reasons_and_the_next_good_one_its_answer(probe, launch
     names, q = list(model.coordinate_names), [0.3] * len(model.coordinates)
     for fields, reason in [
         ({"name": ["arm_elbo"], "position": [0.0]}, "Did you mean 'arm_elbow'? Valid: "),
-        ({"name": names[1:], "position": q[1:]}, f"no position for {names[0]}"),
+        ({"name": names[1:], "position": q}, f"position has {len(q)} values"),
         ({"name": [*names, names[0]], "position": [*q, 0.0]}, "named 2 times"),
         ({}, "position has 0 values"),
         ({"position": q, "velocity": [1.0]}, "velocity has 1 values"),
@@ -187,3 +207,148 @@ def test_live_efforts_from_joints_that_come_in_separate_messages(probe, run_node
     assert len(efforts) > 40 and efforts[0].name == ["rod_RotX", "cart_TransZ"]
     times = np.array([each.header.stamp.nanosec * 1e-9 for each in efforts])
     assert_allclose([each.effort[::-1] for each in efforts], toy_motion(times)[1], atol=1e-6)
+
+
+def test_jacobians_and_the_centre_of_mass(probe, run_node):
+    run_node("dynamics", robot_description=CHAIN)
+    probe.wait_for_nodes("/dynamics")
+    bent = {"name": ["lower_RotX", "upper_RotX"], "position": [math.pi / 2, 0.0]}
+
+    def jacobian(**fields):
+        return probe.call(Jacobian, "jacobian", Jacobian.Request(**bent | fields))
+
+    expected = np.array([[0, 0], [0, 0.5], [0.5, 0.5], [1, 1], [0, 0], [0, 0]])
+    for response in jacobian(marker="tip"), jacobian(body="lower", point=Point(z=-0.5)):
+        assert response.success and response.name == bent["name"] and not response.message
+        assert_allclose(response.matrix, expected.ravel(), atol=1e-12)
+        assert_allclose(xyz(response.pose.position), [0, 0.5, -0.5], atol=1e-12)
+        turn = response.pose.orientation
+        assert_allclose([*xyz(turn), turn.w], np.sqrt([0.5, 0, 0, 0.5]), atol=1e-12)
+    own = jacobian(marker="tip", frame="lower", name=["lower_RotX"], position=[1.0])
+    assert_allclose(own.matrix, [0, 0.5, 0, 1, 0, 0], atol=1e-12)
+    assert "either a body or a marker" in jacobian().message
+    assert "Did you mean 'lower'" in jacobian(body="lowr").message
+
+    response = probe.call(CenterOfMass, "center_of_mass", CenterOfMass.Request(**bent))
+    assert response.success and response.mass == 2
+    assert_allclose(xyz(response.center), [0, 0.5, -0.5], atol=1e-12)
+    assert_allclose(response.jacobian, expected[:3].ravel(), atol=1e-12)
+
+
+@pytest.mark.parametrize("floating", [False, True])
+def test_gravity_compensation_holds_or_says_why_not(probe, run_node, floating):
+    run_node("dynamics", robot_description=TABLE, floating_base=floating)
+    probe.wait_for_nodes("/dynamics")
+    sole = [Point(x=x, y=y, z=-0.05) for x in (-0.1, 0.1) for y in (-0.05, 0.05)]
+    feet = [Contact(body=side, points=sole) for side in ("left", "right")]
+    names = ["left_TransZ", "right_TransZ", "weight_TransY"]
+
+    def stand(y, contacts, roll=0.0):
+        turn = Quaternion(x=math.sin(roll / 2), w=math.cos(roll / 2))
+        request = GravityCompensation.Request(
+            name=names, position=[0.0, 0.0, y], contacts=contacts, base_orientation=turn
+        )
+        return probe.call(GravityCompensation, "gravity_compensation", request)
+
+    both = stand(0.0, feet)
+    assert both.success and both.balance == "holds" and both.name == names
+    assert_allclose(both.effort, [-49.05, -49.05, 0], atol=1e-9)
+    one = stand(0.23, feet[:1])
+    assert_allclose(xyz(one.wrenches[0].force), [0, 0, 98.1], atol=1e-9)
+    assert_allclose(xyz(one.wrenches[0].torque), [0.03 * 98.1, 0, 0], atol=1e-9)
+    assert_allclose(xyz(one.centers_of_pressure[0]), [0, 0.03, -0.05], atol=1e-9)
+    leaning = stand(0.3, feet[:1], roll=0.1)
+    assert_allclose(leaning.effort, 98.1 * np.array([-np.cos(0.1), 0, np.sin(0.1)]), atol=1e-9)
+    assert_allclose(stand(0.0, [Contact(body="left", fixed=True)]).effort, [-98.1, 0, 0], atol=1e-9)
+
+    assert stand(0.0, feet[:1]).overhang == pytest.approx(0.15, rel=2e-3)
+    for response, balance, reason in [
+        (stand(0.0, feet[:1]), "tips", "centre of mass by 0.15 m"),
+        (stand(0.0, feet, roll=1.0), "slips", "too steep"),
+        (stand(0.0, feet, roll=3.0), "pulls", "would have to pull"),
+        (stand(0.0, feet, roll=math.nan), "", "not finite"),
+        (stand(0.0, [Contact(body="left")]), "", "Give the corners of its sole"),
+        (stand(0.0, []), "", "there is no contact"),
+    ]:
+        assert not response.success and response.balance == balance and reason in response.message
+        assert not response.effort and not response.wrenches
+
+
+def test_joints_that_are_not_named_are_held_at_their_default(probe, run_node):
+    armatures = {"armature": 0.25, "armature.lower_RotX": 1}
+    run_node("dynamics", robot_description=CHAIN, floating_base=True, **armatures)
+    probe.wait_for_nodes("/dynamics")
+    upper = {"name": ["upper_RotX"], "position": [0.5]}
+
+    response = ask(probe, **upper, velocity=[3.0], acceleration=[2.0])
+    assert response.success and response.name == ["upper_RotX"]
+    assert response.message.startswith("held still at the default: root_x")
+    assert_allclose(response.effort, [2.25 * 2 + 2 * 9.81 * math.sin(0.5)])
+    request = MassMatrix.Request(name=["lower_RotX", "root_z"], position=[0.0, 0.0])
+    assert_allclose(probe.call(MassMatrix, "mass_matrix", request).matrix, [1.5, 0, 0, 2])
+    times = np.linspace(0, 1, 20)
+    request = InverseDynamicsTrajectory.Request(
+        name=["upper_RotX"], times=times.tolist(), position=(times**2).tolist()
+    )
+    response = probe.call(InverseDynamicsTrajectory, "inverse_dynamics_trajectory", request)
+    assert_allclose(response.effort, 2.25 * 2 + 2 * 9.81 * np.sin(times**2), atol=1e-6)
+    assert "all of the quaternion" in ask(probe, name=["root_qw"], position=[1.0]).message
+
+
+def test_other_joints_as_measured_age_by_the_simulators_clock(probe, run_node):
+    settings = {"joints": ["upper_RotX"], "other_joints": "measured", "state_timeout": 0.2}
+    run_node(
+        "dynamics", robot_description=CHAIN, publish_efforts=True, use_sim_time=True, **settings
+    )
+    probe.wait_for_nodes("/dynamics")
+    efforts, clock = probe.listen(JointState, "joint_efforts"), probe.talk(Clock, "/clock")
+    states = probe.talk(JointState, "joint_states")
+
+    def tick(milliseconds):
+        now = Clock()
+        now.clock.sec, now.clock.nanosec = divmod(milliseconds * 10**6, 10**9)
+        clock.publish(now)
+        probe.spin_for(0.02)
+
+    assert "no position for lower_RotX came" in ask(probe, position=[0.0]).message
+    for step in range(1, 30):  # with no stamps
+        tick(10 * step)
+        states.publish(JointState(name=["lower_RotX"], position=[math.pi / 2]))
+        states.publish(JointState(name=["upper_RotX"], position=[0.0]))
+        probe.spin_for(0.01)
+    probe.wait_until(lambda: efforts)
+    for each in efforts:
+        assert each.name == ["upper_RotX"] and 0 < each.header.stamp.nanosec < 0.3e9
+        assert_allclose(each.effort, [9.81], atol=1e-6)
+
+    probe.spin_for(0.4)  # the simulator is paused
+    response = ask(probe, position=[0.0])
+    assert response.message == "held still as measured: lower_RotX"
+    assert_allclose(response.effort, [9.81])
+    tick(5000)
+    probe.wait_until(lambda: "in the last 0.2 s" in ask(probe, position=[0.0]).message)
+    probe.wait_until(lambda: "(1 publishers)" in probe.diagnostics["/dynamics"].message)
+
+
+def test_a_xacro_takes_arguments_and_a_subset_can_be_refused(probe, run_node, tmp_path):
+    path = tmp_path / "cart.urdf.xacro"
+    path.write_text("""<robot name="cart" xmlns:xacro="http://www.ros.org/wiki/xacro">
+      <link name="rail"/><link name="flag"/><link name="cart"><inertial>
+        <mass value="$(arg mass)"/><inertia ixx="1" iyy="1" izz="1"/></inertial></link>
+      <joint name="$(arg joint)" type="prismatic">
+        <parent link="rail"/><child link="cart"/><axis xyz="0 0 1"/></joint>
+      <joint name="wave" type="continuous"><parent link="cart"/><child link="flag"/></joint>
+    </robot>""")
+    typed = {"model": path, "xacro_args": "mass:=3 joint:=lift"}
+    for settings, reason in [
+        ({"xacro_args": "mass:=3"}, "Give joint:=VALUE in a node's `xacro_args`"),
+        ({"joints": ["lfit"]}, "parameter 'joints': unknown joint 'lfit'"),
+        ({"armature.lfit": 0.1}, "armature, 'lfit'. Did you mean 'lift'"),
+    ]:
+        node = run_node("dynamics", **typed | settings)
+        assert node.wait() == 2 and reason in node.log and "Traceback" not in node.log
+
+    run_node("dynamics", **typed, other_joints="refuse")
+    probe.wait_for_nodes("/dynamics")
+    assert_allclose(ask(probe, position=[0.0, 0.0]).effort, [3 * 9.81, 0])
+    assert "no position for wave" in ask(probe, name=["lift"], position=[0.0]).message
