@@ -7,7 +7,7 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.ankle._functions import clamp_pose, jacobian
-from limbwork.ankle._leg import Leg, as_leg
+from limbwork.ankle._leg import Leg, Point, as_leg, is_roll_first, is_sideways
 from limbwork.ankle._linkage import linkage
 from limbwork.ankle._map import AnkleMap
 from limbwork.ankle._status import Status
@@ -84,14 +84,27 @@ def _check_neutral(leg: Leg, findings: dict[str, str], problems: list[str]) -> N
             )
     ratios = jacobian(leg, 0.0, 0.0)
     findings["transmission ratio"] = f"pitch: {_both(ratios[:, 0])}; roll: {_both(ratios[:, 1])}"
-    toe = "lowers" if leg.pitch_axis[1] > 0 else "lifts"
-    side = "left" if leg.roll_axis[0] > 0 else "right"
-    findings["signs"] = f"+pitch {toe} the toe; +roll lifts the foot's {side} edge"
+    findings["signs"] = f"+pitch {_effect(leg.pitch_axis)}; +roll {_effect(leg.roll_axis)}"
+    if is_roll_first(leg):
+        findings["joint order"] = (
+            "roll first: what is called pitch here, and in the file's keys, is your roll joint, "
+            "so it comes first in every pose and in joint_names"
+        )
     if neutral.condition > _WORST_NEUTRAL_CONDITION:
         problems.append(
             f"the condition number at neutral is {neutral.condition:.3g}, so the motors can hardly "
             "move or hold the foot in one direction; check foot_anchor and shaft_axis"
         )
+
+
+def _effect(axis: Point) -> str:
+    """What a positive turn about an axis does to the foot."""
+    x, y, z = axis
+    if is_sideways(axis):
+        return f"{'lowers' if y > 0 else 'lifts'} the toe"
+    if abs(x) >= abs(z):
+        return f"lifts the foot's {'left' if x > 0 else 'right'} edge"
+    return f"turns the toe to the {'left' if z > 0 else 'right'}"
 
 
 def _check_envelope(leg: Leg, findings: dict[str, str], problems: list[str]) -> None:
@@ -154,8 +167,10 @@ def compare_sides(left: Leg, right: Leg) -> str:
     """Say how each right motor's turn relates to the left's at the mirrored pose."""
     pitch, roll = workspace(left).reshape(2, -1)
     # Mirroring keeps a turn about y and reverses one about x, whichever way the axes point.
-    pitch_sign = 1 if left.pitch_axis[1] * right.pitch_axis[1] >= 0 else -1
-    roll_sign = -1 if left.roll_axis[0] * right.roll_axis[0] >= 0 else 1
+    pitch_sign, roll_sign = (
+        1 if np.multiply(ours, (-1, 1, -1)) @ theirs >= 0 else -1
+        for ours, theirs in ((left.pitch_axis, right.pitch_axis), (left.roll_axis, right.roll_axis))
+    )
     ours = linkage(left, pitch, roll).angles - linkage(left, 0.0, 0.0).angles
     theirs = linkage(right, pitch_sign * pitch, roll_sign * roll).angles
     theirs -= linkage(right, 0.0, 0.0).angles

@@ -40,7 +40,7 @@ def clamp_one(table: Any, pitch: float, roll: float) -> tuple[float, float, bool
 def clamp_many(table: Any, pitch: Floats, roll: Floats, out: Floats) -> None:
     for i in range(len(pitch)):
         pose, _, status = limit_pose(table[0], (pitch[i], roll[i]))
-        out[0, i], out[1, i], out[2, i] = pose[0], pose[1], status != 0
+        out[0, i], out[1, i], out[2, i] = pose[0], pose[1], status
 
 
 @kernel

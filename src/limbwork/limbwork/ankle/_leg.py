@@ -115,6 +115,7 @@ class Leg:
         table = _describe(self)
         survey_reach(table, table["radii"][0])
         table["least_radius"] = table["radii"].min()
+        _table.survey_ranges(table)
         return table
 
     @cached_property
@@ -128,7 +129,9 @@ class Leg:
 def mirror_leg(leg: Leg) -> Leg:
     """The other leg: every point and shaft direction reflected in the x-z plane.
 
-    Its motor angles are θ_mirror(pitch, roll) = -θ(pitch, -roll), and the limits follow suit.
+    Each joint's axis keeps pointing the same way, as in a URDF. So a turn about y keeps its sign
+    and one about x changes it: θ_mirror(pitch, roll) = -θ(pitch, -roll), or -θ(-pitch, roll) for
+    an ankle whose first joint turns about x. The limits follow suit.
     """
 
     def reflected(point: Point) -> Point:
@@ -142,16 +145,24 @@ def mirror_leg(leg: Leg) -> Leg:
         drawn: dict[str, Any] = {name: reflected(getattr(motor, name)) for name in names}
         return replace(motor, **drawn, limits=negated(motor.limits), zero_offset=-motor.zero_offset)
 
-    x, y, z = as_leg(leg).pitch_axis
-    return replace(
-        leg,
-        a=mirrored(leg.a),
-        b=mirrored(leg.b),
-        pitch_axis=(-x, y, -z),
-        roll_axis=reflected(leg.roll_axis),
-        roll_offset=reflected(leg.roll_offset),
-        roll_limits=negated(leg.roll_limits),
-    )
+    joints: dict[str, Any] = {}
+    for joint in ("pitch", "roll"):
+        axis, limits = getattr(as_leg(leg), f"{joint}_axis"), getattr(leg, f"{joint}_limits")
+        kept = is_sideways(axis)
+        joints[f"{joint}_axis"] = np.negative(reflected(axis)) if kept else reflected(axis)
+        joints[f"{joint}_limits"] = limits if kept else negated(limits)
+    a, b = mirrored(leg.a), mirrored(leg.b)
+    return replace(leg, a=a, b=b, roll_offset=reflected(leg.roll_offset), **joints)
+
+
+def is_sideways(axis: Point) -> bool:
+    """Whether an axis is within 45° of y, as that of a true pitch is."""
+    return abs(axis[1]) > math.hypot(axis[0], axis[2])
+
+
+def is_roll_first(leg: Leg) -> bool:
+    """Whether the joint that is the foot's true pitch is the second."""
+    return is_sideways(leg.roll_axis) and not is_sideways(leg.pitch_axis)
 
 
 def as_leg(leg: object) -> Leg:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, as_floats
-from limbwork.ankle import _tick
+from limbwork.ankle import _memory, _pd, _tick
 from limbwork.ankle._leg import Leg, as_leg
 from limbwork.errors import LimbworkError
 
 _FLOAT = np.dtype(np.float64)
+_LAW = ("velocities", "efforts", "stiffness", "damping")
 
 
 class AnkleResult:
@@ -26,31 +27,49 @@ class AnkleResult:
     @property
     def poses(self) -> Floats:
         """(..., legs, 2) pitch and roll, rad: as measured, or as commanded after the limits."""
-        return self._values[_tick.POSES]
+        return self._values[_memory.POSES]
 
     @property
     def angles(self) -> Floats:
         """(..., legs, 2) angles of motors a and b at those poses, rad."""
-        return self._values[_tick.ANGLES]
+        return self._values[_memory.ANGLES]
 
     @property
     def velocities(self) -> Floats:
         """(..., legs, 2) rad/s: the motors' in a command, the joints' in an observation."""
-        return self._values[_tick.VELOCITIES]
+        return self._values[_memory.VELOCITIES]
 
     @property
     def efforts(self) -> Floats:
         """(..., legs, 2) N·m: the motors' in a command, the joints' in an observation."""
-        return self._values[_tick.EFFORTS]
+        return self._values[_memory.EFFORTS]
 
     @property
     def status(self) -> NDArray[np.int64]:
         """(..., legs) `Status` flags."""
-        return self._values[_tick.STATUS, ..., 0].astype(np.int64)
+        return self._values[_memory.STATUS, ..., 0].astype(np.int64)
 
     def __repr__(self) -> str:
-        names = ("poses", "angles", "velocities", "efforts", "status")
-        return f"AnkleResult({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+        names: tuple[str, ...] = ("poses", "angles", "velocities", "efforts", "status")
+        names += ("stiffness", "damping")[: len(self._values) - len(names)]
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
+        return f"{type(self).__name__}({fields})"
+
+
+class ImpedanceResult(AnkleResult):
+    """What `AnkleMap.command_impedance` returns. Its efforts are the drives' feed-forward."""
+
+    __slots__ = ()
+
+    @property
+    def stiffness(self) -> Floats:
+        """(..., legs, 2) of each drive, N·m/rad."""
+        return self._values[_memory.STIFFNESS]
+
+    @property
+    def damping(self) -> Floats:
+        """(..., legs, 2) of each drive, N·m·s/rad."""
+        return self._values[_memory.DAMPING]
 
 
 class AnkleMap:
@@ -100,6 +119,7 @@ class AnkleMap:
 
         A leg whose pose is not finite keeps its last command, or else its measured angles. With
         neither, it has `Status.NOT_READY`; so has a leg with a speed limit until it is measured.
+        After a bad command or measurement, the speed limit starts from the next measured pose.
 
         Args:
             dt: Seconds since the last command. Needed if a motor has a speed limit.
@@ -149,33 +169,71 @@ class AnkleMap:
         velocities: ArrayLike = 0.0,
         efforts: ArrayLike = 0.0,
         fallback_damping: float = 0.0,
+        limit_targets: bool = True,
     ) -> AnkleResult:
         """Joint-space PD control, as motor torques.
 
         τ = stiffness (pose - measured) + damping (velocity - measured) + effort for each joint,
-        with the pose and the velocity limited as in `command`, and the rest as in
-        `command_effort`. Stiffness is in N·m/rad and damping in N·m·s/rad.
+        and the rest as in `command_effort`. Stiffness is in N·m/rad and damping in N·m·s/rad.
+
+        Args:
+            limit_targets: Keep each joint's target in that joint's own range, and slow enough for
+                the motors whatever the other does. Without it only ``max_torque`` acts.
         """
-        poses = self._rows("poses", poses, leading=True)
-        speeds, torques = self._rows("velocities", velocities), self._rows("efforts", efforts)
-        kp, kd = self._rows("stiffness", stiffness), self._rows("damping", damping)
-        dt, fallback = self._step(dt), _amount("fallback_damping", fallback_damping)
-        table, out = self._table, np.empty(self._out_shape)
-        _tick.command_pd(table, self._states, poses, speeds, torques, kp, kd, dt, fallback, out)
-        return self._result(out)
+        law = velocities, efforts, stiffness, damping
+        return AnkleResult(self._pd(poses, law, dt, fallback_damping, limit_targets, gains=0))
+
+    def command_impedance(
+        self,
+        poses: ArrayLike,
+        dt: float | None = None,
+        *,
+        stiffness: ArrayLike,
+        damping: ArrayLike,
+        velocities: ArrayLike = 0.0,
+        efforts: ArrayLike = 0.0,
+        fallback_damping: float = 0.0,
+        limit_targets: bool = True,
+    ) -> ImpedanceResult:
+        """`command_pd` for drives that take an angle, a velocity, a torque and two gains each.
+
+        They get the diagonal of the motor gains, and the rest of the law as feed-forward, so at
+        the measured state their torque is exactly that of `command_pd`. After a bad command or
+        measurement they get ``fallback_damping`` as their own, and no stiffness. Nothing is NaN.
+        """
+        law = velocities, efforts, stiffness, damping
+        return ImpedanceResult(self._pd(poses, law, dt, fallback_damping, limit_targets, gains=2))
 
     def reset(self, *, where: Any = ...) -> None:
         """Forget commands and measurements: all, or those that ``where`` indexes in (..., legs)."""
+        self._forget(self._states, where)
+
+    def restart(self, *, where: Any = ...) -> None:
+        """Forget the commands only: after a pause, the next then starts from the measured pose."""
+        self._forget(self._states[_memory.COMMANDS], where)
+
+    def _forget(self, states: Any, where: Any) -> None:
         try:
-            self._states.reshape(self._shape[:-1])[where] = math.nan
+            states.reshape(self._shape[:-1])[where] = math.nan
         except IndexError as error:
             raise LimbworkError(f"where must index the shape {self._shape[:-1]}: {error}") from None
+
+    def _pd(
+        self, poses: Any, law: Any, dt: float | None, fallback: float, limited: bool, gains: int
+    ) -> Floats:
+        poses = self._rows("poses", poses, leading=True)
+        speeds, torques, kp, kd = map(self._rows, _LAW, law)
+        dt, fallback = self._step(dt), _amount("fallback_damping", fallback)
+        out = np.empty((_memory.STATUS + 1 + gains, len(poses), 2))
+        table, states, limited = self._table, self._states, bool(limited)
+        _pd.command_pd(table, states, poses, speeds, torques, kp, kd, dt, fallback, limited, out)
+        return out if len(self._shape) == 2 else out.reshape(len(out), *self._shape)
 
     def _start(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
         self._absent = np.full((math.prod(shape[:-1]), 2), math.nan)
-        self._out_shape = (_tick.STATUS + 1, *self._absent.shape)
-        self._states = np.full(len(self._absent), math.nan, _tick.STATE)
+        self._out_shape = (_memory.STATUS + 1, *self._absent.shape)
+        self._states = np.full(len(self._absent), math.nan, _memory.STATE)
 
     def _rows(self, name: str, value: Any, leading: bool = False) -> Floats:
         """An argument as (rows, 2), in the one memory layout that the kernels are compiled for.

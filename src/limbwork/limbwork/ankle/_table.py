@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from limbwork._core import Floats
 from limbwork.ankle._kernels import clamp_many
 from limbwork.ankle._limits import DIRECTIONS
+from limbwork.ankle._status import BOX, CONE
 
 
 def record(scalars: str, **others: Any) -> np.dtype[Any]:
@@ -17,6 +19,8 @@ def record(scalars: str, **others: Any) -> np.dtype[Any]:
 
 _VECTOR = record("x y z")
 _SPAN = record("lowest highest")
+# How far a joint goes in any legal pose, and the status of the limit that it meets at each end.
+_RANGE = record("lowest highest lowest_limit highest_limit")
 # centre + cos · cos(angle) + sin · sin(angle)
 _CIRCLE = record("", centre=_VECTOR, cos=_VECTOR, sin=_VECTOR)
 # The motor's sign is folded into its crank and limits. An absent limit is infinite. ``branch``
@@ -32,6 +36,8 @@ LEG = record(
     b=MOTOR,
     pitch=_SPAN,
     roll=_SPAN,
+    pitch_range=_RANGE,
+    roll_range=_RANGE,
     radii=(np.float64, (DIRECTIONS,)),
 )
 
@@ -44,11 +50,30 @@ def motor_limits_matter(table: Any) -> bool:
     for name in "ab":
         narrowed[name]["lowest"] += _NEAR_A_LIMIT
         narrowed[name]["highest"] -= _NEAR_A_LIMIT
-    around = np.linspace(0.0, math.tau, 4 * DIRECTIONS)
-    edges = np.empty((2, 3, len(around)))
-    for each, edge in zip((table, narrowed), edges, strict=True):
-        clamp_many(each, math.pi * np.cos(around), math.pi * np.sin(around), edge)
-    return not np.array_equal(*edges)
+    return not np.array_equal(_edge(table), _edge(narrowed))
+
+
+def survey_ranges(table: Any) -> None:
+    """Fill in each joint's range."""
+    *poses, limits = _edge(table)
+    for joint, values in zip(("pitch", "roll"), poses, strict=True):
+        for end, sign in (("lowest", -1), ("highest", 1)):
+            at = (sign * values).argmax()
+            # The edge lies a rounding inside the limits, but a target right on one is legal.
+            own = min((sign * table[joint][end][0], BOX), (table["max_tilt"][0], CONE))
+            size, limit = (
+                own if math.isclose(sign * values[at], own[0]) else (abs(values[at]), limits[at])
+            )
+            table[f"{joint}_range"][end] = sign * size
+            table[f"{joint}_range"][f"{end}_limit"] = limit
+
+
+def _edge(table: Any) -> Floats:
+    """(3, directions) pitch, roll and status of the outermost legal poses."""
+    around = np.linspace(0.0, math.tau, 4 * DIRECTIONS, endpoint=False)
+    edge = np.empty((3, len(around)))
+    clamp_many(table, math.pi * np.cos(around), math.pi * np.sin(around), edge)
+    return edge
 
 
 def unpack(row: Any) -> Any:

@@ -15,12 +15,14 @@ from limbwork import LimbworkError
 from limbwork.ankle import (
     LEFT_LEG,
     RIGHT_LEG,
+    AnkleMap,
     _check,
     check_ankle,
     jacobian,
     joint_to_motor,
     linkage,
     load_ankle,
+    mirror_leg,
 )
 
 EXAMPLE = Path(__file__).parents[4] / "config" / "geometry" / "reference.yaml"
@@ -50,6 +52,37 @@ def test_mirroring_negates_the_angles_unless_the_signs_are_turned_too():
     turned = with_motors(RIGHT_LEG, sign=-1)
     assert_allclose(joint_to_motor(turned, PITCH, -ROLL), ANGLES, atol=1e-14)
     assert "right a(pitch, -roll) = +left a" in _check.compare_sides(LEFT_LEG, turned)
+
+
+@pytest.mark.parametrize(
+    ("axes", "signs"),
+    [
+        (((1, 0, 0), (0, 1, 0)), (-1, 1)),
+        (((-1, 0, 0.2), (0, -1, 0)), (-1, 1)),
+        (((0, -1, 0), (1, 0, 0.5)), (1, -1)),
+    ],
+)
+def test_a_mirrored_ankle_keeps_its_axes_whichever_joint_comes_first(axes, signs):
+    limits = {"pitch_limits": (-0.1, 0.3), "roll_limits": (-0.25, 0.15)}
+    left = replace(LEFT_LEG, pitch_axis=axes[0], roll_axis=axes[1], **limits)
+    right = mirror_leg(left)
+    assert (right.pitch_axis, right.roll_axis) == axes and mirror_leg(right) == left
+    ours = AnkleMap(left).command(np.stack([PITCH, ROLL], -1)[:, None])
+    theirs = AnkleMap(right).command(np.stack([PITCH, ROLL], -1)[:, None] * signs)
+    assert_allclose(theirs.poses, ours.poses * signs, atol=1e-12)
+    assert_allclose(theirs.angles, -ours.angles, atol=1e-12)
+    near = rod_ends(left, left.a, *ours.poses[:, 0].T, ours.angles[:, 0, 0])
+    far = rod_ends(right, right.a, *theirs.poses[:, 0].T, theirs.angles[:, 0, 0])
+    assert_allclose(far, np.multiply(near, [1, -1, 1]), atol=1e-12)
+    pose = "-pitch, roll" if signs[0] < 0 else "pitch, -roll"
+    assert f"right a({pose}) = -left a" in _check.compare_sides(left, right)
+
+
+def test_the_check_says_that_an_ankle_is_roll_first():
+    found = check_ankle(replace(LEFT_LEG, pitch_axis=(1, 0, 0), roll_axis=(0, 1, 0))).findings
+    assert found["signs"] == "+pitch lifts the foot's left edge; +roll lowers the toe"
+    assert "roll first" in found["joint order"]
+    assert "joint order" not in check_ankle(LEFT_LEG).findings
 
 
 def test_the_linkages_points_follow_the_documented_equations():

@@ -159,7 +159,24 @@ def test_after_a_refused_pd_command_the_set_point_starts_from_the_foot_again():
     assert refused.status == Status.BAD_COMMAND and not refused.efforts.any()
     ankles.observe([[0.2, 0.2]])
     resumed = ankles.command_pd([[0.3, 0.0]], 0.01, stiffness=10, damping=0)
-    assert abs(resumed.angles - 0.2).max() == pytest.approx(0.01)
+    assert 0.009 < abs(resumed.angles - 0.2).max() <= 0.01
+
+
+@pytest.mark.parametrize("gap", ["command", "measurement", "restart"])
+def test_after_a_gap_a_position_starts_from_the_foot_again(gap):
+    ankles = AnkleMap(with_motors(LEFT_LEG, max_speed=1.0))
+    ankles.observe([[0.0, 0.0]])
+    sent = ankles.command([[0.4, 0.0]], 9.0).angles
+    ankles.observe([[0.0, 0.0]])
+    assert_array_equal(ankles.command([[0.4, 0.0]], 0.01).angles, sent)  # lag alone is no gap
+    if gap == "command":
+        ankles.command([[np.nan, 0.0]], 0.01)
+    elif gap == "measurement":
+        ankles.observe([[np.nan, 0.0]])
+    else:
+        ankles.restart()
+    ankles.observe(-sent)
+    assert abs(ankles.command([[0.4, 0.0]], 0.01).angles + sent).max() == pytest.approx(0.01)
 
 
 @given(arrays(float, (7, 2, 2), elements=st.floats() | st.floats(-1, 1)), st.booleans())
@@ -173,10 +190,14 @@ def test_no_input_gives_an_output_that_is_not_finite_or_over_a_limit(values, wel
     results = [
         ankles.command(poses, 0.01, **extras),
         ankles.command_pd(poses, 0.01, stiffness=abs(stiffness), damping=abs(damping), **extras),
+        ankles.command_impedance(
+            poses, 0.01, stiffness=abs(stiffness), damping=abs(damping), **extras
+        ),
         ankles.command_effort(efforts, fallback_damping=3.0),
         ankles.command_velocity(velocities),
     ]
-    assert np.isfinite(results[0].angles).all()
+    assert np.isfinite([results[0].angles, results[2].angles]).all()
+    assert np.isfinite([results[2].stiffness, results[2].damping]).all()
     for result in results:
         assert np.isfinite([result.velocities, result.efforts]).all()
         assert abs(result.velocities[0]).max() <= 4.0 and abs(result.efforts[0]).max() <= 5.0

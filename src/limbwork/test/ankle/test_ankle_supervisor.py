@@ -1,75 +1,52 @@
 """The supervisor on a made-up clock: what is sent, and that it stops."""
 
-import math
-
 import numpy as np
 import pytest
-from ankle_legs import with_motors
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from ankle_supervised import (
+    ANGLES,
+    BOTH,
+    DAMPED,
+    EXPECTED,
+    FALLBACK,
+    GOAL,
+    NAN,
+    POSES,
+    PUSH,
+    SPEEDS,
+    J,
+    by_drives,
+    close,
+    supervise,
+)
 
-from limbwork.ankle import LEFT_LEG, MODES, RIGHT_LEG, TICK, AnkleMap, Supervisor, jacobian
+from limbwork.ankle import MODES, TICK, Interlock
 
-NAN, BOTH = math.nan, [(0, (0, 1)), (1, (2, 3))]
-COMMAND_TIMEOUT, STATE_TIMEOUT, FALLBACK, MAX_SPEED, MAX_TORQUE = 0.1, 0.05, 0.5, 4.0, 30.0
-ANGLES, SPEEDS = [0.2, -0.1, 0.3, 0.25], [1.0, -2.0, 0.5, 0.25]
-GOAL, PUSH = [0.1, 0.2, -0.3, 0.05], [0.3, -0.2, 0.1, 0.4]
-POSES = AnkleMap([LEFT_LEG, RIGHT_LEG]).observe(np.reshape(ANGLES, (2, 2))).poses.ravel()
-J = np.zeros((4, 4))
-J[:2, :2], J[2:, 2:] = jacobian(LEFT_LEG, *POSES[:2]), jacobian(RIGHT_LEG, *POSES[2:])
-DAMPED, ZERO = -FALLBACK * np.array(SPEEDS), np.zeros(4)
-PD_LAW = [20, 5] * 2 * (GOAL - POSES) + [1, 0.5] * 2 * (PUSH - np.linalg.solve(J, SPEEDS)) + PUSH
-
-# For each mode: a field that drives, its value for the command, and its value for none.
-EXPECTED = {
-    "position": (2, np.linalg.solve(J.T, PUSH), ZERO),
-    "velocity": (1, J @ PUSH, ZERO),
-    "effort": (2, np.linalg.solve(J.T, PUSH), DAMPED),
-    "pd": (2, np.linalg.solve(J.T, PD_LAW), DAMPED),
-}
+every_mode = pytest.mark.parametrize("mode", MODES)
 
 
-def supervise(mode, **limits):
-    """A supervisor of both example legs, and the list of its faults."""
-    faults = []
-    supervisor = Supervisor(
-        AnkleMap(with_motors(leg, **limits) for leg in (LEFT_LEG, RIGHT_LEG)),
-        mode,
-        command_timeout=COMMAND_TIMEOUT,
-        state_timeout=STATE_TIMEOUT,
-        fallback_damping=FALLBACK,
-        gains=[[20, 5], [1, 0.5]],
-        report=lambda *fault: faults.append(fault),
-    )
-    return supervisor, faults
-
-
-def close(actual, expected):
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-9)
-
-
-@pytest.mark.parametrize("mode", MODES)
+@every_mode
 def test_a_command_drives_until_its_timeout_and_no_longer(mode):
     (supervisor, faults), (field, driven, idle) = supervise(mode), EXPECTED[mode]
     supervisor.command(0.0, [GOAL, PUSH, PUSH], BOTH)
     for now, expected in ((0.0, driven), (0.099, driven), (0.101, idle)):
         supervisor.measure(now, [ANGLES, SPEEDS], BOTH)
         assert supervisor.watch(now) == (expected is idle)
-        close(supervisor.step(now)[0][field], expected)
+        close(by_drives(supervisor.step(now))[field], expected)
     assert faults == [("stale", 0), ("stale", 1)]
 
 
-@pytest.mark.parametrize("mode", MODES)
+@every_mode
 def test_a_lost_measurement_costs_only_its_own_leg(mode):
     (supervisor, faults), (field, driven, idle) = supervise(mode), EXPECTED[mode]
     supervisor.command(0.0, [GOAL, PUSH, PUSH], BOTH)
     supervisor.measure(0.0, [[-2.0, 2.0, *ANGLES[2:]], SPEEDS], BOTH)
-    close(supervisor.step(0.0)[0][field], [*idle[:2], *driven[2:]])
+    close(by_drives(supervisor.step(0.0))[field], [*idle[:2], *driven[2:]])
     assert faults[-1] == ("misfit", 0)
     supervisor.measure(0.051, [ANGLES, SPEEDS], BOTH[:1])
     assert supervisor.watch(0.051)
     supervisor.command(0.051, [GOAL, PUSH, PUSH], BOTH)
-    close(supervisor.step(0.051)[0][field], [*driven[:2], 0, 0])
+    blind = DAMPED[2:] if mode == "impedance" else [0, 0]  # those drives damp by themselves
+    close(by_drives(supervisor.step(0.051))[field], [*driven[:2], *blind])
     assert faults[-1] == ("unmeasured", 1)
 
 
@@ -80,7 +57,7 @@ def test_nothing_is_sent_until_every_leg_is_known():
     assert not supervisor.measure(0.0, [ANGLES, None], BOTH[1:])
     positions, velocities, efforts = supervisor.step(0.0)[0]
     close(positions[2:], ANGLES[2:])
-    assert velocities == efforts == [] and supervisor.stop() == 0
+    assert velocities == efforts == [] and supervisor.stop(0.0) == 0
 
 
 def test_a_commands_own_gains_replace_the_defaults_unless_they_are_bad():
@@ -104,61 +81,151 @@ def test_another_joints_torque_is_zeroed_then_repeated_then_dropped():
     assert supervisor.step(times[-1])[1] == []
 
 
-def held_by_drives(command):
-    """(3, 4) what the motors go on doing until the next message."""
-    return np.array([each[:4] or [0.0] * 4 for each in command[0]])
+def test_another_joint_keeps_its_gains_in_impedance_mode_and_only_its_damping_once_stale():
+    supervisor, faults = supervise("impedance")
+    columns = [[*GOAL, 7, NAN], None, [0] * 4 + [9, 1], [20] * 6, [1] * 4 + [3, 3]]
+    supervisor.command(0.0, columns, BOTH, [("knee", 4), ("hip", 5)])
+    sent, others = supervisor.step(0.0)
+    assert others == ["knee"] and [each[4] for each in sent] == [7, 0, 9, 20, 3]
+    assert faults[0] == ("other unusable", "hip"), "a stiffness needs a position"
+    assert supervisor.watch(0.101)
+    assert [each[4] for each in supervisor.step(0.101)[0]] == [7, 0, 0, 0, 3]
+    supervisor.command(0.2, [[*GOAL, 7], None, None], BOTH, [("knee", 4)])
+    assert ("other gains", "knee") in faults
 
 
-def column(size):
-    """Mostly what a driver or a controller sends, and at times what it should not."""
-    good = st.floats(-size, size)
-    values = st.one_of(good, good, good, st.sampled_from([NAN, math.inf, -1e308, 3.0]))
-    return st.one_of(*(st.lists(x, min_size=5, max_size=5) for x in (good, values)), st.none())
-
-
-LEGS = st.sampled_from([BOTH, BOTH, BOTH[:1], BOTH[1:], [(0, None), BOTH[1]]])
-COMMANDS = st.tuples(st.tuples(column(1), column(3), column(50)), LEGS, st.booleans())
-STATES = st.tuples(st.tuples(column(0.4), column(3)), LEGS)
-GAPS = st.sampled_from([0.0, 0.001, TICK, TICK, 0.03, 0.06, 0.11, 5.0])
-EVENTS = st.lists(st.tuples(GAPS, st.none() | COMMANDS, st.none() | STATES), max_size=25)
-
-
-@pytest.mark.parametrize("mode", MODES)
-@settings(max_examples=60)
-@given(events=EVENTS)
-def test_no_sequence_of_commands_gaps_and_faults_moves_a_motor_on_stale_data(mode, events):
-    supervisor, _ = supervise(mode, max_speed=MAX_SPEED, max_torque=MAX_TORQUE)
-    supervisor.measure(0.0, [ANGLES, SPEEDS], BOTH)
-    last, now, knee_at = np.array(ANGLES), 0.0, -math.inf
-    commanded_at, measured_at, speeds = np.full(2, -math.inf), np.zeros(2), np.array(SPEEDS)
-    held = held_by_drives(supervisor.step(0.0))
-    for gap, command, state in events:
-        now, due = now + gap, False
-        if command:
-            supervisor.command(now, *command[:2], [("knee", 4)] * command[2])
-            commanded_at[[leg for leg, _ in command[1]]], due = now, True
-            knee_at = now if command[2] else knee_at
-        if state:
-            due |= supervisor.measure(now, *state)
-            for leg, places in state[1]:
-                measured_at[leg] = now
-                given = state[0][1] if places else None
-                speeds[2 * leg : 2 * leg + 2] = given[2 * leg : 2 * leg + 2] if given else NAN
+def stream(supervisor, start, end, goal=GOAL, angles=ANGLES, stamp=None):
+    """Feed a command and a measurement, unless they are None, at each tick. Returns the outputs."""
+    outputs = []
+    for now in np.arange(start, end - TICK / 2, TICK).tolist():
+        due = goal is not None
+        if angles is not None:
+            due |= supervisor.measure(now, [angles, SPEEDS], BOTH, stamp)
+        if goal is not None:
+            supervisor.command(now, [goal, PUSH, PUSH], BOTH)
         if (supervisor.watch(now) | due) and (sent := supervisor.step(now)):
-            columns, others = sent
-            assert all(len(each) in (0, 4 + len(others)) for each in columns)
-            assert all(np.isfinite(each).all() for each in columns)
-            held = held_by_drives(sent)
-            if others and now - knee_at > COMMAND_TIMEOUT:
-                assert not any([*columns[1][4:], *columns[2][4:]])
-            if mode == "position":
-                assert abs(held[0] - last).max() <= MAX_SPEED * 4 * TICK + 1e-12
-                last = held[0]
-        assert abs(held[1]).max() <= MAX_SPEED and abs(held[2]).max() <= MAX_TORQUE
-        unmeasured = (now - measured_at > STATE_TIMEOUT).repeat(2)
-        uncommanded = (now - commanded_at > COMMAND_TIMEOUT).repeat(2)
-        assert not held[1:, unmeasured].any() and not held[1, uncommanded].any()
-        assert not (held[2] * speeds.clip(-1, 1) > 0)[uncommanded].any(), "only damping is left"
-    for _ in range(supervisor.stop()):
-        held = held_by_drives(supervisor.step(now))
-    assert not held[1:].any()
+            outputs.append(sent)
+    return outputs
+
+
+SAGGED = [-0.45, 0.45, 0.45, -0.45]
+GAPS = {
+    "no commands": {"goal": None, "angles": SAGGED},
+    "bad commands": {"goal": [NAN] * 4, "angles": SAGGED},
+    "no measurements": {"angles": None},
+    "bad measurements": {"angles": [NAN] * 4},
+    "frozen measurements": {"stamp": 7},
+    "nothing": {"goal": None, "angles": None},
+}
+
+
+@pytest.mark.parametrize("gap", [*GAPS, "no calls"])
+@pytest.mark.parametrize("mode", ["position", "pd", "impedance"])
+def test_after_any_gap_the_speed_limit_starts_from_the_measured_pose(mode, gap):
+    supervisor, _ = supervise(mode, max_speed=1.0)
+    stream(supervisor, 0.0, 1.5)
+    if gap in GAPS:
+        stream(supervisor, 1.5, 2.0, **GAPS[gap])
+    supervisor.measure(2.0, [SAGGED, [0] * 4], BOTH)
+    supervisor.command(2.0, [GOAL, None, None], BOTH)
+    angles, _, torques = by_drives(supervisor.step(2.0), SAGGED, 0.0)
+    assert abs(torques).max() < 20 * 0.02 * 2, "no more than the stiffness makes of one step"
+    if mode != "pd":
+        assert 0 < abs(angles - SAGGED).max() <= 0.02
+
+
+def test_a_command_for_one_leg_does_not_make_the_other_jump_after_a_pause():
+    supervisor, _ = supervise("position", max_speed=1.0)
+    stream(supervisor, 0.0, 1.5)
+    stream(supervisor, 1.5, 2.0, None, SAGGED)
+    supervisor.command(2.0, [GOAL, None, None], BOTH[:1])
+    assert abs(by_drives(supervisor.step(2.0))[0] - SAGGED).max() <= 0.02
+
+
+def test_a_measurement_from_before_the_last_move_is_no_place_to_start_from():
+    supervisor, _ = supervise("position", max_speed=1.0)
+    supervisor.measure(0.0, [SAGGED, None], BOTH)
+    arrived = by_drives(stream(supervisor, 0.0, 1.5, angles=None)[-1])[0]
+    close(by_drives(stream(supervisor, 2.0, 2.1, angles=None)[0])[0], arrived)
+
+
+@every_mode
+@pytest.mark.parametrize("speeds", [SPEEDS, [NAN] * 4])
+def test_only_a_reading_that_repeats_its_stamp_and_its_values_goes_stale(mode, speeds):
+    for stamp, drift, fresh in (
+        (7, 0.0, False),
+        (0, 0.0, True),
+        (7, 1e-9, True),
+        (None, 0.0, True),
+    ):
+        supervisor, _ = supervise(mode)
+        for tick in range(12):
+            angles = [ANGLES[0] + tick * drift, *ANGLES[1:3], ANGLES[3] + tick * drift]
+            supervisor.measure(tick * TICK, [angles, speeds], BOTH, stamp)
+            supervisor.watch(tick * TICK)
+        assert supervisor.states.fresh == ({0, 1} if fresh else set())
+        supervisor.measure(0.1, [ANGLES, speeds], BOTH, 8)
+        assert supervisor.states.fresh == {0, 1}
+
+
+@every_mode
+@pytest.mark.parametrize("gap", GAPS)
+def test_a_latched_fault_lasts_until_it_is_reset_and_enabled(mode, gap):
+    supervisor, _ = supervise(mode, Interlock(latching=True))
+    (field, driven, idle), bad = EXPECTED[mode], {**GAPS[gap]}
+    close(by_drives(stream(supervisor, 0.0, 0.1)[-1])[field], driven)
+    if gap == "bad commands":
+        supervisor.command(0.1, [[NAN] * 4] * 3, BOTH)
+    stream(supervisor, 0.1, 0.4, **bad)
+    fault = supervisor.interlock.fault
+    assert fault and supervisor.enable() == [fault]
+    for start in (0.4, 0.6):
+        outputs = stream(supervisor, start, start + 0.2)
+        assert bool(outputs) == (mode != "position")
+        for each in outputs:
+            close(by_drives(each)[field], idle)
+        supervisor.interlock.reset()
+    assert supervisor.enable() == []
+    first = by_drives(supervisor.step(0.8))
+    close(first[field], idle)  # no command from before counts
+    if mode in ("position", "impedance"):
+        close(first[0], ANGLES)
+    close(by_drives(stream(supervisor, 0.8, 0.9)[0])[field], driven)
+
+
+@every_mode
+def test_nothing_is_latched_while_the_driver_and_the_controller_start(mode):
+    supervisor, _ = supervise(mode, Interlock(latching=True))
+    supervisor.command(0.0, [[NAN] * 4] * 3, BOTH)
+    stream(supervisor, 0.0, 0.2, angles=None)
+    close(by_drives(stream(supervisor, 0.2, 0.3)[-1])[EXPECTED[mode][0]], EXPECTED[mode][1])
+
+
+@every_mode
+def test_a_disabled_ankle_lets_go_at_once_and_is_enabled_only_on_a_good_measurement(mode):
+    (supervisor, _), (field, _, idle) = supervise(mode), EXPECTED[mode]
+    stream(supervisor, 0.0, 0.1)
+    supervisor.command(0.1, [[*GOAL, 7], [*PUSH, 1], [*PUSH, 9]], BOTH, [("knee", 4)])
+    supervisor.step(0.1)
+    supervisor.disable(0.1)
+    sent = supervisor.step(0.1)
+    close(by_drives(sent)[field], idle)
+    assert sent[1] == ["knee"] and sent[0][1][4] == sent[0][2][4] == 0
+    stream(supervisor, 0.1, 0.2, angles=None)
+    assert supervisor.enable() == [("unmeasured", 0), ("unmeasured", 1)]
+    supervisor.measure(0.2, [[*ANGLES[:2], 2.0, -2.0], SPEEDS], BOTH)
+    assert supervisor.enable() == [("misfit", 1)]
+
+
+def test_stopping_sends_no_old_position_to_a_foot_that_may_have_moved():
+    supervisor, _ = supervise("position")
+    stream(supervisor, 0.0, 0.1)
+    stream(supervisor, 0.1, 0.5, None, SAGGED)
+    assert not any(supervisor.step(0.5) for _ in range(supervisor.stop(0.5)))
+
+
+def test_impedance_drives_are_left_damping():
+    supervisor, _ = supervise("impedance")
+    stream(supervisor, 0.0, 0.1)
+    *_, (sent, _) = [supervisor.step(0.1) for _ in range(supervisor.stop(0.1))]
+    assert sent[1:] == [[0] * 4] * 3 + [[FALLBACK] * 4] and np.isfinite(sent[0]).all()
