@@ -67,7 +67,7 @@ class Route:
 
     def __init__(self, node: Node, names: list[str], topic_in: str, topic_out: str) -> None:
         self.message = JointState(name=names)
-        self.sent: list[float] = []
+        self.sent = [0.0]  # the numbers are stamps, and a zero stamp is replaced
         self.delays: dict[int, float] = {}
         self.publisher = node.create_publisher(JointState, topic_in, 100)
         node.create_subscription(JointState, topic_out, self.receive, 1000)
@@ -113,7 +113,7 @@ def measure(seconds: float, processes: list[psutil.Process]) -> None:
     for _ in range(5000):
         ask(commands)
         ask(bare)
-    for name, share, target in (("median", 50, 1 / 1.25), ("99th percentile", 99, None)):
+    for name, share, target in (("median", 50, 1 / 1.1), ("99th percentile", 99, None)):
         ours, peer = (
             np.percentile(commands.since(firsts[0]), share),
             np.percentile(bare.since(firsts[1]), share),

@@ -1,6 +1,7 @@
 """Position commands and motor states, with messages as real drivers and controllers send them."""
 
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from ankle_rig import (
 )
 from graph import ROOT
 from limbwork.ankle import LEFT_LEG, RIGHT_LEG, AnkleMap, joint_to_motor
+from limbwork_interfaces.msg import PdCommand
 
 pytestmark = pytest.mark.alone
 
@@ -73,7 +75,7 @@ def test_a_bad_command_costs_only_its_own_leg(run_node, probe, executor):
     close(link.ask(message(JOINTS, -POSES)).position, angles_for(-POSES))
 
 
-def test_silence_is_no_fault_and_an_uncommanded_leg_holds_where_it_was(run_node, probe):
+def test_silence_is_a_warning_and_an_uncommanded_leg_holds_where_it_was(run_node, probe):
     started, link = start_command(run_node, probe)
     wait_for_report(probe, "/ankle_command", "left_ankle_pitch", "/joint_commands", "1 publishers")
     states = probe.talk(JointState, "motor_states")
@@ -84,7 +86,7 @@ def test_silence_is_no_fault_and_an_uncommanded_leg_holds_where_it_was(run_node,
         close(answer.position, [*angles_for(POSES)[:2], 0.2, 0.2])
     link.ask(message(JOINTS, POSES))
     report = wait_for_report(probe, "/ankle_command", "right ankle: the command is stale")
-    assert report.level == DiagnosticStatus.OK
+    assert report.level == DiagnosticStatus.WARN
     started.stop(signal.SIGTERM)
     probe.spin_for(0.2)
     assert len(link.heard) == 3
@@ -183,6 +185,60 @@ def test_states_of_a_best_effort_driver_are_mapped_and_a_bad_leg_is_left_out(run
     assert report.level == DiagnosticStatus.ERROR and "left ankle:" not in report.message
     assert link.is_unanswered(message(MOTORS, angles[:3]))
     close(link.ask(message(MOTORS, angles)).position, POSES)
+
+
+def test_a_frozen_driver_is_not_passed_on_and_a_zero_stamp_becomes_the_time(run_node, probe):
+    run_node("ankle_state", geometry=GEOMETRY)
+    probe.wait_for_nodes("/ankle_state")
+    link = Link(probe, "motor_states", "joint_states")
+    reading = message(MOTORS, angles_for(POSES))
+    link.ask(reading)
+    probe.spin_for(0.1)
+    link.second -= 1
+    assert link.is_unanswered(reading)
+    report = wait_for_report(probe, "/ankle_state", "left ankle: the driver is frozen")
+    assert report.level == DiagnosticStatus.WARN
+    for count in (2, 3):
+        link.publisher.publish(message(MOTORS, angles_for(POSES), second=0))
+        probe.wait_until(lambda count=count: len(link.heard) == count)
+        assert abs(link.heard[-1].header.stamp.sec - time.time()) < 60
+
+
+def test_impedance_commands_also_go_out_as_five_arrays(run_node, probe):
+    gains = {"stiffness": [40.0, 10.0], "damping": [1.0, 0.5]}
+    run_node("ankle_command", geometry=GEOMETRY, mode="impedance", forward_commands=True, **gains)
+    probe.wait_for_nodes("/ankle_command")
+    heard = probe.listen(PdCommand, "motor_pd_commands")
+    fields = ("position", "velocity", "effort", "stiffness", "damping")
+    arrays = [probe.listen(Float64MultiArray, f"motor_{x}_controller/commands") for x in fields]
+    commands, states = (probe.talk(JointState, x) for x in ("joint_commands", "motor_states"))
+
+    def stream():
+        commands.publish(message(JOINTS, POSES))
+        states.publish(message(MOTORS, [0.0] * 4, velocity=[0.0] * 4, second=0))
+
+    probe.create_timer(0.01, stream)
+    sent = probe.wait_until(lambda: [each for each in heard if all(each.stiffness)])[0]
+    close(sent.position, angles_for(POSES))
+    for field, array in zip(fields, arrays, strict=True):
+        probe.wait_until(lambda f=field, a=array: any(x.data == getattr(sent, f) for x in a))
+
+
+def test_a_roll_first_ankle_is_mirrored_once_its_joints_are_named_in_that_order(
+    run_node, probe, tmp_path
+):
+    content = yaml.safe_load(GEOMETRY.read_text()) | {
+        "pitch_axis": [1, 0, 0],
+        "roll_axis": [0, 1, 0],
+    }
+    (geometry := tmp_path / "roll_first.yaml").write_text(yaml.safe_dump(content))
+    refused = run_node("ankle_command", geometry=geometry)
+    assert refused.wait() == 2 and "roll-first" in refused.log
+    names = [JOINTS[i] for i in (1, 0, 3, 2)]
+    _, link = start_command(run_node, probe, geometry=geometry, joint_names=names)
+    a, b, *right = link.ask(message(JOINTS, [0.2, 0.1, 0.2, -0.1])).position
+    close(right, [-a, -b])
+    close([a, b], angles_for([0.2, 0.1] * 2)[:2], 0.01)  # the order of the joints matters little
 
 
 def test_one_leg_with_its_own_names_and_an_overridden_qos(run_node, probe):

@@ -5,6 +5,7 @@ import signal
 import numpy as np
 import psutil
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import JointState
 
 from ankle_rig import JOINTS, MOTORS, close, geometry_with, message, wait_for_report
@@ -50,6 +51,7 @@ class Rig:
     def stream(self):
         for publisher, sent in ((self.states, self.state), (self.commands, self.command)):
             if sent is not None:
+                sent.header.stamp.nanosec += 1
                 publisher.publish(sent)
 
     def expect(self, values):
@@ -81,7 +83,8 @@ def test_every_fault_ends_in_damping_or_zero(run_node, probe, tmp_path, mode):
 
     rig.command = None
     rig.expect(idle)
-    wait_for_report(probe, "/ankle_command", "left ankle: the command is stale")
+    report = wait_for_report(probe, "/ankle_command", "left ankle: the command is stale")
+    assert report.level != DiagnosticStatus.OK
     rig.command = good_command()
     rig.expect(driven)
 

@@ -1,19 +1,27 @@
 """What the two ankle nodes share: the legs, their names, and finding those in a message."""
 
 import functools
-import time
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from limbwork.ankle import AnkleMap, Leg, check_ankle, load_ankle, mirror_leg
+from limbwork.ankle import (
+    TICK,
+    AnkleMap,
+    Leg,
+    LegInputs,
+    check_ankle,
+    is_roll_first,
+    load_ankle,
+    mirror_leg,
+)
 from limbwork.errors import FileError, LimbworkError
 from limbwork_ros._node import LimbNode
 
-FIELDS = ("position", "velocity", "effort")
+FIELDS = ("position", "velocity", "effort", "stiffness", "damping")
 
 _SIDES = ("left", "right")
-_SILENCE = 3.0  # s
 
 
 class AnkleNode(LimbNode):
@@ -43,19 +51,46 @@ class AnkleNode(LimbNode):
         legs = [_load_checked(left)]
         if len(names) == 8:
             legs.append(_load_checked(right) if right else mirror_leg(legs[0]))
+        self._check_joint_order(legs, left, is_mirrored=len(legs) == 2 and not right)
         self.sides = [f"{side} ankle" for side in _SIDES] if len(legs) == 2 else ["ankle"]
         self.ankles = AnkleMap(legs)
-        self._started_at = time.monotonic()
+        self.state_timeout = self.timeout("state", 0.05)
+        self.looks_well = (
+            False  # on /diagnostics; then a stale input can't wait for the next report
+        )
 
-    def silence(self, subscription: Any, heard_at: float, names: Sequence[str]) -> str:
-        """What to look at if these names have not come for a few seconds, or else nothing."""
-        if time.monotonic() - max(heard_at, self._started_at) < _SILENCE:
-            return ""
-        topic = subscription.topic_name
-        return (
-            f"waiting for {', '.join(names)} on {topic}, "
+    def timeout(self, kind: str, default: float) -> float:
+        description = f"Seconds after which the last {kind} is stale, and nothing rests on it."
+        return self.parameter(f"{kind}_timeout", default, description, low=2 * TICK, high=2.0)
+
+    def lack(self, inputs: LegInputs, leg: int, subscription: Any, names: Sequence[str]) -> str:
+        """Why a leg's input is not fresh, and what to look at."""
+        topic, age = subscription.topic_name, self.now() - inputs.heard_at[leg]
+        if leg in inputs.repeating:
+            return (
+                f"{self.sides[leg]}: the driver is frozen, and the measurement stale: "
+                f"{topic} has repeated its stamp and values for {age:.1f} s"
+            )
+        waiting = (
+            f"waiting for {', '.join(names[2 * leg : 2 * leg + 2])} on {topic}, "
             f"which has {self.count_publishers(topic)} publishers"
         )
+        if math.isinf(age):
+            return waiting
+        kind = "measurement" if names is self.motor_names else "command"
+        return f"{self.sides[leg]}: the {kind} is stale ({age:.1f} s); {waiting}"
+
+    def _check_joint_order(self, legs: list[Leg], path: str, is_mirrored: bool) -> None:
+        for leg, first in zip(legs, self.joint_names[::2], strict=True):
+            if is_roll_first(leg) and "pitch" in first.lower():
+                problem = (
+                    f"this ankle is roll-first, since its pitch_axis is not along y, but {first} "
+                    "comes first in joint_names; name each leg's roll joint first"
+                )
+                # In a frame with other axes the names may be right, but then the mirror is not.
+                if is_mirrored:
+                    raise FileError(path, f"{problem}, or if y is not left, give a right_geometry")
+                self.get_logger().warning(problem)
 
 
 def _load_checked(path: str) -> Leg:
@@ -63,6 +98,12 @@ def _load_checked(path: str) -> Leg:
     if problems := check_ankle(leg).problems:
         raise FileError(path, ". Also, ".join(problems))
     return leg
+
+
+def stamp_of(message: Any) -> int:
+    """Nanoseconds."""
+    stamp = message.header.stamp
+    return int(stamp.sec * 1_000_000_000 + stamp.nanosec)
 
 
 class Layout(NamedTuple):

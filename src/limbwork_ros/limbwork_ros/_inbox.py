@@ -17,58 +17,59 @@ Take = Callable[[Any, float], None]
 
 
 class Inbox:
-    """Calls ``take(message, time)`` and ``answer()`` for each message, and ``watch()`` each tick.
+    """Calls ``take(message, time)`` then ``answer(time)``, and ``watch(time)`` at each tick.
 
     After a stall all waiting messages are taken first, and only ``watch`` is called. Their time is
     then the stall's start, the earliest that they can have come, so no sender's clock is trusted.
-    A stall is any wait that outlasts one of the ``timeouts``, or a tenth of a second.
+    A stall is any real wait that outlasts one of the ``timeouts``, or a tenth of a second. The
+    times that are handed out are the node's, which may be a simulator's.
     """
 
     def __init__(
         self,
         node: LimbNode,
-        answer: Callable[[], None],
-        watch: Callable[[], None],
+        answer: Callable[[float], None],
+        watch: Callable[[float], None],
         timeouts: Sequence[float] = (),
     ) -> None:
         self._node, self._answer, self._watch = node, answer, watch
         self._stall = min([_LONGEST_WAIT, *timeouts])
         self._sources: list[tuple[Any, Take]] = []
-        self._emptied_at = time.monotonic()
+        self._emptied_at, self._emptied_by_node = time.monotonic(), node.now()
         self.merged = 0
         node.every(TICK, self._tick)
 
     def subscribe(self, kind: type, topic: str, take: Take) -> Any:
         def receive(message: Any) -> None:
-            now = time.monotonic()
-            if now - self._emptied_at > self._stall:
+            if time.monotonic() - self._emptied_at > self._stall:
                 self._catch_up([(take, message)])
             else:
+                now = self._node.now()
                 take(message, now)
-                self._answer()
+                self._answer(now)
 
         subscription = self._node.subscribe(kind, topic, receive, _DEPTH)
         self._sources.append((subscription, take))
         return subscription
 
     def _tick(self) -> None:
-        started = time.monotonic()
+        started, now = time.monotonic(), self._node.now()
         waiting = self._drain()
         while time.monotonic() - self._emptied_at <= self._stall:
             if not waiting:
-                self._emptied_at = started
-                self._watch()
+                self._emptied_at, self._emptied_by_node = started, now
+                self._watch(self._node.now())
                 return
             take, message = waiting.pop(0)
-            take(message, started)
-            self._answer()
+            take(message, now)
+            self._answer(self._node.now())
         self._catch_up(waiting)
 
     def _catch_up(self, waiting: list[tuple[Take, Any]]) -> None:
-        stalled_at = self._emptied_at
+        stalled_at = self._emptied_by_node
         for _ in range(_CATCH_UP_ROUNDS):
             time.sleep(_CATCH_UP)
-            self._emptied_at = time.monotonic()
+            self._emptied_at, self._emptied_by_node = time.monotonic(), self._node.now()
             more = self._drain()
             waiting += more
             if len(more) < _LIVE_TRAFFIC:
@@ -76,7 +77,7 @@ class Inbox:
         self.merged += max(len(waiting) - 1, 0)
         for take, message in waiting:
             take(message, stalled_at)
-        self._watch()
+        self._watch(self._node.now())
 
     def _drain(self) -> list[tuple[Take, Any]]:
         waiting = []

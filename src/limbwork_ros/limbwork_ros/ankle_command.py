@@ -2,18 +2,22 @@
 
 import math
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, Header
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
 
 from limbwork import ankle
-from limbwork.ankle import MODES, TICK, Supervisor
+from limbwork.ankle import MODES, TICK, Interlock, LegInputs, Supervisor
 from limbwork_interfaces.msg import PdCommand
-from limbwork_ros._ankles import FIELDS, AnkleNode, Reader
+from limbwork_ros._ankles import FIELDS, AnkleNode, Reader, stamp_of
 from limbwork_ros._inbox import Inbox
+from limbwork_ros._motor_output import MotorOutput
 from limbwork_ros._node import ERROR, OK, WARN, Status, run
 
+_WITH_GAINS = ("pd", "impedance")
 _NO_MEASUREMENT = "{0}: the command needs a measurement, and that on motor_states "
 # For each of the supervisor's faults: its kind on /diagnostics, its words and its level.
 _FAULTS = {
@@ -26,7 +30,8 @@ _FAULTS = {
     ),
     "unmeasured": ("{0} measurement", _NO_MEASUREMENT + "is stale or missing", ERROR),
     "misfit": ("{0} measurement", _NO_MEASUREMENT + "fits no pose or lacks a velocity", ERROR),
-    "other unusable": ("other joint", "{0} has no finite {driving}; dropped it", WARN),
+    "other unusable": ("other joint", "{0} has no {usable}; dropped it", WARN),
+    "other gains": ("other gains", "{0} has a position but no stiffness; use pd_commands", WARN),
     "other stale": ("other joint", "the command for {0} is stale; it gets zeros", WARN),
     "other positions": (
         "other joint",
@@ -42,29 +47,19 @@ class AnkleCommand(AnkleNode):
     def __init__(self) -> None:
         super().__init__("ankle_command")
         self._mode = self.parameter(
-            "mode", "position", "What the motors get; `pd` gives torques.", choices=[*MODES]
+            "mode",
+            "position",
+            "What the motors get: `pd` gives torques, and `impedance` set-points with gains.",
+            choices=[*MODES],
         )
-        self._positioning = self._mode == "position"
-        self._needed, self._driving = (FIELDS[field] for field in MODES[self._mode])
+        self._positioning, self._has_gains = self._mode == "position", self._mode in _WITH_GAINS
         self._supervisor = self._make_supervisor()
-        motors = [motor for leg in self.ankles.legs for motor in (leg.a, leg.b)]
-        if self._driving == "effort" and not all(each.max_torque for each in motors):
-            self.get_logger().warning("torques are not limited; give each motor a max_torque")
+        self._interlock = self._supervisor.interlock
+        self._warn_of_missing_limits()
 
         self._header: Any = None  # of the message that awaits an answer
-        self._message = JointState(name=self.motor_names)  # reused, since making one is slow
-        self._others: list[str] = []  # the joints that it names after the motors
-        self._output = self.advertise(JointState, "motor_commands", 100)
-        forward = self.parameter(
-            "forward_commands",
-            False,
-            "Also publish the motors' values, in the order of motor_names, as Float64MultiArray.",
-        )
-        self._forwarders = {
-            field: self.advertise(Float64MultiArray, f"motor_{name}_controller/commands")
-            for field, name in enumerate(FIELDS)
-            if forward and (self._positioning or name == self._driving)
-        }
+        self._shown_fault: Any = None
+        self._output = MotorOutput(self, self._mode)
         self._readers = {
             kind: Reader(self, topic, self.joint_names, self.fault)
             for kind, topic in ((JointState, "joint_commands"), (PdCommand, "pd_commands"))
@@ -73,19 +68,23 @@ class AnkleCommand(AnkleNode):
         self._state_reader = Reader(self, "motor_states", self.motor_names, lambda *_: None)
         commands, states = self._supervisor.commands, self._supervisor.states
         timeouts = [commands.timeout, math.inf if self._positioning else states.timeout]
-        self._inbox = Inbox(self, self._answer, self._watch, timeouts)
+        # A simulator may outrun the ticks, so there each message is also a tick.
+        answer = self._watch if self.get_parameter("use_sim_time").value else self._answer
+        self._inbox = Inbox(self, answer, self._watch, timeouts)
         self._state_topic = self._inbox.subscribe(JointState, "motor_states", self._take_state)
         self._command_topic = self._inbox.subscribe(JointState, "joint_commands", self._take)
-        if self._mode == "pd":
+        if self._has_gains:
             self._inbox.subscribe(PdCommand, "pd_commands", self._take)
+        for name, handler in (
+            ("enable", self._enable),
+            ("disable", self._disable),
+            ("reset", self._reset),
+        ):
+            self.serve(Trigger, f"~/{name}", handler)
 
     def _make_supervisor(self) -> Supervisor:
-        def timeout(kind: str, default: float) -> float:
-            description = f"Seconds after which no velocity or torque rests on the last {kind}."
-            return self.parameter(f"{kind}_timeout", default, description, low=2 * TICK, high=2.0)
-
         def gains(name: str, unit: str) -> list[float]:
-            description = f"Pitch and roll {name} in {unit}, for `pd` commands that carry none."
+            description = f"Pitch and roll {name} in {unit}, for commands that carry none."
             return self.parameter(name, [0.0, 0.0], description, low=0.0, length=2)
 
         fallback = self.parameter(
@@ -95,15 +94,35 @@ class AnkleCommand(AnkleNode):
             low=0.0,
             high=100.0,
         )
+        latching = self.parameter(
+            "latch_faults",
+            False,
+            "Stay stopped after a bad or stale input, until reset and enabled.",
+        )
+        enabled = self.parameter(
+            "start_enabled", True, "Follow commands from the start. Then a respawn ends a fault."
+        )
+        limit_targets = self.parameter(
+            "limit_targets", True, "Limit the range and speed of each joint's PD target."
+        )
         return Supervisor(
             self.ankles,
             self._mode,
             fallback_damping=fallback,
-            command_timeout=timeout("command", 0.1),
+            command_timeout=self.timeout("command", 0.1),
             gains=[gains("stiffness", "N·m/rad"), gains("damping", "N·m·s/rad")],
-            state_timeout=timeout("state", 0.05),
+            state_timeout=self.state_timeout,
             report=self._report,
+            limit_targets=limit_targets,
+            interlock=Interlock(latching=latching, enabled=enabled),
         )
+
+    def _warn_of_missing_limits(self) -> None:
+        motors = [motor for leg in self.ankles.legs for motor in (leg.a, leg.b)]
+        if self._mode in ("effort", *_WITH_GAINS) and not all(each.max_torque for each in motors):
+            self.get_logger().warning("torques are not limited; give each motor a max_torque")
+        if self._positioning and self._interlock.latching and not all(m.max_speed for m in motors):
+            self.get_logger().warning("a restart will jump; give each motor a max_speed")
 
     def _take(self, message: Any, now: float) -> None:
         if not (content := self._readers[type(message)].read(message)):
@@ -115,90 +134,115 @@ class AnkleCommand(AnkleNode):
             gains = message.stiffness, message.damping
             columns += [each if len(each) in (0, count) else [math.nan] * count for each in gains]
         self._supervisor.command(now, columns, layout.legs, layout.others)
-        if has_gains and layout.others:
+        if has_gains and layout.others and self._mode == "pd":
             self.fault("other gains", "pd_commands names other joints, whose gains are not applied")
 
     def _take_state(self, message: JointState, now: float) -> None:
         if content := self._state_reader.read(message):
             layout, columns = content
-            if self._supervisor.measure(now, columns, layout.legs) and self._header is None:
+            due = self._supervisor.measure(now, columns, layout.legs, stamp_of(message))
+            if due and self._header is None:
                 self._header = message.header
 
-    def _answer(self) -> None:
+    def _answer(self, now: float) -> None:
         if self._header is not None:
-            self._send(time.monotonic())
+            self._send(now)
 
-    def _watch(self) -> None:
-        now = time.monotonic()
+    def _watch(self, now: float) -> None:
         if self._supervisor.watch(now) or self._header is not None:
             self._send(now)
+        if self._interlock.fault is not self._shown_fault:
+            self._shown_fault = self._interlock.fault
+            self.get_logger().error(self._interlock_note()[1])
+            self.report()
+        elif self.looks_well and any(self._stale_inputs()):
+            self.report()
 
     def _send(self, now: float) -> None:
         header, self._header = self._header, None
-        if not (command := self._supervisor.step(now)):
-            return
-        (columns, others), message = command, self._message
-        message.header = header or Header(stamp=self.get_clock().now().to_msg())
-        if others != self._others:
-            self._others, message.name = others, self.motor_names + others
-        message.position = columns[0]
-        if columns[1]:  # one that was ever sent is never empty again
-            message.velocity = columns[1]
-        if columns[2]:
-            message.effort = columns[2]
-        self._output.publish(message)
-        for field, publisher in self._forwarders.items():
-            if columns[field]:
-                publisher.publish(Float64MultiArray(data=columns[field][: len(self.motor_names)]))
+        if command := self._supervisor.step(now):
+            self._output.publish(header or Header(stamp=self.get_clock().now().to_msg()), *command)
+
+    def _enable(self, _: Any, response: Any) -> None:
+        self._watch(self.now())
+        if self._interlock.enabled:
+            response.message = "already enabled"
+        elif obstacles := self._supervisor.enable():
+            causes = "; ".join(self._words(*each) for each in obstacles)
+            response.success = False
+            response.message = self._interlock_note()[1] if self._interlock.fault else causes
+        else:
+            self._send(self.now())
+            self._announce(response, "enabled")
+
+    def _disable(self, _: Any, response: Any) -> None:
+        self._supervisor.disable(self.now())
+        self._send(self.now())
+        self._announce(response, self._interlock_note()[1])
+
+    def _reset(self, _: Any, response: Any) -> None:
+        self._watch(self.now())
+        self._interlock.reset()
+        self._shown_fault = None
+        self._announce(response, self._interlock_note()[1] or "enabled, with no fault to reset")
+
+    def _announce(self, response: Any, state: str) -> None:
+        response.message = state
+        self.get_logger().info(state)
+        self.report()
+
+    def _words(self, fault: str, subject: int | str) -> str:
+        needed = f"{FIELDS[MODES[self._mode][0]]} is missing or not finite"
+        usable = f"finite {FIELDS[MODES[self._mode][1][0]]}"
+        if self._has_gains:
+            needed += ", or whose gains are missing, ragged or negative"
+        if self._mode == "impedance":
+            usable += ", or bad gains"
+        name = self.sides[subject] if isinstance(subject, int) else subject
+        return _FAULTS[fault][1].format(name, needed=needed, usable=usable)
 
     def _report(self, fault: str, subject: int | str) -> None:
-        kind, words, level = _FAULTS[fault]
+        kind, _, level = _FAULTS[fault]
         name = self.sides[subject] if isinstance(subject, int) else subject
-        needed = f"{self._needed} is missing or not finite"
-        if self._mode == "pd":
-            needed += ", or whose gains are missing, ragged or negative"
-        self.fault(
-            kind.format(name), words.format(name, needed=needed, driving=self._driving), level
-        )
+        self.fault(kind.format(name), self._words(fault, subject), level)
 
     def on_stop(self) -> None:
-        for _ in range(self._supervisor.stop()):
-            self._send(time.monotonic())
+        now = self.now()
+        for _ in range(self._supervisor.stop(now)):
+            self._send(now)
             time.sleep(TICK)
 
     def status(self) -> Status:
         sent = self._supervisor.sent
-        values = {"mode": self._mode, "commands": sent.total()}
+        interlock = self._interlock
+        state = "fault" if interlock.fault else "enabled" if interlock.enabled else "disabled"
+        values = {"mode": self._mode, "state": state, "commands": sent.total()}
         values["merged after stalls"] = self._inbox.merged
-        notes = []
         for leg, side in enumerate(self.sides):
             for flag in ankle.Status:
                 if count := sum(n for flags, n in sent.items() if flags[leg] & flag):
                     values[f"{side}: {str(flag.name).lower()}"] = count
-            notes += [self._command_note(leg), self._state_note(leg)]
+        notes = [self._interlock_note(), *((WARN, self.lack(*x)) for x in self._stale_inputs())]
         notes = [(level, text) for level, text in notes if text] or [(OK, "running")]
+        self.looks_well = max(notes)[0] == OK
         return Status(max(notes)[0], "; ".join(text for _, text in notes), values)
 
-    def _command_note(self, leg: int) -> tuple[bytes, str]:
-        commands = self._supervisor.commands
-        heard_at = commands.heard_at[leg]
-        if math.isinf(heard_at):
-            names = self.joint_names[2 * leg : 2 * leg + 2]
-            return WARN, self.silence(self._command_topic, heard_at, names)
-        if leg in commands.fresh:
-            return OK, ""
-        stale = f"{self.sides[leg]}: the command is stale ({time.monotonic() - heard_at:.1f} s)"
-        # A sender may rightly fall silent once its position is reached.
-        return (OK, f"{stale}; holding it") if self._positioning else (WARN, stale)
+    def _interlock_note(self) -> tuple[bytes, str]:
+        if fault := self._interlock.fault:
+            return ERROR, f"latched: {self._words(*fault)}. Mend it, then call reset and enable"
+        if not self._interlock.enabled:
+            return WARN, f"disabled; call {self.get_fully_qualified_name()}/enable"
+        return OK, ""
 
-    def _state_note(self, leg: int) -> tuple[bytes, str]:
-        states = self._supervisor.states
-        heard_at = states.heard_at[leg]
-        if leg in states.fresh or (self._positioning and math.isinf(heard_at)):
-            return OK, ""
-        silence = self.silence(self._state_topic, heard_at, self.motor_names[2 * leg : 2 * leg + 2])
-        level = OK if self._positioning else WARN
-        return level, silence or f"{self.sides[leg]}: the measurement is stale or missing"
+    def _stale_inputs(self) -> Iterator[tuple[LegInputs, int, Any, list[str]]]:
+        commands, states = self._supervisor.commands, self._supervisor.states
+        for leg in range(len(self.sides)):
+            if self._interlock.enabled and leg not in commands.fresh:
+                yield commands, leg, self._command_topic, self.joint_names
+            # Positions can do without measurements, but not lose them.
+            unused = self._positioning and math.isinf(states.heard_at[leg])
+            if leg not in states.fresh and not unused:
+                yield states, leg, self._state_topic, self.motor_names
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from sensor_msgs.msg import JointState
 
 from limbwork.ankle import LegInputs
-from limbwork_ros._ankles import AnkleNode, Reader
+from limbwork_ros._ankles import AnkleNode, Reader, stamp_of
 from limbwork_ros._inbox import Inbox
 from limbwork_ros._node import ERROR, WARN, Status, run
 
@@ -25,21 +25,33 @@ class AnkleState(AnkleNode):
         self._message = JointState()  # reused: making one takes longer than the mapping
         self.ankles.observe(self._angles)
         self._states = self.advertise(JointState, "joint_states", 100)
-        self._inbox = Inbox(self, self._publish, self._publish)
+        self._inbox = Inbox(self, self._publish, self._watch)
         self._subscription = self._inbox.subscribe(JointState, "motor_states", self._take)
 
     def _take(self, message: JointState, now: float) -> None:
         if not (content := self._reader.read(message)):
             return
         layout, columns = content
-        self._header = message.header
+        self._header, motors, stamp = message.header, self._motors, stamp_of(message)
         for leg, places in layout.legs:
-            if places:
-                self._motors.take(now, leg, columns, places)
+            if not places:
+                continue
+            if not motors.is_repeat(leg, stamp, columns, places):
+                motors.take(now, leg, columns, places)
+            elif not self._is_stale(leg, now):
+                motors.fresh.add(leg)
         for name, place in layout.others:
             self._others[name] = [each[place] if each else math.nan for each in columns]
 
-    def _publish(self) -> None:
+    def _is_stale(self, leg: int, now: float) -> bool:
+        return now - self._motors.heard_at[leg] > self.state_timeout
+
+    def _watch(self, now: float) -> None:
+        self._publish(now)
+        if self.looks_well and any(self._is_stale(leg, now) for leg in range(len(self.sides))):
+            self.report()
+
+    def _publish(self, _now: float) -> None:
         if self._header is None:
             return
         seen = self.ankles.observe(self._angles, velocities=self._speeds, efforts=self._torques)
@@ -64,7 +76,7 @@ class AnkleState(AnkleNode):
                 column.append(value)
         if names:
             state = self._message
-            state.header, state.name = self._header, names
+            state.header, state.name = self.stamped(self._header), names
             state.position, state.velocity, state.effort = (
                 [] if all(map(math.isnan, column)) else column for column in columns
             )
@@ -76,11 +88,13 @@ class AnkleState(AnkleNode):
 
     def status(self) -> Status:
         values = {"states": self._published, "merged after stalls": self._inbox.merged}
-        for leg, heard_at in enumerate(self._motors.heard_at):
-            motors = self.motor_names[2 * leg : 2 * leg + 2]
-            if silence := self.silence(self._subscription, heard_at, motors):
-                return Status(WARN, silence, values)
-        return Status(values=values)
+        lacks = [
+            self.lack(self._motors, leg, self._subscription, self.motor_names)
+            for leg in range(len(self.sides))
+            if self._is_stale(leg, self.now())
+        ]
+        self.looks_well = not lacks
+        return Status(WARN, "; ".join(lacks), values) if lacks else Status(values=values)
 
 
 def main() -> None:

@@ -51,18 +51,19 @@ def _joint_speed_limit(leg: Any, jacobian: Matrix) -> float:
 def _limit_joint(
     span: Any, last: float, wanted: float, velocity: float, speed: float, dt: float
 ) -> tuple[float, float, int]:
-    """One joint's target and its velocity, which is zero while the target is held back."""
+    """One joint's target and its velocity, which is zero at a limit, and against a ramp."""
     goal, status = wanted, 0
     if wanted < span.lowest:
         goal, status = span.lowest, int(span.lowest_limit)
     elif wanted > span.highest:
         goal, status = span.highest, int(span.highest_limit)
     target = _towards(last, goal, speed, dt)
-    if target != goal:
+    # Each new command starts a short ramp; dropping its velocity there would jolt the torque.
+    if status or velocity * (goal - target) < 0.0:
+        velocity = 0.0
+    if target != goal or abs(velocity) > speed:
         status |= MOTOR_SPEED
-    if status:
-        return target, 0.0, status
-    return target, min(max(velocity, -speed), speed), MOTOR_SPEED if abs(velocity) > speed else 0
+    return target, min(max(velocity, -speed), speed), status
 
 
 @subroutine

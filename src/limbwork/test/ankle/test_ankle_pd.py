@@ -75,6 +75,14 @@ def test_a_legal_target_is_kept_and_no_target_leaves_its_joints_range(leg):
     assert_allclose(reached, [rim.min(1), rim.max(1)], atol=3e-3)
 
 
+def test_a_target_velocity_lasts_through_a_ramp_that_goes_its_way():
+    poses = np.zeros((1, 2))
+    ankles, _ = standing(with_motors(LEFT_LEG, max_speed=4.0), poses)
+    result = ankles.command_pd([[0.1, 0.1]], 0.0, velocities=[1.0, -1.0], **GAINS)
+    assert result.status == Status.MOTOR_SPEED
+    assert_allclose(at_joints(LEFT_LEG, poses, result.efforts), [[2, 0]], atol=1e-12)
+
+
 def test_a_target_right_on_a_limit_is_legal():
     leg = replace(LEFT_LEG, roll_limits=(-0.2, 0.3))
     targets = np.array([[[leg.max_tilt, 0]], [[0, 0.3]], [[0, -0.2]]])
