@@ -19,7 +19,7 @@ from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from limbwork._kernels._fingerprint import fingerprint
+from limbwork._kernels._fingerprint import fingerprint, note_sources
 
 
 class KernelCache:
@@ -28,6 +28,7 @@ class KernelCache:
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher, self.cache_path = dispatcher, _cache_root()
         dispatcher._cache = self
+        note_sources()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
@@ -39,6 +40,8 @@ class KernelCache:
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # addresses, which hold in this process alone
+            return
         with contextlib.suppress(OSError):  # a full disk costs time, not the result
             file = self._file(signature)
             file.parent.mkdir(parents=True, exist_ok=True)

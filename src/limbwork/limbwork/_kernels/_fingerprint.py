@@ -21,7 +21,8 @@ def fingerprint(kernel: Any, *others: Any) -> str:
     for value in queue:
         if isinstance(value, tuple | list | BaseTuple):
             queue += value
-            value = len(value), getattr(value, "_fields", ()), getattr(value, "fields", ())
+            kind = getattr(value, "instance_class", type(value))  # a stored kernel imports it
+            value = len(value), kind, getattr(kind, "_fields", ())
         elif callable(value) or isinstance(value, ModuleType):
             if id(value) not in seen and _home(value).startswith(packages):
                 queue += _ingredients(value, packages)
@@ -35,6 +36,13 @@ def fingerprint(kernel: Any, *others: Any) -> str:
             value = sorted(map(repr, value))
         facts.append(value)
     return hashlib.sha256(re.sub(r" at 0x\w+", "", repr(facts)).encode()).hexdigest()[:24]
+
+
+def note_sources() -> None:
+    """Hash the loaded modules now: by the time that a kernel compiles, their files may be newer."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("limbwork.") and module.__file__:
+            _source(name)
 
 
 def _ingredients(value: Any, packages: tuple[str, ...]) -> list[Any]:

@@ -158,9 +158,39 @@ def divide(rows, scratch):
     return rows
 """)
     copy_library(tmp_path)
-    assert [run(tmp_path, program)[0] for _ in range(2)] == [[2, 1], [2, 0]]
-    edit(tmp_path / "limbwork/_kernels/_lanes.py", "IRBuilder.fdiv", "IRBuilder.fmul")
-    assert run(tmp_path, program)[0] == [18, 1]
+    # The edit comes while a process has the old code loaded, and has yet to compile it.
+    editing = """
+import pathlib, quotient
+lanes = pathlib.Path("limbwork/_kernels/_lanes.py")
+lanes.write_text(lanes.read_text().replace("IRBuilder.fdiv", "IRBuilder.fmul"))
+"""
+    assert run(tmp_path, editing + program)[0] == [2, 1]
+    assert [run(tmp_path, program)[0] for _ in range(2)] == [[18, 1], [18, 0]]
+
+
+def test_the_class_of_an_argument_may_move(toy):
+    (toy / "width.py").write_text("""
+from limbwork._kernels import kernel
+@kernel
+def width(span): return span.high - span.low
+""")
+    span = "import collections; Span = collections.namedtuple('Span', 'low high')"
+    for home in ("first_home", "second_home"):
+        (file := toy / f"{home}.py").write_text(span)
+        assert run(toy, f"import width, {home}; print(width.width({home}.Span(1, 3)))")[0] == [2]
+        file.unlink()
+
+
+def test_a_kernel_that_holds_the_address_of_a_large_table_is_not_kept(tmp_path):
+    (tmp_path / "table.py").write_text("""
+import numpy as np
+from limbwork._kernels import kernel
+TABLE = np.arange(200_000.0)
+@kernel
+def look_up(row): return TABLE[row]
+""")
+    for _ in range(2):
+        assert run(tmp_path, "import table; print(table.look_up(150_000))")[0] == [150_000]
 
 
 def test_a_damaged_file_is_replaced(toy):
