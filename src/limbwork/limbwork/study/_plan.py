@@ -86,7 +86,7 @@ def load_study(path: PathLike) -> Study:
     inputs = [path]
     with watching_inputs(inputs.append):
         method, model = read_method(path, file)
-        matcher = _Matcher(path, file, model.total_mass)
+        matcher = _Matcher(path, file, method, model.total_mass)
     trials = matcher.trials()
     named = [value for values in method.settings.values() for value in values.values()]
     named += [each for t in trials for each in (t.markers, t.reactions, t.participant.static)]
@@ -98,9 +98,10 @@ def load_study(path: PathLike) -> Study:
 
 
 class _Matcher:
-    def __init__(self, path: Path, file: StudyFile, model_mass: float) -> None:
+    def __init__(self, path: Path, file: StudyFile, method: Method, model_mass: float) -> None:
         self.path, self.file, self.model_mass = path, file, model_mass
-        self.folder, self.output = path.parent, located(path.parent, file.output)
+        self.folder, self.output = method.folder, method.output
+        self.uses_loads = not method.settings["id"].get("no_loads")
         if self.folder.resolve().is_relative_to(self.output.resolve()):
             raise FileError(path, "results need a folder of their own, such as results", "output")
         self.excluded = {each for p in file.exclude for each in _patterns.find(self.folder, p)}
@@ -156,7 +157,7 @@ class _Matcher:
         parts = [value for name, value in values.items() if name not in self.key]
         parts = parts if "trial" in values and parts else [*parts, markers.stem]
         name = "/".join(self._folder_name(part, values) for part in parts)
-        pattern = self.file.ground_reactions
+        pattern = self.file.ground_reactions if self.uses_loads else None
         reactions = self._one("ground_reactions", pattern, values) if pattern else None
         stem, lacking = person.stem.parent / name / parts[-1], bool(pattern and not reactions)
         return Trial(person, name, markers, reactions, lacking, stem, tuple(values.items()))

@@ -8,7 +8,7 @@ import pytest
 from limbwork import accepting, load_model
 from limbwork.formats import read_markers, read_motion, write_markers
 from limbwork.series import Series
-from limbwork.study import run_study
+from limbwork.study import load_study, run_study
 from limbwork.study._file import schema
 from limbwork.study._keys import PLACES, SECTIONS
 
@@ -83,6 +83,14 @@ def test_one_mass_and_a_file_for_each_trial(one):
     (trial,) = run_study(one.file).trials
     assert trial.status == "ok"
     assert (trial.figures["mass_kg"], trial.figures["duration_s"]) == pytest.approx((58, 5.98))
+
+
+def test_a_study_that_leaves_out_loads_misses_none(one):
+    (one.path / "data/P1/squat_grf.mot").unlink()
+    assert run_study(one.file).trials[0].codes == ("loads-not-found",)
+    one.set(no_loads=True)
+    assert run_study(one.file).trials[0].status == "ok"
+    assert "NO ground reactions" not in str(load_study(one.file))
 
 
 def test_advice_names_keys_that_mend_the_doubt(one):
