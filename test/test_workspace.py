@@ -1,5 +1,6 @@
 """The workspace's own checks and set-up."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,14 @@ def test_a_script_runs_though_its_interpreters_path_has_a_space(tmp_path, quote)
         mend_script_headers(python.parent.iterdir())
     assert subprocess.check_output([script, "a b"], text=True, timeout=60) == "['a b']\n"
     assert binary.read_bytes() == b"\x7fELF\xff\n"
+
+
+def test_on_a_robot_each_dependency_comes_from_rosdep_or_from_the_manual_s_pip_line():
+    needed = re.search(r"\ndependencies = \[(.*?)\]", (ROOT / "pyproject.toml").read_text(), re.S)
+    package = (ROOT / "src/limbwork/package.xml").read_text()
+    manual = (ROOT / "docs/install.md").read_text()
+    supplied = re.findall("<exec_depend>python3-(.*)<", package) + re.findall(r"'(\S+)>=", manual)
+    assert {*re.findall('"(.*)>=', needed[1])} - {*supplied} == set()
 
 
 def test_the_import_linter_catches_private_imports_and_cycles(tmp_path):
