@@ -125,7 +125,7 @@ def _document(text: str, path: PathLike) -> Node:
         raise FileError(path, "there is a control character here; delete it", line) from None
     except RecursionError:
         raise FileError(path, f"an alias is inside its anchor, or values are {_TOO_DEEP}") from None
-    except (AssertionError, ValueError, OverflowError) as error:
+    except (AssertionError, KeyError, ValueError, OverflowError) as error:
         raise FileError(path, f"a %YAML line or a \\U escape is not valid ({error})") from None
     if not found:
         raise FileError(path, "the file is empty; check that it is the right one")
