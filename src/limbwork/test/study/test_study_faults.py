@@ -18,14 +18,13 @@ from limbwork import LimbworkError
 from limbwork.study import _workers, run_study
 
 ENDLESS = """
-import pathlib, signal, time
+import pathlib, time
 from limbwork.study import _workers
 
 def task(number):
     pathlib.Path(f"began{number}").touch()
     time.sleep(3600)
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
 with _workers.open_workers(2, None) as workers:
     list(workers.map(task, range(8)))
 """
@@ -68,6 +67,8 @@ def spawn():
 
     def start(*arguments, **options):
         command = [sys.executable, "-m", *map(str, arguments)]
+        # A shell's background job ignores Ctrl-C, and its children would too.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         processes.append(psutil.Popen(command, stderr=subprocess.DEVNULL, **options))
         return processes[-1]
 
