@@ -3,7 +3,6 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +12,10 @@ from limbwork.errors import FileError, LimbworkError
 from limbwork.formats.recordings._c3d import read_c3d_markers, read_c3d_plates
 from limbwork.formats.recordings._c3d_layout import KEY, read_layout
 from limbwork.formats.recordings._columns import marker_columns
-from limbwork.formats.recordings._headers import read_named_columns
+from limbwork.formats.recordings._recording import Kind as Kind
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._table import Table
-from limbwork.formats.recordings._trc import is_trc, read_trc
-
-Kind = Literal["markers", "motion"]
+from limbwork.formats.recordings._text import read_table
 
 _TRACKER_EXTRAS = ("_error", "_ncams", "_score", "_likelihood", "_confidence", "_visibility")
 
@@ -27,7 +24,7 @@ def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = F
     """Read a data file.
 
     Args:
-        plates: Of a C3D file, read the force plates instead of the markers.
+        plates: Of a file that holds both, read the loads or the motion instead of the markers.
         start_only: Of a text file, read no more than tells what it holds.
     """
     with open_bytes(path, MAX_DATA_BYTES) as stream:
@@ -44,7 +41,7 @@ def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = F
         else:
             with open_text(path, MAX_DATA_BYTES) as text:
                 table = Table(path, text, start_only=start_only)
-                recording = read_trc(table) if is_trc(table) else read_named_columns(table)
+                recording = read_table(table, "motion" if plates else "markers")
     if not recording.values.size and (recording.times is None or not len(recording.times)):
         raise FileError(path, "there are no frames of data; check the export")
     return recording
@@ -72,7 +69,7 @@ def peek(path: PathLike) -> tuple[Recording, tuple[Kind, ...]]:
         warnings.simplefilter("ignore")  # whoever reads all of it hears them then
         if Path(path).suffix.lower() != ".c3d":
             start = load_recording(path, start_only=True)
-            return start, ("markers" if _holds_markers(start) else "motion",)
+            return start, start.kinds or ("markers" if _holds_markers(start) else "motion",)
         with open_bytes(path, MAX_DATA_BYTES) as stream:
             layout = read_layout(path, stream)
         plates = layout.parameters.number("FORCE_PLATFORM:USED", 0) > 0

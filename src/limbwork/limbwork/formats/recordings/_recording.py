@@ -1,7 +1,7 @@
 """What a data file says, before options, units and names are applied."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
 from limbwork.formats._complaints import warn_in
+
+Kind = Literal["markers", "motion"]
 
 MAX_MARKERS = 2000
 NPZ_VERSION = 1
@@ -30,6 +32,10 @@ class Recording:
         lines: (frames,) the line that each frame is on, in a text file.
         in_degrees: Whether the header says that angles are in degrees, if it says.
         arranged: False for an array whose axes may be in any order, and its units not one each.
+        units_from: Where the units come from, for people, such as "line 1"; "" if nowhere.
+        rate_from: The same for the times or the rate, such as "the time column".
+        kinds: What the whole file holds, where its format tells; else its columns do.
+        zero_frame: The number of the frame at 0 s, where the format fixes it; else the first's.
     """
 
     path: PathLike
@@ -43,6 +49,10 @@ class Recording:
     lines: NDArray[np.int64] | None = None
     in_degrees: bool | None = None
     arranged: bool = True
+    units_from: str = ""
+    rate_from: str = ""
+    kinds: tuple[Kind, ...] = ()
+    zero_frame: float | None = None
 
     def only(self, frames: ArrayLike | slice) -> "Recording":
         """The same, with just the frames of a mask or a slice."""
