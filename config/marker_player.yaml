@@ -1,4 +1,4 @@
-# `file`, `rate`, `units` and `loop` are arguments of marker_player.launch.xml.
+# Give `file`, `rate`, `units` and `loop` here or as launch arguments.
 /**/marker_player:
   ros__parameters:
     frame_id: world

@@ -1,4 +1,4 @@
-# The files `controller` and `arm` are arguments of muscle_arm.launch.xml.
+# Give the files `controller` and `arm` here or as launch arguments.
 /**/muscle_arm:
   ros__parameters:
     joint_names: [arm_shoulder, arm_elbow, arm_wrist]

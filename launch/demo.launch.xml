@@ -1,15 +1,18 @@
 <!-- Every node on the example data, with simulated motors. The namespace is fixed, so that the
      demo can never command a real robot's motors. -->
 <launch>
-  <arg name="readout" default="true" description="Print the live read-out"/>
-  <arg name="respawn" default="true" description="Start a node again if it dies"/>
-  <arg name="browser" default="true" description="Serve the running system as a web page"/>
-  <arg name="rviz" default="false" description="Open rviz"/>
-  <arg name="urdf" default="$(find-pkg-share limbwork_bringup)/urdf/limbwork.urdf"/>
-  <arg name="robot_state_publisher" default="true"/>
-  <let name="share" value="$(find-pkg-share limbwork_bringup)"/>
-
   <group>
+    <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
+    <arg name="readout" default="true" description="Print the live read-out"/>
+    <arg name="respawn" default="true" description="Start a node again if it dies"/>
+    <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
+    <arg name="browser" default="true" description="Serve the running system as a web page"/>
+    <arg name="rviz" default="false" description="Open rviz"/>
+    <arg name="urdf" default="$(find-pkg-share limbwork_bringup)/urdf/limbwork.urdf"/>
+    <arg name="xacro_args" default="" description="For a xacro file: name:=value ..."/>
+    <arg name="robot_state_publisher" default="true"/>
+    <let name="share" value="$(find-pkg-share limbwork_bringup)"/>
+
     <push-ros-namespace namespace="/limbwork_demo"/>
 
     <group>

@@ -1,21 +1,24 @@
 <!-- Included by every other file: the drawing node, the URDF and rviz. None of it is in the
      control path. These arguments can be given to any file that includes this one. -->
 <launch>
-  <arg name="rviz" default="false" description="Open rviz"/>
-  <arg name="rviz_config" default="$(find-pkg-share limbwork_bringup)/config/rviz/robot.rviz"/>
-  <arg name="fixed_frame" default="world" description="rviz's fixed frame"/>
-  <arg name="urdf" default="" description="The robot's URDF; with rviz, by default the example"/>
-  <arg name="robot_state_publisher" default="auto"
-       description="false for a robot that has its own; auto starts it for rviz or a urdf"/>
-  <arg name="draw" default="true" description="Start the drawing node"/>
-  <arg name="drawn_nodes" default="" description="What it draws"/>
-  <arg name="drawing_name" default="drawing" description="Its name"/>
-  <arg name="browser" default="false" description="Serve the drawings as a web page"/>
-  <arg name="browser_host" default="127.0.0.1" description="There is no password"/>
-  <arg name="browser_port" default="8080" description="If it is busy, the next is taken"/>
-  <arg name="respawn" default="false"/>
-
   <group>
+    <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
+    <arg name="rviz" default="false" description="Open rviz"/>
+    <arg name="rviz_config" default="$(find-pkg-share limbwork_bringup)/config/rviz/robot.rviz"/>
+    <arg name="fixed_frame" default="world" description="rviz's fixed frame"/>
+    <arg name="urdf" default="" description="The robot's URDF or xacro file; with rviz, by default the example"/>
+    <arg name="xacro_args" default="" description="For a xacro file: name:=value ..."/>
+    <arg name="robot_state_publisher" default="auto"
+         description="false for a robot that has its own; auto starts it for rviz or a urdf"/>
+    <arg name="draw" default="true" description="Start the drawing node"/>
+    <arg name="drawn_nodes" default="" description="What it draws"/>
+    <arg name="drawing_name" default="drawing" description="Its name"/>
+    <arg name="browser" default="false" description="Serve the drawings as a web page"/>
+    <arg name="browser_host" default="127.0.0.1" description="There is no password"/>
+    <arg name="browser_port" default="8080" description="If it is busy, the next is taken"/>
+    <arg name="respawn" default="false"/>
+    <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
+
     <let name="no_urdf" value="$(eval &quot;len(r''' $(var urdf) ''') == 2&quot;)"/>
     <let name="describe" value="$(var rviz)"/>
     <let name="describe" value="true" unless="$(var no_urdf)"/>
@@ -34,13 +37,15 @@
           respawn="$(var respawn)" respawn_delay="1.0" if="$(var draw)">
       <param name="nodes" value="$(var drawn_nodes)" type="str"/>
       <param name="urdf" value="$(var urdf)" type="str"/>
+      <param name="xacro_args" value="$(var urdf_xacro_args)" type="str"/>
       <param name="browser" value="$(var browser)"/>
       <param name="host" value="$(var browser_host)" type="str"/>
       <param name="port" value="$(var browser_port)"/>
       <param name="end_alone" value="true"/>
     </node>
 
-    <node pkg="rviz2" exec="rviz2" args="-d $(var rviz_config) -f $(var fixed_frame)" if="$(var rviz)">
+    <node pkg="rviz2" exec="rviz2" args="-d $(var rviz_config) -f $(var fixed_frame)"
+          launch-prefix="$(var end_with_launch)" if="$(var rviz)">
       <remap from="/tf" to="$(var tf)"/>
       <remap from="/tf_static" to="$(var tf)_static"/>
     </node>

@@ -11,6 +11,7 @@ import rclpy
 import yaml
 from filelock import FileLock
 
+import launch_stand_in
 from graph import ROOT, Probe, Started
 from private_domain import private_domain
 
@@ -69,6 +70,24 @@ def launch(start):
     return lambda file, /, **arguments: start(
         ROOT / "tools" / "launch", file, *(f"{k}:={v}" for k, v in arguments.items())
     )
+
+
+@pytest.fixture
+def planned(tmp_path, monkeypatch):
+    """The commands that a launch file would run, by executable, were every package installed."""
+    index = tmp_path / "share" / "ament_index" / "resource_index" / "packages"
+    index.mkdir(parents=True)
+    for package in ("rviz2", "robot_state_publisher"):
+        (index / package).touch()
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
+
+    def commands(path, /, **arguments):
+        found, passed = {}, {name: str(value) for name, value in arguments.items()}
+        for process in launch_stand_in.include(path, passed, {}, tmp_path):
+            found.setdefault(Path(process.command[0]).name, []).append(process.command)
+        return found
+
+    return commands
 
 
 @pytest.fixture

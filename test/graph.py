@@ -1,6 +1,7 @@
 """Start real nodes in processes of their own, and talk to them over DDS."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -113,7 +114,8 @@ class Probe(Node):
         qos = QoSProfile(depth=5000, durability=durability)
         subscription = self.create_subscription(kind, topic, lambda m: messages.append(m), qos)
         if connected:
-            self._connect(subscription.get_publisher_count)
+            on_humble = functools.partial(self.count_publishers, topic)
+            self._connect(getattr(subscription, "get_publisher_count", on_humble))
         return messages
 
     def talk(self, kind, topic, *, connected=True):

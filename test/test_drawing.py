@@ -226,3 +226,28 @@ def test_a_launch_whose_nodes_refuse_to_start_is_not_kept_alive_by_its_drawing(l
 def test_an_unknown_node_is_refused(run_node):
     drawing = run_node("drawing", nodes="ankle")
     assert drawing.wait() == 2 and "ankle_state" in drawing.log
+
+
+def test_a_xacro_model_is_solved_and_drawn_with_its_arguments(launch, probe, tmp_path):
+    arm = tmp_path / "arm.xacro"
+    arm.write_text(
+        """<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="arm">
+        <link name="world"/><link name="tip"/>
+        <link name="rod">
+          <visual><geometry><box size="$(arg reach) 0.1 0.1"/></geometry></visual></link>
+        <joint name="$(arg joint)" type="continuous">
+          <parent link="world"/><child link="rod"/><axis xyz="0 0 1"/></joint>
+        <joint name="glue" type="fixed">
+          <parent link="rod"/><child link="tip"/><origin xyz="$(arg reach) 0 0"/></joint>
+        </robot>"""
+    )
+    started = launch("marker_ik.launch.xml", model=arm, urdf=arm, xacro_args="reach:=2 joint:=hub")
+    probe.wait_for_nodes("/marker_ik", "/marker_ik_drawing")
+    arrays = probe.listen(MarkerArray, "marker_ik/drawing")
+    states = probe.listen(JointState, "joint_states")
+    frame = Markers(names=["tip"], positions=points([[math.sqrt(2), math.sqrt(2), 0]]))
+    found = drawn(probe, arrays, probe.talk(Markers, "markers"), frame)
+    assert states[-1].name == ["hub"] and states[-1].position[0] == pytest.approx(math.pi / 4)
+    fitted = xyz(found["body/errors"][0].points[1])
+    assert fitted == pytest.approx(xyz(frame.positions[0]), abs=1e-6)
+    assert "without the URDF" not in started.log and "can't draw" not in started.log

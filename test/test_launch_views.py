@@ -1,12 +1,10 @@
 """What each launch file starts for rviz, and the configurations that it opens."""
 
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 import yaml
 
-import launch_stand_in
 from graph import ROOT
 
 FILES = [
@@ -32,23 +30,10 @@ CLASSES = {"rviz_common/Displays"} | {
 
 
 @pytest.fixture
-def plan(tmp_path, monkeypatch):
-    """The commands that a file would run, by executable, were every package installed."""
-    index = tmp_path / "share" / "ament_index" / "resource_index" / "packages"
-    index.mkdir(parents=True)
-    for package in ("rviz2", "robot_state_publisher"):
-        (index / package).touch()
-    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
-
-    def commands(name, **arguments):
-        root = ElementTree.parse(ROOT / "launch" / f"{name}.launch.xml").getroot()
-        scope = {**({} if name == "demo" else REQUIRED), **arguments}
-        found = {}
-        for process in launch_stand_in.plan(root, scope, tmp_path):
-            found.setdefault(Path(process.command[0]).name, []).append(process.command)
-        return found
-
-    return commands
+def plan(planned):
+    return lambda name, **arguments: planned(
+        ROOT / "launch" / f"{name}.launch.xml", **({} if name == "demo" else REQUIRED), **arguments
+    )
 
 
 def parameter(command, name):
@@ -72,6 +57,17 @@ def test_the_urdf_is_published_once_if_asked_for_and_never_when_switched_off(pla
     assert descriptions(plan(name, urdf=str(own))) == [own.read_text()]
     off = plan(name, rviz="true", urdf=str(own), robot_state_publisher="false")
     assert descriptions(off) == [] and len(off["rviz2"]) == 1
+
+
+@pytest.mark.parametrize("name", [*FILES, "view", "description"])
+def test_the_urdf_may_be_xacro_with_arguments(plan, name, tmp_path):
+    own = tmp_path / "my robot's.xacro"
+    own.write_text(
+        '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="$(arg title)">'
+        '<xacro:arg name="side" default="left"/><link name="$(arg side)_foot"/></robot>'
+    )
+    (text,) = descriptions(plan(name, urdf=own, xacro_args="title:='my robot' side:=right"))
+    assert 'name="my robot"' in text and '<link name="right_foot"/>' in text
 
 
 @pytest.mark.parametrize("name", FILES)

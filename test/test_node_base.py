@@ -29,6 +29,8 @@ def test_a_signal_ends_a_starting_node_cleanly(run_node, probe):
     [
         ({"rate": -5}, "parameter 'rate' is -5.0; make it a number, at least 1"),
         ({"time_constnat": 0.1}, "Did you mean 'time_constant'?"),
+        ({"use_sim_time": 1}, "'use_sim_time'"),
+        ({"argument.use_sim_time": "soon"}, "'use_sim_time' is 'soon'; make it true or false"),
         ({"motor_names": ["a", 1]}, "ROS refused the arguments or a parameter file"),
     ],
 )

@@ -4,6 +4,7 @@ Usage: demo.py [SECONDS]. The seconds count from when every part is live.
 """
 
 import contextlib
+import ctypes
 import math
 import os
 import signal
@@ -12,11 +13,16 @@ import sys
 import time
 from pathlib import Path
 
-from launch_stand_in import end_with_parent
 from private_domain import private_domain
 
 ROOT = Path(__file__).resolve().parent.parent
 READOUT = ROOT / "install" / "limbwork_ros" / "lib" / "limbwork_ros" / "demo_readout"
+PR_SET_PDEATHSIG = 1
+
+
+def end_with_parent() -> None:
+    """Have Linux interrupt this process when its parent ends, even by SIGKILL."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGINT)
 
 
 def main(seconds: float) -> int:
@@ -26,10 +32,11 @@ def main(seconds: float) -> int:
             [ROOT / "tools" / "launch", "demo.launch.xml", "readout:=false"],
             stdin=subprocess.DEVNULL,  # on a terminal, ros2 launch would not pass our signal on
             start_new_session=True,
-            preexec_fn=lambda: end_with_parent(signal.SIGINT),
+            preexec_fn=end_with_parent,
         )
         readout = subprocess.Popen(
-            [READOUT, "--ros-args", "-r", "__ns:=/limbwork_demo", "-p", f"duration:={seconds:f}"]
+            [READOUT, "--ros-args", "-r", "__ns:=/limbwork_demo", "-p", f"duration:={seconds:f}"],
+            preexec_fn=end_with_parent,
         )
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: readout.terminate())

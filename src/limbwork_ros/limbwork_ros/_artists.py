@@ -137,10 +137,11 @@ class Limbs(Artist):
 class Body(Artist):
     """Marker IK's markers, and the skeleton of its model."""
 
-    kind, topic, parameters = MarkerFit, "marker_fit", ("model", "floating_base")
+    kind, topic, parameters = MarkerFit, "marker_fit", ("model", "floating_base", "xacro_args")
 
-    def __init__(self, model: str, floating_base: bool) -> None:
-        self._figure = ModelFigure(load_model(model, floating_base=floating_base))
+    def __init__(self, model: str, floating_base: bool, xacro_args: str) -> None:
+        loaded = load_model(model, floating_base=floating_base, xacro_arguments=xacro_args)
+        self._figure = ModelFigure(loaded)
 
     def draw(self, robot: ModelFigure | None) -> dict[str, Placed]:
         fit, figure = self.message, self._figure

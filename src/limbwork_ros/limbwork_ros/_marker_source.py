@@ -93,7 +93,7 @@ class MarkerSource:
         self._map = parse_map(entries, self._names)
         self._frames = self._resets = 0
         self._last_stamp = -math.inf
-        self._heard_at = time.monotonic()
+        self._heard_at = node.time.unbroken()
         self._seen_at = np.full(len(names), self._heard_at)
         self._logged: object = None
         self._picker = Picker([self._map.get(name, name) for name in names])
@@ -120,8 +120,8 @@ class MarkerSource:
         topics = _listed([self._describe(each) for each in subscriptions])
         message = f"waiting for {wanted} on {topics}"
         if is_silent:
-            message += f"; no message for {time.monotonic() - self._heard_at:.0f} s"
-            if any(each.get_publisher_count() for each in subscriptions):
+            message += f"; no message for {self._node.time.unbroken() - self._heard_at:.0f} s"
+            if any(self._node.count_publishers(each.topic_name) for each in subscriptions):
                 message += " (if the driver is a lifecycle node, activate it)"
         elif offered := self._picker.offered:
             message += f"; it has {_listed(offered)} (see the parameter 'marker_map')"
@@ -183,7 +183,7 @@ class MarkerSource:
             size = np.abs(points).max(axis=1)
             is_seen = (size < _FARTHEST) & (self._keep_zeros | (size > 0))
             points[~is_seen] = math.nan
-            self._seen_at[is_seen] = self._heard_at = time.monotonic()
+            self._seen_at[is_seen] = self._heard_at = self._node.time.unbroken()
             stamp = nanoseconds(header)
             if stamp < self._last_stamp:
                 self._resets += 1
@@ -195,7 +195,7 @@ class MarkerSource:
 
     def _awaited(self) -> tuple[bool, list[str]]:
         """Whether the topics are silent, and the markers that have been absent for too long."""
-        since = time.monotonic() - self._timeout
+        since = self._node.time.unbroken() - self._timeout
         absent = [self._names[i] for i in np.flatnonzero(self._seen_at < since)]
         return self._heard_at < since, absent
 

@@ -4,7 +4,9 @@ import contextlib
 import difflib
 import gc
 import logging
+import os
 import sys
+import threading
 import time
 import traceback
 import warnings
@@ -17,15 +19,17 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
 from limbwork.errors import LimbworkError, as_flag, spelling_options, unknown_name
-from limbwork_ros._parameters import Rule
+from limbwork_ros._parameters import Rule, ranked
 from limbwork_ros._start import on_stop_signals
 from limbwork_ros._time import NodeTime
 
@@ -38,6 +42,10 @@ _REPORT_PERIOD = 1.0
 _FAULT_SHOWN_FOR = 3.0
 _FAULT_LOGGED_EVERY = 5.0
 _LONGEST_FAULT = 2000  # characters: faults quote what messages hold
+_START_GRACE = 2.0  # s that a signal waits for the start to finish
+_MADE = contextlib.ExitStack()  # destroys every node, even one whose __init__ refused
+_SIM_TIME = Rule("use_sim_time", bool, False)
+_NO_CLOCK = "use_sim_time is set, but nothing has come on /clock, so time stands still"
 
 
 class Status(NamedTuple):
@@ -53,18 +61,22 @@ class LimbNode(Node):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        self._spelling = contextlib.ExitStack()
+        _MADE.callback(self.destroy_node)
         self.finished = False  # set it to end the process with status 0
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self._time = NodeTime(self)
-        self._time.follow(self.get_parameter("use_sim_time").value is True)
+        self._parameter_overrides: dict[str, Any] = ranked(self._parameter_overrides)
+        self.time = NodeTime(self)
         self._settable: dict[str, tuple[Rule, Callable[[Any], None]]] = {
-            "use_sim_time": (Rule("use_sim_time", bool, False), self._time.follow)
+            _SIM_TIME.name: (_SIM_TIME, self.time.follow)
         }
+        if given := self._parameter_overrides.get(_SIM_TIME.name):
+            self.time.follow(_SIM_TIME.check(given.value))
+            self.set_parameters([Parameter(_SIM_TIME.name, value=given.value)])
         self._fault_counts: Counter[str] = Counter()
         self._recent_faults: dict[str, tuple[float, bytes, str]] = {}
         self._fault_logged_at: dict[str, float] = {}
         self._by_setting: dict[str, str] = {}  # the parameter for each of the library's settings
-        self._spelling = contextlib.ExitStack()
         self._spelling.enter_context(spelling_options(self.spell))
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.executor_kind = self.parameter(
@@ -172,18 +184,30 @@ class LimbNode(Node):
 
         It never runs backwards: a simulator's reset is a leap ahead, which makes held data stale.
         """
-        return self._time.seconds()
+        return self.time.seconds()
+
+    def stamp(self) -> Any:
+        """The time for a message's header."""
+        return (self.time.simulated and self.time.clock) or self.get_clock().now().to_msg()
 
     def stamped(self, header: Any) -> Any:
         """``header``, or if its stamp is zero, a copy with the time of the node's clock."""
         if header.stamp.sec or header.stamp.nanosec:
             return header
-        return Header(stamp=self.get_clock().now().to_msg(), frame_id=header.frame_id)
+        return Header(stamp=self.stamp(), frame_id=header.frame_id)
 
     def every(self, period: float, callback: Callable[[], object]) -> Any:
         """Call back every ``period`` seconds of steady time, which no paused /clock stops."""
         guarded = self._guarded(lambda _: callback(), "timer")
         return self.create_timer(period, lambda: guarded(None), clock=self._steady_clock)
+
+    def pace(self, period: float, callback: Callable[[float], object]) -> None:
+        """Step a motion: as `every`, but by the simulator's clock under `use_sim_time`.
+
+        The callback takes the step's seconds, which a coarse /clock makes more than ``period``.
+        """
+        self.every(period, lambda: self.time.simulated or callback(period))
+        self.time.pace(period, self._guarded(callback, "timer"))
 
     def fault(self, kind: str, message: str, level: bytes = WARN) -> None:
         """Count a fault, show it on /diagnostics and log it, throttled. ``kind`` is from a few."""
@@ -207,6 +231,8 @@ class LimbNode(Node):
         since = time.monotonic() - _FAULT_SHOWN_FOR
         faults = [fault for fault in self._recent_faults.values() if fault[0] > since]
         messages = [text for _, _, text in faults] + ([] if faults and level == OK else [message])
+        if self.time.simulated and self.time.clock is None:
+            level, messages = max(level, WARN), [*messages, _NO_CLOCK]
         counts = {f"faults: {kind}": count for kind, count in self._fault_counts.items()}
         status = DiagnosticStatus(
             level=max([level, *(fault_level for _, fault_level, _ in faults)]),
@@ -230,6 +256,8 @@ class LimbNode(Node):
         self.add_on_set_parameters_callback(self._apply_parameters)
         self.every(_REPORT_PERIOD, self.report)
         self.report()
+        if self.time.simulated:
+            self.get_logger().info("use_sim_time is set: timeouts and motions wait for /clock")
         self.get_logger().info("ready")
 
     def _apply_parameters(self, parameters: Sequence[Any]) -> Any:
@@ -278,6 +306,14 @@ def make_executor(kind: str = "events") -> Any:
 
 def run(make_node: Callable[[], LimbNode]) -> None:
     """Run a node until a signal (exit status 0), or refuse its configuration (status 2)."""
+    stop, started = threading.Event(), threading.Event()
+
+    def on_signal() -> None:
+        stop.set()
+        if not started.wait(_START_GRACE):  # it is compiling; this leaves DDS's shared memory
+            os._exit(0)
+
+    on_stop_signals(on_signal)
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except Exception as error:  # noqa: BLE001 (rclpy's own classes differ between releases)
@@ -287,22 +323,20 @@ def run(make_node: Callable[[], LimbNode]) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("limbwork").setLevel(logging.INFO)
     warnings.showwarning = lambda message, *_, **__: logger.warning(str(message))
-    try:
-        node = make_node()
-        executor = make_executor(node.executor_kind)
-        executor.add_node(node)
-        on_stop_signals(lambda: setattr(node, "finished", True))
-        gc.freeze()  # a full collection of numba's and torch's objects would stall the node
-        node.begin()
-    except LimbworkError as error:
-        logger.fatal(str(error))
-        rclpy.try_shutdown()
-        sys.exit(_BAD_CONFIGURATION)
-    try:
-        while not node.finished:
+    with contextlib.ExitStack() as teardown:
+        teardown.callback(rclpy.try_shutdown)
+        teardown.push(_MADE)
+        try:
+            node = make_node()
+            executor = make_executor(node.executor_kind)
+            teardown.callback(executor.shutdown)
+            executor.add_node(node)
+            gc.freeze()  # a full collection of numba's and torch's objects would stall the node
+            node.begin()
+        except (LimbworkError, ParameterException) as error:
+            logger.fatal(str(error))
+            sys.exit(_BAD_CONFIGURATION)
+        started.set()
+        teardown.callback(node.on_stop)
+        while not (node.finished or stop.is_set()):
             executor.spin_once(timeout_sec=0.1)
-    finally:
-        node.on_stop()
-        executor.shutdown()
-        node.destroy_node()
-        rclpy.try_shutdown()

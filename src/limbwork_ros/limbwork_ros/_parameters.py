@@ -1,13 +1,28 @@
 """Parameter values checked against their one declaration."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from limbwork.errors import LimbworkError, unknown_name
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def ranked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Given parameters, with a launch file's `argument.NAME` over NAME and `example.NAME` under it.
+
+    An empty argument was not given. ROS can't rank them itself: it merges parameter files in the
+    order in which each spelling of a node's name first appears, not in the files' order.
+    """
+
+    def under(prefix: str) -> dict[str, Any]:
+        found = {k.removeprefix(prefix): v for k, v in given.items() if k.startswith(prefix)}
+        return {name: each for name, each in found.items() if each.value != ""}
+
+    plain = {k: v for k, v in given.items() if not k.startswith(("argument.", "example."))}
+    return under("example.") | plain | under("argument.")
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,7 @@ class Studio:
         node: LimbNode,
         subjects: Mapping[str, tuple[str, Any]],
         urdf: str,
+        xacro_args: str,
         browser: Browser | None,
     ) -> None:
         self._node, self._browser = node, browser
@@ -100,7 +101,8 @@ class Studio:
             node.subscribe(String, "robot_description", self._take_description, 1, latched=True)
             return
         try:
-            self._robot = Robot(ModelFigure(load_model(urdf), urdf))
+            model = load_model(urdf, xacro_arguments=xacro_args)
+            self._robot = Robot(ModelFigure(model, urdf, xacro_arguments=xacro_args))
         except LimbworkError as error:
             node.fault("URDF", f"drawing without the URDF: {error}")
 

@@ -1,7 +1,6 @@
 """The demo's stand-in for a controller: it circles the feet and excites the arm's muscles."""
 
 import math
-import time
 
 from sensor_msgs.msg import JointState
 
@@ -17,13 +16,13 @@ class DemoMotion(LimbNode):
 
     def __init__(self) -> None:
         super().__init__("demo_motion")
-        self._start = time.monotonic()
+        self._start = self.time.unbroken()
         self._poses = self.advertise(JointState, "joint_commands")
         self._excitations = self.advertise(Excitations, "excitations")
-        self.every(_PERIOD, self._publish)
+        self.pace(_PERIOD, lambda _: self._publish())
 
     def _publish(self) -> None:
-        seconds = time.monotonic() - self._start
+        seconds = self.time.unbroken() - self._start
         # The circle swells past the demo's 30° cone, to show the clamp at work.
         tilt = math.radians(22 - 14 * math.cos(0.4 * seconds))
         pitch, roll = tilt * math.sin(1.5 * seconds), tilt * math.cos(1.5 * seconds)
@@ -34,7 +33,7 @@ class DemoMotion(LimbNode):
             excitations=[0.06 + sign * drive for drive in drives for sign in (1, -1)],
             pressure=0.5 + 0.3 * math.sin(0.7 * seconds),
         )
-        pose.header.stamp = command.header.stamp = self.get_clock().now().to_msg()
+        pose.header.stamp = command.header.stamp = self.stamp()
         self._poses.publish(pose)
         self._excitations.publish(command)
 

@@ -22,6 +22,7 @@ class Drawing(LimbNode):
         super().__init__("drawing")
         self._subjects = self._advertise_subjects()
         self._urdf = self.parameter("urdf", "", "The robot's file; empty for `robot_description`.")
+        self._xacro_args = self.parameter("xacro_args", "", "For a xacro `urdf`: name:=value ...")
         self._period = 1 / self.parameter("rate", 30.0, "Frames a second.", low=1, high=120)
         self._ends_alone = self.parameter(
             "end_alone", False, "End once no other process of the same launch is left."
@@ -77,7 +78,7 @@ class Drawing(LimbNode):
         if (kinds or is_browsed) and not self._studio:
             from limbwork_ros._studio import Studio
 
-            self._studio = Studio(self, self._subjects, self._urdf, self._browser)
+            self._studio = Studio(self, self._subjects, self._urdf, self._xacro_args, self._browser)
             self._frames = self.every(self._period, self._studio.draw)
             os.nice(_NICENESS)  # on a busy machine, frames are dropped before commands are late
         if self._studio:

@@ -34,7 +34,8 @@ class MarkerIk(LimbNode):
         super().__init__("marker_ik")
         path = self.parameter("model", "", "A URDF, xacro, bioMod or osim file.", required=True)
         floating = self.parameter("floating_base", False, "Set the model free of the world.")
-        self._model = load_model(path, floating_base=floating)
+        xacro_args = self.parameter("xacro_args", "", "For a xacro model: name:=value ...")
+        self._model = load_model(path, floating_base=floating, xacro_arguments=xacro_args)
         self._tracker = self._make_tracker()
         self._names = self._joint_names()
         self._limits = Limits.of(self._tracker.model)
@@ -161,7 +162,7 @@ class MarkerIk(LimbNode):
         if self._refusal or self._rotation is None:
             return
         pose = self._tracker.step(points @ self._rotation.T)
-        q = pose.q.tolist()
+        q, given, header = pose.q.tolist(), header, self.stamped(header)
         self._states.publish(JointState(header=header, name=self._names, position=q))
         solved = time.monotonic()
         if self._fit.is_wanted:
@@ -175,7 +176,7 @@ class MarkerIk(LimbNode):
                 model_axes=self._axes,
             )
         if self._torques:
-            self._publish_efforts(self._torques, header, pose.q)
+            self._publish_efforts(self._torques, given, pose.q)  # arrival times are too rough
         self._judge(pose, header, solved - began)
 
     def _named(self, flags: Any) -> list[str]:

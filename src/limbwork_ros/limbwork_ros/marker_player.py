@@ -1,7 +1,6 @@
 """Replays a marker file on `markers`, at the pace at which it was recorded."""
 
 import math
-import time
 
 import numpy as np
 from geometry_msgs.msg import Point
@@ -15,6 +14,7 @@ _TICKS_PER_FRAME = 3  # so a late player catches up at thrice the pace, with no 
 _SHORTEST_TICK, _LONGEST_TICK = 0.0005, 0.01
 _LINGER = 1.0  # seconds for the last frames to be delivered
 _LATE = 0.25
+_MOST_AT_ONCE = 1000  # frames; a simulator's clock may leap by hours
 
 
 class MarkerPlayer(LimbNode):
@@ -41,14 +41,15 @@ class MarkerPlayer(LimbNode):
         step = float(np.median(np.diff(self._offsets))) if len(times) > 1 else _LONGEST_TICK
         self._lap = self._offsets[-1] + step
         tick = min(max(step / _TICKS_PER_FRAME, _SHORTEST_TICK), _LONGEST_TICK)
-        self._most_per_tick = math.ceil(0.99 * _TICKS_PER_FRAME * tick / step)
-        self._started: tuple[float, int] | None = None  # steady seconds, ROS nanoseconds
+        self._top_rate = 0.99 * _TICKS_PER_FRAME / step
+        self._started: float | None = None
+        self._first_stamp, self._breaks = 0, -1  # nanoseconds; the clock's breaks when that was set
         self._sent, self._lag = 0, 0.0
         names = list(self._series.names)
         self._message = Markers(names=names, positions=[Point() for _ in names])
         self._message.header.frame_id = frame_id
         self._publisher = self.advertise(Markers, "markers", depth=100)
-        self.every(tick, self._tick)
+        self.pace(tick, self._tick)
 
     def _read(self) -> Series:
         file = self.parameter("file", "", "A TRC, C3D, CSV, TSV, NPY or NPZ file.", required=True)
@@ -68,15 +69,17 @@ class MarkerPlayer(LimbNode):
             keep_zeros=keep_zeros,
         )
 
-    def _tick(self) -> None:
-        now = time.monotonic()
+    def _tick(self, seconds: float) -> None:
+        now = self.time.unbroken()
         if self._started is None:
             if self._publisher.get_subscription_count() < self._awaited:
                 return
-            stamp = self.get_clock().now().nanoseconds + round(self._start_delay * 1e9)
-            self._started = (now + self._start_delay, stamp)
-        elapsed = now - self._started[0]
-        for _ in range(self._most_per_tick):
+            self._started = now + self._start_delay
+        elapsed = now - self._started
+        if self._breaks != self.time.breaks:
+            stamp, self._breaks = self.stamp(), self.time.breaks
+            self._first_stamp = stamp.sec * 10**9 + stamp.nanosec - round(elapsed * 1e9)
+        for _ in range(min(math.ceil(self._top_rate * seconds), _MOST_AT_ONCE)):
             laps, frame = divmod(self._sent, len(self._series))
             due = laps * self._lap + self._offsets[frame]
             if laps and not self._loop:
@@ -84,7 +87,7 @@ class MarkerPlayer(LimbNode):
                 return
             if due > elapsed:
                 return
-            self._publish(frame, self._started[1] + round(due * 1e9))
+            self._publish(frame, max(self._first_stamp + round(due * 1e9), 0))
             self._sent, self._lag = self._sent + 1, elapsed - due
 
     def _publish(self, frame: int, nanoseconds: int) -> None:

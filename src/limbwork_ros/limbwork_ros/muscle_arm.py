@@ -1,7 +1,6 @@
 """The muscle arm, stepped in real time."""
 
 import math
-import time
 from typing import Any
 
 import numpy as np
@@ -83,7 +82,7 @@ class MuscleArm(LimbNode):
         self.subscribe(PointStamped, "target", self._take_target)
         self.serve(Trigger, "~/reset", lambda *_: self._reset())
         self.serve(SetBool, "~/pause", lambda request, _: setattr(self, "_paused", request.data))
-        self.every(max(1 / rate, self._arm.dt), self._tick)
+        self.pace(max(1 / rate, self._arm.dt), lambda _: self._tick())
 
     def _make_arm(self) -> Arm:
         path = self.parameter(
@@ -112,7 +111,7 @@ class MuscleArm(LimbNode):
     def _reset(self) -> None:
         self._generator.manual_seed(self._seed)
         self._arm.reset(self._start)
-        self._steps, self._stepped_to = 0, time.monotonic()
+        self._steps, self._stepped_to = 0, self.time.unbroken()
         self._relaxed = torch.zeros(1, len(self._muscles), dtype=torch.float64)
         self._u, self._p_cmd, self._forces = self._relaxed, 0.0, self._relaxed
         self._command, self._commanded_at = (self._relaxed, 0.0), -math.inf
@@ -136,7 +135,7 @@ class MuscleArm(LimbNode):
             raise LimbworkError(unknown_name("muscle", name, self._muscles))
         u = self._relaxed.new_tensor([[by_name.get(name, 0.0) for name in self._muscles]])
         self._command = u.clamp(0, 1), min(max(message.pressure, 0.0), 1.0)
-        self._commanded_at = time.monotonic()
+        self._commanded_at = self.now()
         self._forget_target()
 
     def _take_target(self, message: Any) -> None:
@@ -163,15 +162,15 @@ class MuscleArm(LimbNode):
             return ArmState.PAUSED
         if self._target:
             return ArmState.REACHING
-        fresh = time.monotonic() - self._commanded_at < self._timeout
+        fresh = self.now() - self._commanded_at < self._timeout
         return ArmState.EXCITED if fresh else ArmState.RELAXED
 
     def _tick(self) -> None:
-        now, dt = time.monotonic(), self._arm.dt
+        now, dt = self.time.unbroken(), self._arm.dt
         if self._paused:
             self._stepped_to = now
         elif (behind := now - self._stepped_to) > _LONGEST_CATCH_UP:
-            self.fault("stall", f"fell {behind:.2f} s behind real time; the machine is too busy")
+            self.fault("stall", f"fell {behind:.2f} s behind the clock; the machine is too busy")
             self._stepped_to = now - _LONGEST_CATCH_UP
         # Rounding to the nearest step keeps the timer's jitter from giving none and then two.
         due = max(0, round((now - self._stepped_to) / dt))
@@ -199,7 +198,7 @@ class MuscleArm(LimbNode):
         q, qd, (x, y) = arm.q.tolist()[0], arm.qd.tolist()[0], arm.tip().tolist()[0]
         efforts = (self._forces.numpy()[0] @ self._moment_arms).tolist()
         joints = JointState(name=self._joints, position=q, velocity=qd, effort=efforts)
-        joints.header.stamp, joints.header.frame_id = self.get_clock().now().to_msg(), self._frame
+        joints.header.stamp, joints.header.frame_id = self.stamp(), self._frame
         self._joint_states.publish(joints)
         if self._arm_state.get_subscription_count():
             state = ArmState(

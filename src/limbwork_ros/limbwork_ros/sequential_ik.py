@@ -96,7 +96,7 @@ class SequentialIk(LimbNode):
             limb.solver.reset()
 
     def _solve(self, header: Any, points: np.ndarray) -> None:
-        names, angles = [], []
+        header, names, angles = self.stamped(header), [], []
         for limb in self._limbs:
             solution = limb.solver.solve(points[limb.rows])
             limb.solution = solution = self._checked(limb, solution)

@@ -15,7 +15,7 @@ class SimulatedMotors(LimbNode):
         super().__init__("simulated_motors")
         default_names = [f"{side}_ankle_motor_{m}" for side in ("left", "right") for m in "ab"]
         names = self.parameter("motor_names", default_names, "The motors; each starts at zero.")
-        self._period = 1 / self.parameter("rate", 100.0, "States a second.", low=1, high=2000)
+        period = 1 / self.parameter("rate", 100.0, "States a second.", low=1, high=2000)
         self._time_constant = self.parameter(
             "time_constant",
             0.02,
@@ -27,7 +27,7 @@ class SimulatedMotors(LimbNode):
         self._angles = [0.0] * len(self._targets)
         self._states = self.advertise(JointState, "motor_states")
         self.subscribe(JointState, "motor_commands", self._take_command)
-        self.every(self._period, self._step)
+        self.pace(period, self._step)
 
     def _take_command(self, command: JointState) -> None:
         if len(command.position) != len(command.name):
@@ -36,16 +36,16 @@ class SimulatedMotors(LimbNode):
             if name in self._targets and math.isfinite(angle):
                 self._targets[name] = min(max(angle, -math.tau), math.tau)
 
-    def _step(self) -> None:
-        share = -math.expm1(-self._period / self._time_constant)
+    def _step(self, seconds: float) -> None:
+        share = -math.expm1(-seconds / self._time_constant)
         pairs = list(zip(self._targets.values(), self._angles, strict=True))
         self._angles = [angle + share * (target - angle) for target, angle in pairs]
         state = JointState(
             name=list(self._targets),
             position=self._angles,
-            velocity=[share * (target - angle) / self._period for target, angle in pairs],
+            velocity=[share * (target - angle) / seconds for target, angle in pairs],
         )
-        state.header.stamp = self.get_clock().now().to_msg()
+        state.header.stamp = self.stamp()
         self._states.publish(state)
 
     def status(self) -> Status:

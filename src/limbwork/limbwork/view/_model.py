@@ -30,10 +30,14 @@ class ModelFigure:
         unreadable: Why each shape that is left out could not be read.
     """
 
-    def __init__(self, model: Model, source: str = "", text: str | None = None) -> None:
+    def __init__(
+        self, model: Model, source: str = "", text: str | None = None, *, xacro_arguments: str = ""
+    ) -> None:
         self.model = model
         self.upright = rotation_between(up_direction(model.gravity), AXES["z"])
-        visuals, self.unreadable = read_visuals(source, text) if source else ([], [])
+        visuals, self.unreadable = (
+            read_visuals(source, text, xacro_arguments) if source else ([], [])
+        )
         rows = {name: row for row, name in enumerate(model.body_names)}
         read_mesh = functools.cache(_read_mesh)
         copies: dict[Any, list[tuple[Any, ...]]] = {}

@@ -24,9 +24,14 @@ class Visual(NamedTuple):
     color: Floats | None  # red, green and blue, from 0 to 1
 
 
-def read_visuals(source: PathLike, text: str | None = None) -> tuple[list[Visual], list[str]]:
+def read_visuals(
+    source: PathLike, text: str | None = None, xacro_arguments: str = ""
+) -> tuple[list[Visual], list[str]]:
     """A model's visuals, and why any others are left out. Given its ``text``, no file is opened."""
-    robot = read_description(source)[0] if text is None else parse_description(text, source)
+    if text is None:
+        robot = read_description(source, xacro_arguments)[0]
+    else:
+        robot = parse_description(text, source)
     if isinstance(robot, str):
         return [], []
     palette = {each.get("name"): each.find("color") for each in robot.iterchildren("material")}
