@@ -2,10 +2,12 @@
 
 import harness  # isort: skip
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterable
 
 import numpy as np
+import torch
 
 from limbwork.ankle import LEFT_LEG, RIGHT_LEG, AnkleMap, Leg, Motor
 
@@ -73,6 +75,49 @@ class PlainAnkle:
         return self.pose
 
 
+def training_step(device: str, mode: str, on_host: bool = False) -> Callable[[], object]:
+    """A measurement and a command of BATCH robots in float32, with speed and torque limits."""
+
+    def limited(motor: Motor) -> Motor:
+        return dataclasses.replace(motor, max_speed=10.0, max_torque=30.0)
+
+    ankles = AnkleMap(dataclasses.replace(x, a=limited(x.a), b=limited(x.b)) for x in LEGS)
+    values = torch.rand(3, BATCH, 2, 2, generator=torch.Generator().manual_seed(0)) - 0.5
+    values = values.to(device)
+    law = {} if mode == "command" else {"stiffness": 40.0, "damping": 2.0}
+
+    def step() -> object:
+        angles, speeds, actions = values.cpu().numpy() if on_host else values
+        ankles.restart()  # or the targets would settle, and no limit would act
+        ankles.observe(angles, velocities=speeds)
+        sent = getattr(ankles, mode)(actions, 0.005, **law)
+        result = sent.efforts if law else sent.angles
+        return torch.as_tensor(result, dtype=values.dtype, device=device)
+
+    return step
+
+
+def seconds_on_gpu(step: Callable[[], object], captured: bool = False) -> float:
+    step()
+    if captured:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            step()
+    run = graph.replay if captured else step
+    return harness.seconds_per_call(lambda: (run(), torch.cuda.synchronize()))
+
+
+def compare_tensors() -> None:
+    case = f"{BATCH} robots in tensors"
+    ours, peer = (harness.seconds_per_call(training_step("cpu", "command_pd", x)) for x in (0, 1))
+    harness.compare(f"{case}, command_pd", ours, "the same in arrays", peer, None)
+    for mode in ("command_pd", "command_impedance", "command") * torch.cuda.is_available():
+        peer = seconds_on_gpu(training_step("cuda", mode, on_host=True))
+        for way, captured in (("GPU", False), ("CUDA graph", True)):
+            ours = seconds_on_gpu(training_step("cuda", mode), captured)
+            harness.compare(f"{case}, {mode}, {way}", ours, "through the host", peer, None)
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     # A 1 Hz sway sampled at 500 Hz, which leaves the cone for part of each cycle.
@@ -103,6 +148,7 @@ def main() -> None:
     harness.compare(f"per tick, batch of {BATCH}", ours, "plain NumPy", peer, 500)
     ours, peer = timed(tick, scattered) / BATCH, timed(plain_tick, scattered[0])
     harness.compare("the same, unrelated poses at each tick", ours, "plain NumPy", peer, 500)
+    compare_tensors()
 
 
 if __name__ == "__main__":

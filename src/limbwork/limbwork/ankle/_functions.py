@@ -150,10 +150,15 @@ def _linearised(leg: Leg, pitch: Any, roll: Any, name: str, values: Any) -> tupl
     return ((j[..., 0, 0], j[..., 0, 1]), (j[..., 1, 0], j[..., 1, 1])), pair, stack
 
 
+def is_tensor(value: Any) -> bool:
+    """Without importing torch."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
 def _tensor_backend(*values: Any) -> ModuleType | None:
     """The torch implementation, if any of the values is a tensor."""
-    torch = sys.modules.get("torch")
-    if torch is None or not any(isinstance(value, torch.Tensor) for value in values):
+    if not any(map(is_tensor, values)):
         return None
     from limbwork.ankle import _torch
 

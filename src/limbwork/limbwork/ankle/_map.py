@@ -9,11 +9,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, as_floats
 from limbwork.ankle import _memory, _pd, _tick
+from limbwork.ankle._functions import is_tensor
 from limbwork.ankle._leg import Leg, as_leg
 from limbwork.errors import LimbworkError
 
-_FLOAT = np.dtype(np.float64)
+_ARRAY, _FLOAT, _INTEGER = np.ndarray, np.dtype(np.float64), np.dtype(np.int64)
+_PLAIN = (np.ndarray, list, tuple)
 _LAW = ("velocities", "efforts", "stiffness", "damping")
+
+
+class _TensorError(Exception):
+    """An argument, or the memory, is a tensor. Finding out so costs calls with arrays nothing."""
 
 
 class AnkleResult:
@@ -47,7 +53,8 @@ class AnkleResult:
     @property
     def status(self) -> NDArray[np.int64]:
         """(..., legs) `Status` flags."""
-        return self._values[_memory.STATUS, ..., 0].astype(np.int64)
+        flags: Any = self._values[_memory.STATUS, ..., 0]
+        return flags.astype(_INTEGER) if type(flags) is _ARRAY else flags.long()
 
     def __repr__(self) -> str:
         names: tuple[str, ...] = ("poses", "angles", "velocities", "efforts", "status")
@@ -78,6 +85,9 @@ class AnkleMap:
     Arrays are (legs, 2), or (..., legs, 2) for a batch of robots; a new batch shape starts afresh.
     Bad numbers never raise: they cost their own leg only, and show in the result's status. The map
     has no clock. When a command or a measurement has gone stale, pass NaN in its place.
+
+    If an argument is a torch tensor, the result holds tensors on its device. Gradients reach the
+    arguments and the last measurement, but no earlier command.
     """
 
     def __init__(self, legs: Iterable[Leg] | Leg) -> None:
@@ -86,6 +96,7 @@ class AnkleMap:
             raise LimbworkError("an AnkleMap needs at least one leg")
         self._table = np.concatenate([leg._table for leg in self.legs])
         self._needs_dt = any(leg.a.max_speed or leg.b.max_speed for leg in self.legs)
+        self._lent: Any = None  # the memory, while it is a tensor
         self._start((len(self.legs), 2))
 
     def observe(
@@ -100,11 +111,15 @@ class AnkleMap:
         What was not given or can't be known is NaN. A leg has `Status.NO_POSE` if its angles fit
         no pose, put a crank past dead centre, or are half a turn or more from neutral.
         """
-        angles = self._rows("angles", angles, leading=True)
-        speeds = self._absent if velocities is None else self._rows("velocities", velocities)
-        torques = self._absent if efforts is None else self._rows("efforts", efforts)
+        try:
+            rows = self._rows("angles", angles, leading=True)
+            speeds = self._absent if velocities is None else self._rows("velocities", velocities)
+            torques = self._absent if efforts is None else self._rows("efforts", efforts)
+        except _TensorError:
+            given = {"angles": angles, "velocities": velocities, "efforts": efforts}
+            return AnkleResult(self._on_tensors("observe", given))
         out = np.empty(self._out_shape)
-        _tick.observe(self._table, self._states, angles, speeds, torques, out)
+        _tick.observe(self._table, self._states, rows, speeds, torques, out)
         return self._result(out)
 
     def command(
@@ -128,11 +143,15 @@ class AnkleMap:
             efforts: Feed-forward, N·m, mapped at the measured pose. The motors' are zero where
                 this is NaN, and without a good measurement.
         """
-        poses = self._rows("poses", poses, leading=True)
-        speeds = self._absent if velocities is None else self._rows("velocities", velocities)
-        torques = self._absent if efforts is None else self._rows("efforts", efforts)
+        try:
+            rows = self._rows("poses", poses, leading=True)
+            speeds = self._absent if velocities is None else self._rows("velocities", velocities)
+            torques = self._absent if efforts is None else self._rows("efforts", efforts)
+        except _TensorError:
+            given = {"poses": poses, "velocities": velocities, "efforts": efforts}
+            return AnkleResult(self._on_tensors("command", given, self._step(dt)))
         out = np.empty(self._out_shape)
-        _tick.command(self._table, self._states, poses, speeds, torques, self._step(dt), out)
+        _tick.command(self._table, self._states, rows, speeds, torques, self._step(dt), out)
         return self._result(out)
 
     def command_velocity(self, velocities: ArrayLike, *, horizon: float = 0.1) -> AnkleResult:
@@ -141,9 +160,12 @@ class AnkleMap:
         They are scaled so that ``horizon`` seconds of them take the foot past no limit, and are
         zero after a bad command or measurement.
         """
-        velocities = self._rows("velocities", velocities, leading=True)
-        out = np.empty(self._out_shape)
         horizon = _amount("horizon", horizon)
+        try:
+            velocities = self._rows("velocities", velocities, leading=True)
+        except _TensorError:
+            return AnkleResult(self._on_tensors("velocity", {"velocities": velocities}, horizon))
+        out = np.empty(self._out_shape)
         _tick.command_velocity(self._table, self._states, velocities, horizon, out)
         return self._result(out)
 
@@ -153,9 +175,12 @@ class AnkleMap:
         After a bad command or measurement a leg's motors get ``fallback_damping`` (N·m·s/rad)
         against their measured velocities, or zero without those.
         """
-        efforts = self._rows("efforts", efforts, leading=True)
-        out = np.empty(self._out_shape)
         fallback = _amount("fallback_damping", fallback_damping)
+        try:
+            efforts = self._rows("efforts", efforts, leading=True)
+        except _TensorError:
+            return AnkleResult(self._on_tensors("effort", {"efforts": efforts}, fallback))
+        out = np.empty(self._out_shape)
         _tick.command_effort(self._table, self._states, efforts, fallback, out)
         return self._result(out)
 
@@ -206,55 +231,92 @@ class AnkleMap:
 
     def reset(self, *, where: Any = ...) -> None:
         """Forget commands and measurements: all, or those that ``where`` indexes in (..., legs)."""
-        self._forget(self._states, where)
+        self._forget(None, where)
 
     def restart(self, *, where: Any = ...) -> None:
         """Forget the commands only: after a pause, the next then starts from the measured pose."""
-        self._forget(self._states[_memory.COMMANDS], where)
+        self._forget(_memory.COMMANDS, where)
 
-    def _forget(self, states: Any, where: Any) -> None:
+    def _forget(self, fields: list[str] | None, where: Any) -> None:
+        if self._lent is None and is_tensor(where):
+            if np.isnan(self._states.view(_FLOAT)).all():
+                return  # a simulator resets its robots before the first call has shown how many
+            where = where.cpu().numpy()
         try:
-            states.reshape(self._shape[:-1])[where] = math.nan
+            if self._lent is not None:
+                self._lent.forget(fields, self._shape[:-1], where)
+            else:
+                states = self._states if fields is None else self._states[fields]
+                states.reshape(self._shape[:-1])[where] = math.nan
         except IndexError as error:
             raise LimbworkError(f"where must index the shape {self._shape[:-1]}: {error}") from None
 
     def _pd(
         self, poses: Any, law: Any, dt: float | None, fallback: float, limited: bool, gains: int
     ) -> Floats:
-        poses = self._rows("poses", poses, leading=True)
-        speeds, torques, kp, kd = map(self._rows, _LAW, law)
         dt, fallback = self._step(dt), _amount("fallback_damping", fallback)
-        out = np.empty((_memory.STATUS + 1 + gains, len(poses), 2))
+        try:
+            rows = self._rows("poses", poses, leading=True)
+            speeds, torques, kp, kd = map(self._rows, _LAW, law)
+        except _TensorError:
+            given = dict(zip(("poses", *_LAW), (poses, *law), strict=True))
+            method = "impedance" if gains else "pd"
+            return self._on_tensors(method, given, dt, fallback, bool(limited))
+        out = np.empty((_memory.STATUS + 1 + gains, len(rows), 2))
         table, states, limited = self._table, self._states, bool(limited)
-        _pd.command_pd(table, states, poses, speeds, torques, kp, kd, dt, fallback, limited, out)
+        _pd.command_pd(table, states, rows, speeds, torques, kp, kd, dt, fallback, limited, out)
         return out if len(self._shape) == 2 else out.reshape(len(out), *self._shape)
 
     def _start(self, shape: tuple[int, ...]) -> None:
-        self._shape = shape
+        self._shape, self._lent = shape, None
+        # None while the memory is lent, so that no array goes straight to a kernel.
+        self._ready_shape: tuple[int, ...] | None = shape
         self._absent = np.full((math.prod(shape[:-1]), 2), math.nan)
         self._out_shape = (_memory.STATUS + 1, *self._absent.shape)
         self._states = np.full(len(self._absent), math.nan, _memory.STATE)
+
+    def _on_tensors(self, method: str, given: dict[str, Any], *numbers: Any) -> Any:
+        from limbwork.ankle import _tensor_map
+
+        pairs, dtype = _tensor_map.arguments(method, given, len(self.legs))
+        shape = tuple(pairs[0].shape)
+        if shape != self._shape:
+            self._start(shape)
+        if self._lent is None:
+            self._lent, self._ready_shape = _tensor_map.Memory(self.legs, self._states), None
+        values = self._lent.run(method, pairs, numbers, dtype)
+        if any(map(is_tensor, given.values())):
+            return values
+        self._states, self._lent, self._ready_shape = self._lent.states(), None, shape
+        return values.detach().numpy()
 
     def _rows(self, name: str, value: Any, leading: bool = False) -> Floats:
         """An argument as (rows, 2), in the one memory layout that the kernels are compiled for.
 
         The ``leading`` argument of a call sets the batch shape; the others broadcast to it.
         """
-        if not (
-            type(value) is np.ndarray
-            and value.shape == self._shape
+        if (
+            type(value) is _ARRAY
+            and value.shape == self._ready_shape
             and value.dtype is _FLOAT
             and value.flags.carray
         ):
-            given = as_floats(name, value, *(self._shape[-2:] if leading else ()))
-            if leading and given.shape != self._shape:
-                self._start(given.shape)
-            value = np.empty(self._shape)
-            try:
-                value[...] = given
-            except ValueError:
-                problem = f"{name} must broadcast to shape {self._shape}, and {given.shape} doesn't"
-                raise LimbworkError(problem) from None
+            return value if value.ndim == 2 else value.reshape(-1, 2)
+        if type(value) is float and not leading:
+            rows = np.empty(self._absent.shape)
+            rows.fill(value)
+            return rows
+        if self._lent is not None or (type(value) not in _PLAIN and is_tensor(value)):
+            raise _TensorError
+        given = as_floats(name, value, *(self._shape[-2:] if leading else ()))
+        if leading and given.shape != self._shape:
+            self._start(given.shape)
+        value = np.empty(self._shape)
+        try:
+            value[...] = given
+        except ValueError:
+            problem = f"{name} must broadcast to shape {self._shape}, and {given.shape} doesn't"
+            raise LimbworkError(problem) from None
         return value if value.ndim == 2 else value.reshape(-1, 2)
 
     def _result(self, out: Floats) -> AnkleResult:

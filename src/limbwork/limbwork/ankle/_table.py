@@ -50,12 +50,12 @@ def motor_limits_matter(table: Any) -> bool:
     for name in "ab":
         narrowed[name]["lowest"] += _NEAR_A_LIMIT
         narrowed[name]["highest"] -= _NEAR_A_LIMIT
-    return not np.array_equal(_edge(table), _edge(narrowed))
+    return not np.array_equal(edge_of(table), edge_of(narrowed))
 
 
 def survey_ranges(table: Any) -> None:
     """Fill in each joint's range."""
-    *poses, limits = _edge(table)
+    *poses, limits = edge_of(table)
     for joint, values in zip(("pitch", "roll"), poses, strict=True):
         for end, sign in (("lowest", -1), ("highest", 1)):
             at = (sign * values).argmax()
@@ -68,7 +68,7 @@ def survey_ranges(table: Any) -> None:
             table[f"{joint}_range"][f"{end}_limit"] = limit
 
 
-def _edge(table: Any) -> Floats:
+def edge_of(table: Any) -> Floats:
     """(3, directions) pitch, roll and status of the outermost legal poses."""
     around = np.linspace(0.0, math.tau, 4 * DIRECTIONS, endpoint=False)
     edge = np.empty((3, len(around)))

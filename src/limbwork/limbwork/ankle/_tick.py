@@ -25,6 +25,7 @@ from limbwork.ankle._solve import angles_of, cranks_at, is_finite, pose_at, turn
 from limbwork.ankle._status import BAD_COMMAND, MOTOR_SPEED, NO_POSE, NOT_READY, UNMEASURED
 
 FASTEST_MOTOR = 1e3  # rad/s; a reading above this is garbage, and no torque may rest on it
+CLOSE_ENOUGH = 1e-6  # of a step that a speed limit shortens
 
 
 @inline
@@ -65,7 +66,7 @@ def _advance(leg: Any, state: Any, wanted: Pair, dt: float) -> int:
                 trial_angles = angles_of(cranks_at(leg, trial)[1])
                 if _is_within_step(leg, start_angles, trial_angles, dt):
                     pose, angles, done = trial, trial_angles, done + more
-                    if more < 1e-6 * done:
+                    if more < CLOSE_ENOUGH * done:
                         break
     put(state.sent_pose, pose)
     put(state.sent_angles, angles)

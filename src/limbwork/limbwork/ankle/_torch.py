@@ -66,7 +66,7 @@ def joint_to_motor(
         last = last.detach() - motor.zero_offset
         side = motor.branch * (a * last.sin() - b * last.cos())
         branch = torch.where(side < -PAST_DEAD_CENTRE * a.hypot(b), -motor.branch, motor.branch)
-        cos, sin, reached = _crank(a, b, k, branch)
+        cos, sin, reached = crank_at(a, b, k, branch)
         angles.append(sin.atan2(cos) + motor.zero_offset)
         unreachable = unreachable or _known_any(~reached & k.isfinite())
     return angles[0], angles[1], unreachable
@@ -89,7 +89,7 @@ def motor_to_joint(leg: Leg, theta_a: Any, theta_b: Any) -> tuple[tuple[Tensor, 
             scale = (LONGEST_STEP / size).clamp(max=1.0)
             pitch, roll = pitch + scale * step_pitch, roll + scale * step_roll
             steps += size > tolerance
-            if _known_none(size > tolerance):
+            if known_none(size, above=tolerance):
                 break
         found = (size <= tolerance) & (grip > LEAST_MEASURED_GRIP)
         found &= torch.maximum(pitch.abs(), roll.abs()) < math.pi / 2
@@ -126,7 +126,7 @@ def _turn(first: Tensor, second: Tensor) -> Turn:
     return first.cos(), first.sin(), second.cos(), second.sin()
 
 
-def _crank(a: Tensor, b: Tensor, k: Tensor, branch: Any) -> tuple[Tensor, Tensor, Tensor]:
+def crank_at(a: Tensor, b: Tensor, k: Tensor, branch: Any) -> tuple[Tensor, Tensor, Tensor]:
     """cos θ, sin θ, and whether the rod reaches."""
     squared = a * a + b * b
     reached = squared > k * k
@@ -135,8 +135,12 @@ def _crank(a: Tensor, b: Tensor, k: Tensor, branch: Any) -> tuple[Tensor, Tensor
 
 
 def _cranks(constants: Any, turn: Turn) -> tuple[Turn, Tensor]:
-    cos_a, sin_a, reached_a = _crank(*equations.coefficients(constants.a, turn), constants.a.branch)
-    cos_b, sin_b, reached_b = _crank(*equations.coefficients(constants.b, turn), constants.b.branch)
+    cos_a, sin_a, reached_a = crank_at(
+        *equations.coefficients(constants.a, turn), constants.a.branch
+    )
+    cos_b, sin_b, reached_b = crank_at(
+        *equations.coefficients(constants.b, turn), constants.b.branch
+    )
     return (cos_a, sin_a, cos_b, sin_b), reached_a & reached_b
 
 
@@ -174,7 +178,7 @@ def _is_beyond(constants: Any, direction: Pair, size: Tensor) -> Tensor:
 def _within_motor_limits(constants: Any, direction: Pair, size: Tensor) -> Tensor:
     with torch.no_grad():
         limited = _is_beyond(constants, direction, size)
-        if _known_none(limited):
+        if known_none(limited):
             return size
         legal, beyond = torch.zeros_like(size), size.detach()
         for _ in range(HALVINGS if size.dtype == torch.float64 else HALVINGS // 2):
@@ -196,5 +200,6 @@ def _known_any(flags: Tensor) -> bool:
     return _can_look(flags) and bool(flags.any())
 
 
-def _known_none(flags: Tensor) -> bool:
-    return _can_look(flags) and not flags.any()
+def known_none(values: Tensor, above: float = 0) -> bool:
+    """Whether none is true, or above a bound, if that can be seen with no wait for a device."""
+    return _can_look(values) and not (values > above).any()
