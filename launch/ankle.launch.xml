@@ -11,6 +11,8 @@
     <arg name="joint_commands" default="joint_commands"/>
     <arg name="joint_states" default="joint_states"/>
     <arg name="motor_commands" default="motor_commands"/>
+    <arg name="motor_pd_commands" default="motor_pd_commands"/>
+    <arg name="pd_commands" default="pd_commands"/>
     <arg name="motor_states" default="motor_states"/>
 
     <node pkg="limbwork_ros" exec="ankle_command" name="ankle_command" output="screen"
@@ -21,7 +23,9 @@
       <param name="argument.geometry" value="$(var geometry)" type="str"/>
       <param name="argument.right_geometry" value="$(var right_geometry)" type="str"/>
       <remap from="joint_commands" to="$(var joint_commands)"/>
+      <remap from="pd_commands" to="$(var pd_commands)"/>
       <remap from="motor_commands" to="$(var motor_commands)"/>
+      <remap from="motor_pd_commands" to="$(var motor_pd_commands)"/>
       <remap from="motor_states" to="$(var motor_states)"/>
     </node>
 

@@ -30,10 +30,11 @@ class Robot:
     def __init__(self, launch, start, probe, folder, mode):
         settings = yaml.safe_load((ROOT / "config" / "ankle_robot.yaml").read_text())
         settings["/**/ankle_command"]["ros__parameters"]["mode"] = mode
-        settings["/**"] = {"ros__parameters": {"use_sim_time": True}}
         (folder / "robot.yaml").write_text(yaml.safe_dump(settings))
         geometry = geometry_with(folder, max_speed=MAX_SPEED, max_torque=20.0)
-        launch("ankle.launch.xml", geometry=geometry, params=folder / "robot.yaml")
+        launch(
+            "ankle.launch.xml", geometry=geometry, params=folder / "robot.yaml", use_sim_time="true"
+        )
         self.controller = start(sys.executable, ROOT / "test" / "ankle_controller.py", mode)
         self.probe, self.mode, self.nanoseconds = probe, mode, 0
         self.ankles = Ankles([load_ankle(geometry), mirror_leg(load_ankle(geometry))])

@@ -18,6 +18,7 @@ from limbwork.ankle import (
 )
 from limbwork.errors import FileError, LimbworkError
 from limbwork_ros._node import LimbNode
+from limbwork_ros._wire import Sample
 
 FIELDS = ("position", "velocity", "effort", "stiffness", "damping")
 
@@ -100,12 +101,6 @@ def _load_checked(path: str) -> Leg:
     return leg
 
 
-def stamp_of(message: Any) -> int:
-    """Nanoseconds."""
-    stamp = message.header.stamp
-    return int(stamp.sec * 1_000_000_000 + stamp.nanosec)
-
-
 class Layout(NamedTuple):
     """Where things are in a message.
 
@@ -132,14 +127,14 @@ class Reader:
         self._reserved = self._known - set(ours)
         self._layout = functools.lru_cache(maxsize=16)(self._find)
 
-    def read(self, message: Any) -> tuple[Layout, list[Any]] | None:
+    def read(self, message: Sample) -> tuple[Layout, list[Any]] | None:
         """The layout, and positions, velocities and efforts: each full-length, or else None.
 
         A message with ragged positions gives nothing, for no value in it has a sure name.
         """
-        names = tuple(message.name)
+        names = message.names
         count = len(names)
-        columns: list[Any] = [message.position, message.velocity, message.effort]
+        columns: list[Any] = message.columns[:3]
         for place, column in enumerate(columns):
             if len(column) != count or not count:
                 columns[place] = None

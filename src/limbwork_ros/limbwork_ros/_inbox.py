@@ -6,6 +6,7 @@ from typing import Any
 
 from limbwork.ankle import TICK
 from limbwork_ros._node import LimbNode
+from limbwork_ros._wire import Decoder, Sample
 
 _LONGEST_WAIT = 0.1  # s; a shorter queue is worked off about as soon as it could be merged
 _DEPTH = 1000  # deep, so that a rarely sent joint is not pushed out by the others in a stall
@@ -13,7 +14,8 @@ _CATCH_UP = 0.003  # s for DDS's own thread, which may have been stopped too, to
 _CATCH_UP_ROUNDS = 10
 _LIVE_TRAFFIC = 8  # messages in one round
 
-Take = Callable[[Any, float], None]
+Take = Callable[[Sample, float], None]
+_TakeBytes = Callable[[bytes, float], None]
 
 
 class Inbox:
@@ -34,13 +36,18 @@ class Inbox:
     ) -> None:
         self._node, self._answer, self._watch = node, answer, watch
         self._stall = min([_LONGEST_WAIT, *timeouts])
-        self._sources: list[tuple[Any, Take]] = []
+        self._sources: list[tuple[Any, _TakeBytes]] = []
         self._emptied_at, self._emptied_by_node = time.monotonic(), node.now()
         self.merged = 0
         node.every(TICK, self._tick)
 
-    def subscribe(self, kind: type, topic: str, take: Take) -> Any:
-        def receive(message: Any) -> None:
+    def subscribe(self, kind: type, topic: str, take_sample: Take) -> Any:
+        decode = Decoder(kind).decode
+
+        def take(message: bytes, now: float) -> None:
+            take_sample(decode(message), now)
+
+        def receive(message: bytes) -> None:
             if time.monotonic() - self._emptied_at > self._stall:
                 self._catch_up([(take, message)])
             else:
@@ -48,7 +55,7 @@ class Inbox:
                 take(message, now)
                 self._answer(now)
 
-        subscription = self._node.subscribe(kind, topic, receive, _DEPTH)
+        subscription = self._node.subscribe(kind, topic, receive, _DEPTH, raw=True)
         self._sources.append((subscription, take))
         return subscription
 
@@ -65,7 +72,7 @@ class Inbox:
             self._answer(self._node.now())
         self._catch_up(waiting)
 
-    def _catch_up(self, waiting: list[tuple[Take, Any]]) -> None:
+    def _catch_up(self, waiting: list[tuple[_TakeBytes, bytes]]) -> None:
         stalled_at = self._emptied_by_node
         for _ in range(_CATCH_UP_ROUNDS):
             time.sleep(_CATCH_UP)
@@ -79,12 +86,12 @@ class Inbox:
             take(message, stalled_at)
         self._watch(self._node.now())
 
-    def _drain(self) -> list[tuple[Take, Any]]:
+    def _drain(self) -> list[tuple[_TakeBytes, bytes]]:
         waiting = []
         for subscription, take in self._sources:
             with subscription.handle:
                 for _ in range(_DEPTH):
-                    taken = subscription.handle.take_message(subscription.msg_type, False)
+                    taken = subscription.handle.take_message(subscription.msg_type, True)
                     if taken is None:
                         break
                     waiting.append((take, taken[0]))

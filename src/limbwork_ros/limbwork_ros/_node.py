@@ -143,6 +143,7 @@ class LimbNode(Node):
         depth: int = 10,
         *,
         latched: bool = False,
+        raw: bool = False,
     ) -> Any:
         """Subscribe best-effort, which hears any publisher, or else to a latched topic."""
         reliability = ReliabilityPolicy.RELIABLE if latched else ReliabilityPolicy.BEST_EFFORT
@@ -151,6 +152,7 @@ class LimbNode(Node):
             topic,
             self._guarded(callback, topic),
             _qos(depth, reliability, latched),
+            raw=raw,
             qos_overriding_options=QoSOverridingOptions.with_default_policies(),
         )
 

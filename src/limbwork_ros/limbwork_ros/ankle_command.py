@@ -12,10 +12,11 @@ from std_srvs.srv import Trigger
 from limbwork import ankle
 from limbwork.ankle import MODES, TICK, Interlock, LegInputs, Supervisor
 from limbwork_interfaces.msg import PdCommand
-from limbwork_ros._ankles import FIELDS, AnkleNode, Reader, stamp_of
+from limbwork_ros._ankles import FIELDS, AnkleNode, Reader
 from limbwork_ros._inbox import Inbox
 from limbwork_ros._motor_output import MotorOutput
 from limbwork_ros._node import ERROR, OK, WARN, Status, run
+from limbwork_ros._wire import Sample
 
 _WITH_GAINS = ("pd", "impedance")
 _NO_MEASUREMENT = "{0}: the command needs a measurement, and that on motor_states "
@@ -60,10 +61,8 @@ class AnkleCommand(AnkleNode):
         self._header: Any = None  # of the message that awaits an answer
         self._shown_fault: Any = None
         self._output = MotorOutput(self, self._mode)
-        self._readers = {
-            kind: Reader(self, topic, self.joint_names, self.fault)
-            for kind, topic in ((JointState, "joint_commands"), (PdCommand, "pd_commands"))
-        }
+        topics = "joint_commands", "pd_commands"  # without and with gains
+        self._readers = [Reader(self, topic, self.joint_names, self.fault) for topic in topics]
         # What is wrong with these messages is for ankle_state to report.
         self._state_reader = Reader(self, "motor_states", self.motor_names, lambda *_: None)
         commands, states = self._supervisor.commands, self._supervisor.states
@@ -124,23 +123,23 @@ class AnkleCommand(AnkleNode):
         if self._positioning and self._interlock.latching and not all(m.max_speed for m in motors):
             self.get_logger().warning("a restart will jump; give each motor a max_speed")
 
-    def _take(self, message: Any, now: float) -> None:
-        if not (content := self._readers[type(message)].read(message)):
+    def _take(self, message: Sample, now: float) -> None:
+        has_gains = len(message.columns) > 3
+        if not (content := self._readers[has_gains].read(message)):
             return
         layout, columns = content
         self._header = message.header
-        if has_gains := type(message) is PdCommand:
-            count = len(message.name)
-            gains = message.stiffness, message.damping
+        if has_gains:
+            count, gains = len(message.names), message.columns[3:]
             columns += [each if len(each) in (0, count) else [math.nan] * count for each in gains]
         self._supervisor.command(now, columns, layout.legs, layout.others)
         if has_gains and layout.others and self._mode == "pd":
             self.fault("other gains", "pd_commands names other joints, whose gains are not applied")
 
-    def _take_state(self, message: JointState, now: float) -> None:
+    def _take_state(self, message: Sample, now: float) -> None:
         if content := self._state_reader.read(message):
             layout, columns = content
-            due = self._supervisor.measure(now, columns, layout.legs, stamp_of(message))
+            due = self._supervisor.measure(now, columns, layout.legs, message.stamp)
             if due and self._header is None:
                 self._header = message.header
 

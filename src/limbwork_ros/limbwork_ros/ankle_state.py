@@ -6,9 +6,10 @@ from typing import Any
 from sensor_msgs.msg import JointState
 
 from limbwork.ankle import LegInputs
-from limbwork_ros._ankles import AnkleNode, Reader, stamp_of
+from limbwork_ros._ankles import AnkleNode, Reader
 from limbwork_ros._inbox import Inbox
 from limbwork_ros._node import ERROR, WARN, Status, run
+from limbwork_ros._wire import Sample
 
 
 class AnkleState(AnkleNode):
@@ -28,11 +29,11 @@ class AnkleState(AnkleNode):
         self._inbox = Inbox(self, self._publish, self._watch)
         self._subscription = self._inbox.subscribe(JointState, "motor_states", self._take)
 
-    def _take(self, message: JointState, now: float) -> None:
+    def _take(self, message: Sample, now: float) -> None:
         if not (content := self._reader.read(message)):
             return
         layout, columns = content
-        self._header, motors, stamp = message.header, self._motors, stamp_of(message)
+        self._header, motors, stamp = message.header, self._motors, message.stamp
         for leg, places in layout.legs:
             if not places:
                 continue
