@@ -17,6 +17,7 @@ CODES = {
     "angles-by-name": Kind("angles were told from lengths by their names", "model"),
     "array-layout": Kind("the layout of a bare array was inferred", "times"),
     "blank-rows": Kind("blank rows were taken for missing frames"),
+    "c3d-header": Kind("a C3D file's header and parameters disagree"),
     "gaps-filled": Kind("gaps were filled", "fill_gaps", expected=True),
     "header-count": Kind("the header's counts are wrong"),
     "header-rate": Kind("the header's rate and the times disagree", "rate"),

@@ -1,11 +1,13 @@
 """C3D markers and force plates, against ezc3d and against loads whose answer is known."""
 
+import contextlib
 import struct
 
 import numpy as np
 import pytest
 
 from limbwork import LimbworkError, LimbworkWarning, Series
+from limbwork._core import CODES, accepting
 from limbwork.formats import read_markers, read_motion, write_markers
 
 pytestmark = pytest.mark.filterwarnings("error::limbwork.LimbworkWarning")
@@ -23,11 +25,14 @@ def pack(values, kind, processor):
 
 
 def make_c3d(path, labels, points, *, analogs=None, scale=-1.0, processor=INTEL, **groups):
-    """``points`` are (frames, labels, 4) and ``analogs`` (frames, samples, channels), as stored."""
-    frames = len(points)
+    """``points`` are (frames, labels, 4) and ``analogs`` (frames, samples, channels), as stored.
+
+    A parameter of None is left out.
+    """
+    frames, last = len(points), min(len(points), 65535)
     analogs = np.empty((frames, 1, 0)) if analogs is None else analogs
     _, samples, channels = analogs.shape
-    point = {"USED": len(labels), "FRAMES": frames, "SCALE": scale, "RATE": 100.0, "UNITS": ["mm"]}
+    point = {"USED": len(labels), "FRAMES": last, "SCALE": scale, "RATE": 100.0, "UNITS": ["mm"]}
     analog = {"USED": channels, "RATE": 100.0 * samples, "GEN_SCALE": 1.0}
     analog |= {"SCALE": np.ones(channels), "OFFSET": np.zeros(channels, int)}
     analog |= {"LABELS": [f"a{i}" for i in range(channels)] or [""]}
@@ -42,6 +47,8 @@ def make_c3d(path, labels, points, *, analogs=None, scale=-1.0, processor=INTEL,
     for number, (group, parameters) in enumerate(groups.items(), 1):
         section += entry(-number, group, b"")
         for name, value in parameters.items():
+            if value is None:
+                continue
             array = np.asarray(value)
             if array.dtype.kind == "U":
                 width = max(map(len, value))
@@ -51,7 +58,7 @@ def make_c3d(path, labels, points, *, analogs=None, scale=-1.0, processor=INTEL,
                 kind = 4 if array.dtype.kind == "f" else 2
                 body = bytes([kind, array.ndim, *array.shape[::-1]]) + pack(array, kind, processor)
             section += entry(number, name, body)
-    header = bytes([2, 80]) + pack([len(labels), samples * channels, 1, frames, 0], 2, processor)
+    header = bytes([2, 80]) + pack([len(labels), samples * channels, 1, last, 0], 2, processor)
     header += pack([scale], 4, processor) + pack([12, samples], 2, processor)
     header += pack([100.0], 4, processor)
     words = np.hstack([np.reshape(points, (frames, -1)), analogs.reshape(frames, -1)])
@@ -241,3 +248,191 @@ def test_a_plate_that_was_never_set_up_is_left_out_by_name(path):
     plate_with_known_load(path, 2, FORCE_PLATFORM={"TYPE": [11]})
     with pytest.raises(LimbworkError, match="type 11 are not supported"):
         read_motion(path)
+
+
+def walk(frames=5):
+    """(frames, 2, 4) in millimetres, with residuals of 0."""
+    i = np.arange(frames)[:, None, None] % 5
+    return [[100.0, 200, 900, 0], [150, 210, 500, 0]] + i * np.array(
+        [[10, 1, -2, 0], [20, 1, 3, 0]]
+    )
+
+
+def assert_is_the_walk(markers, frames=5):
+    np.testing.assert_allclose(markers.values, walk(frames)[..., :3] / 1000, rtol=1e-7)
+    np.testing.assert_allclose(markers.times, np.arange(frames) / 100)
+
+
+def padded(path, then=b""):
+    data = path.read_bytes()
+    path.write_bytes(data + bytes(-len(data) % 512) + then + bytes(-len(then) % 512))
+    return path
+
+
+def with_header(path, word, format, value):
+    """Change a word of the header, counted from 1."""
+    data = bytearray(path.read_bytes())
+    struct.pack_into(format, data, 2 * word - 2, value)
+    path.write_bytes(data)
+
+
+def pushed(path, frames=5, offset=0, scale=-1.0, **groups):
+    """The walk, on a plate that bears (20, -30, 600 + 10 j) N at (0.21, 0.32, 0) in sample j."""
+    push = 600.0 + 10 * (np.arange(2 * frames) % 10).reshape(frames, 2, 1)
+    load = push * [0, 0, 1, 2, -1, 0] + [20, -30, 0, 0, 0, -70]
+    corners = [[[400.0, 600, 0], [0, 600, 0], [0, 0, 0], [400, 0, 0]]]
+    plate = {"USED": 1, "TYPE": [2], "CHANNEL": [range(1, 7)], "ORIGIN": [[0.0] * 3]}
+    analog = {"SCALE": [1.0] * 3 + [10.0] * 3, "OFFSET": [offset] * 6} | groups.pop("ANALOG", {})
+    groups |= {"ANALOG": analog, "FORCE_PLATFORM": plate | {"CORNERS": corners}}
+    points = walk(frames) / (scale if scale > 0 else 1)
+    return padded(make_c3d(path, ["a", "b"], points, analogs=load + offset, scale=scale, **groups))
+
+
+def assert_is_the_push(loads, frames=5):
+    expected = [[20, -30, 600 + 10 * (j % 10), 0.21, 0.32, 0, 0, 0, 0] for j in range(2 * frames)]
+    np.testing.assert_allclose(loads.values, expected, atol=1e-9)
+    np.testing.assert_allclose(loads.times, np.arange(2 * frames) / 200)
+
+
+@pytest.mark.parametrize("frames", [5, 100])
+@pytest.mark.parametrize(
+    "slips",
+    [
+        [(3, "<H", 6)],  # the channels, in place of the analog words
+        [(3, "<H", 6), (10, "<H", 1)],
+        [(3, "<H", 0)],
+        [(10, "<H", 12)],
+        [(10, "<H", 0)],
+        [(2, "<H", 1)],
+        [(5, "<H", 3)],
+        [(7, "<f", 1.0)],
+        [(7, "<f", 0.0)],
+        [(9, "<H", 11)],
+        [(11, "<f", 0.0)],
+    ],
+    ids=str,
+)
+def test_the_size_of_a_file_overrules_a_wrong_header(path, slips, frames):
+    pushed(path, frames)
+    for slip in slips:
+        with_header(path, *slip)
+    assert_is_the_walk(read_markers(path), frames)
+    assert_is_the_push(read_motion(path), frames)
+
+
+@pytest.mark.parametrize("frames", [5, 100])
+@pytest.mark.parametrize(
+    "groups",
+    [
+        *({"POINT": each} for each in ({"USED": 3}, {"FRAMES": 4}, {"SCALE": 1.0})),
+        *({"POINT": each} for each in ({"DATA_START": 9}, {"FRAMES": 6})),
+        *({"ANALOG": each} for each in ({"USED": 8}, {"RATE": 1000.0}, {"GEN_SCALE": 0.0})),
+    ],
+    ids=str,
+)
+def test_the_size_of_a_file_overrules_a_wrong_parameter(path, groups, frames):
+    pushed(path, frames, **groups)
+    assert_is_the_walk(read_markers(path), frames)
+    assert_is_the_push(read_motion(path), frames)
+
+
+def test_what_the_size_cannot_settle_is_said(path):
+    with pytest.warns(LimbworkWarning, match="scale of 0.1 is used, but POINT:SCALE is 0.04"):
+        assert_is_the_walk(read_markers(pushed(path, scale=0.1, POINT={"SCALE": 0.04})))
+    with_header(pushed(path), 11, "<f", 60.0)
+    with pytest.warns(LimbworkWarning, match="100 Hz is used, not 60"):
+        assert_is_the_walk(read_markers(path))
+    with pytest.warns(LimbworkWarning, match="disagree on how much it holds"):
+        assert_is_the_walk(read_markers(padded(pushed(path, ANALOG={"USED": 8}), b"x" * 2000)))
+    with pytest.raises(LimbworkError, match="disagree on how its points are stored"):
+        read_markers(padded(pushed(path, POINT={"USED": 3}), b"x" * 2000))
+
+
+@pytest.mark.parametrize("scale", [-1.0, 0.1])
+@pytest.mark.parametrize("offset", [32768, 32767, 32700, 33000, 50000, 2048, 0, -2048, -20000])
+def test_analog_data_may_be_unsigned_without_saying_so(path, scale, offset):
+    assert_is_the_push(read_motion(pushed(path, offset=offset, scale=scale)))
+
+
+def test_points_with_no_labels_are_numbered_or_named_in_order(path):
+    make_c3d(path, ["", ""], walk(), POINT={"LABELS": None})
+    assert read_markers(path).names == ("marker_1", "marker_2")
+    assert_is_the_walk(named := read_markers(path, names=["hip", "knee"]))
+    assert named.names == ("hip", "knee")
+    with pytest.raises(LimbworkError, match="2 markers have no names, and 3 are expected"):
+        read_markers(path, names=["a", "b", "c"])
+    data = path.read_bytes()
+    path.write_bytes(data[:516] + bytes(5116) + data[5632:])  # no parameters at all
+    with pytest.raises(LimbworkError, match="give --units"):
+        read_markers(path)
+    assert_is_the_walk(read_markers(path, units="mm"))
+
+
+@pytest.mark.parametrize(("unit", "per_mm"), [("mete", 1e-3), ("MILL", 1), ("cent", 0.1)])
+def test_a_unit_may_be_cut_to_four_letters(path, unit, per_mm):
+    make_c3d(path, ["a", "b"], walk() * per_mm, POINT={"UNITS": [unit]})
+    assert_is_the_walk(read_markers(path))
+
+
+def test_habits_of_motion_analysis(path):
+    points = np.array([[[1, 2, 3, 0], [9999999] * 3 + [0], [4, 5, 6, 65535]]])
+    whole = {"DESCRIPTIONS": ["r.hip", "r.thigh.front", "r.thigh.rear"]}
+    markers = read_markers(make_c3d(path, ["RHIP", "RTHI", "RTHI"], points, POINT=whole))
+    assert markers.names == ("RHIP", "r.thigh.front", "r.thigh.rear")
+    assert np.isnan(markers.values[0]).all(axis=1).tolist() == [False, True, True]
+
+
+def test_parameters_that_run_into_the_frames_lose_only_themselves(path):
+    make_c3d(path, ["a", "b"], walk(), NOTES={"TEXT": ["x" * 200] * 30})
+    data = path.read_bytes()
+    path.write_bytes(data[:5632] + data[-160:])
+    with pytest.warns(LimbworkWarning, match="parameters run into its frames"):
+        assert_is_the_walk(read_markers(path, units="mm", names=["a", "b"]))
+
+
+@pytest.mark.parametrize("frames", [65534, 65535, 65536, 70001])
+@pytest.mark.parametrize("after", ["padding", "poses"])
+def test_what_follows_the_frames_of_a_long_file_is_not_frames(path, frames, after):
+    poses = {"USED": 1, "RATIO": 1, "DATA_START": 12 + -(-frames * 32 // 512)}
+    make_c3d(path, ["a", "b"], walk(frames), ROTATION=poses if after == "poses" else {})
+    padded(path, np.ones((frames, 17), "<f4").tobytes() if after == "poses" else b"")
+    assert_is_the_walk(read_markers(path), frames)
+
+
+def test_segment_poses_from_ezc3d_give_origins_and_angles(ezc3d, path):
+    from scipy.spatial.transform import Rotation
+
+    angles = np.random.default_rng(0).uniform(-1.5, 1.5, (10, 3))
+    poses = np.tile(np.eye(4), (5, 3, 1, 1))  # the first segment is the lab
+    poses[:, 1:, :3, :3] = Rotation.from_euler("XYZ", angles).as_matrix().reshape(5, 2, 3, 3)
+    poses[:, 1:, :3, 3] = walk()[..., :3]
+    poses[2, 2] = np.nan
+    theirs = ezc3d.c3d()
+    theirs["parameters"]["POINT"]["RATE"]["value"] = [100]
+    theirs["parameters"]["POINT"]["UNITS"]["value"] = ["mm"]
+    theirs.add_parameter("ROTATION", "RATE", [100.0])
+    theirs.add_parameter("ROTATION", "LABELS", ["world", "thigh", "shank"])
+    theirs["data"]["points"] = np.empty((3, 0, 5))
+    theirs["data"]["rotations"] = poses.transpose(2, 3, 1, 0)
+    theirs.write(str(path))
+    expected = np.dstack([walk()[..., :3] / 1000, angles.reshape(5, 2, 3)])
+    expected[2, 1] = np.nan
+    markers, motion = read_markers(path), read_motion(path)
+    assert markers.names == ("thigh", "shank") and motion.names[2:4] == ("thigh_Z", "thigh_Ox")
+    np.testing.assert_allclose(markers.values, expected[..., :3], atol=1e-7)
+    np.testing.assert_allclose(motion.values, expected.reshape(5, 12), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_header_and_parameters_give_data_or_a_message(path):
+    poses = {"USED": 1, "RATIO": 1, "RATE": 100.0, "DATA_START": 13}
+    whole = padded(pushed(path, ROTATION=poses), np.ones((5, 17), "<f4").tobytes()).read_bytes()
+    places, rng, read = np.flatnonzero(np.frombuffer(whole, "u1")), np.random.default_rng(0), 0
+    for _ in range(400):
+        data = np.frombuffer(whole, "u1").copy()
+        data[[rng.integers(24), *rng.choice(places, 2)]] = rng.choice([0, 1, 2, 127, 128, 255], 3)
+        path.write_bytes(data.tobytes())
+        for reader in (read_markers, read_motion):
+            with contextlib.suppress(LimbworkError), accepting(*CODES):
+                read += not np.isinf(reader(path).values).any()
+    assert 50 < read < 800

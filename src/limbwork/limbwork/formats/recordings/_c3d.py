@@ -1,54 +1,89 @@
-"""What a C3D file holds: markers, and force plates as what the ground does to the subject."""
+"""What a C3D file holds: markers, the poses of segments, and force plates."""
 
+import collections
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
 
-from limbwork._core import Floats
+from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
-from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings._c3d_layout import MOST_ITEMS, Layout, damaged
-from limbwork.formats.recordings._recording import Recording, check_marker_count
-from limbwork.formats.recordings._units import in_si, known_unit
+from limbwork.formats.recordings._c3d_layout import POSE_WORDS, Layout, read_layout
+from limbwork.formats.recordings._c3d_parameters import MOST_IN_WORD, Parameters, damaged
+from limbwork.formats.recordings._c3d_plates import read_plates
+from limbwork.formats.recordings._recording import Kind, Recording, check_marker_count
+from limbwork.formats.recordings._units import in_si
 
 _NOT_MARKERS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
-_CHANNELS = {1: 6, 2: 6, 3: 8, 4: 6}  # by plate type
-_LEAST_LOAD = 10.0  # N; below it, the centre of pressure is mostly noise
-_CLEAR_LOAD = 100.0
-_COLUMNS = (("force", "_v", "N"), ("force", "_p", "m"), ("torque", "_", "N*m"))
+_HIDDEN_IN_CORTEX = 9_999_999
+_POSE_COLUMNS = ("X", "Y", "Z", "Ox", "Oy", "Oz")  # as in OpenSim's BodyKinematics
 
 
-def read_c3d_markers(layout: Layout, stream: BinaryIO) -> Recording:
-    """Read the points that are markers. A negative residual means missing."""
-    parameters, count = layout.parameters, layout.points
-    labels = parameters.texts("POINT:LABELS")[:count]
+def read_c3d(path: PathLike, stream: BinaryIO, wanted: Kind | None) -> Recording:
+    """Read what is ``wanted``, or with None the first kind that there is.
+
+    The markers are its points, or else its segments' origins. The motion is its force plates, or
+    else its segments' poses.
+    """
+    layout = read_layout(path, stream)
+    points, poses = _marker_labels(layout), layout.poses
+    plates = layout.parameters.number("FORCE_PLATFORM:USED", 0) > 0
+    held: dict[Kind, object] = {"markers": points or poses, "motion": plates or poses}
+    kinds = tuple(kind for kind, found in held.items() if found)
+    if (wanted or next(iter(kinds), "markers")) == "motion":
+        recording = _poses(poses, stream) if poses and not plates else read_plates(layout, stream)
+    elif points:
+        recording = _markers(layout, stream, points)
+    elif poses:
+        names, matrices = _read_poses(poses, stream)
+        origins, units = matrices[..., 3].copy(), [poses.unit] * len(names)
+        recording = replace(poses.recording(names, origins, units), content="segments' origins")
+    else:
+        rest = "computed or unlabelled points" if layout.points else "analog channels"
+        raise FileError(path, f"this holds no markers, only {rest}; check the export")
+    return replace(recording, kinds=kinds)
+
+
+def _marker_labels(layout: Layout) -> dict[int, str]:
+    """The points that are markers, by index. If no point has a label, all are, with none."""
+    parameters = layout.parameters
+    labels = parameters.texts("POINT:LABELS")[: layout.points]
+    if not any(labels):
+        return dict.fromkeys(range(layout.points), "")
     computed = {label for kind in _NOT_MARKERS for label in parameters.texts(f"POINT:{kind}")}
-    kept = [i for i, label in enumerate(labels) if label and label not in computed]
-    if not kept:
-        raise FileError(layout.path, "this holds no labelled markers; check the export")
-    check_marker_count(layout.path, len(kept))
-    values = np.empty((layout.frames, len(kept), 3))
+    kept = {i: label for i, label in enumerate(labels) if label and label not in computed}
+    return kept | _uncut(kept, parameters)
+
+
+def _uncut(labels: dict[int, str], parameters: Parameters) -> dict[int, str]:
+    """Where labels of four letters repeat, Motion Analysis has the whole names as descriptions."""
+    uses = collections.Counter(labels.values())
+    whole = dict(enumerate(parameters.texts("POINT:DESCRIPTIONS")))
+    cut = {i: whole.get(i, "") for i, label in labels.items() if uses[label] > 1}
+    distinct = set(cut.values()) - {"", *uses}
+    return cut if len(distinct) == len(cut) and max(map(len, uses), default=0) == 4 else {}
+
+
+def _markers(layout: Layout, stream: BinaryIO, labels: dict[int, str]) -> Recording:
+    """A negative residual means missing, also where a float has it as an unsigned word."""
+    parameters, count = layout.parameters, layout.points
+    check_marker_count(layout.path, len(labels))
+    values = np.empty((layout.frames, len(labels), 3))
     for frames, words in layout.blocks(stream):
-        points = words[:, : 4 * count].reshape(-1, count, 4).take(kept, axis=1)
+        points = words[:, : 4 * count].reshape(-1, count, 4).take(list(labels), axis=1)
         with np.errstate(invalid="ignore"):
+            hidden = (points[..., 3] < 0) | (points[..., 3] == MOST_IN_WORD)
             values[frames] = points[..., :3]
-            values[frames][points[..., 3] < 0] = np.nan
+            values[frames][hidden | (points[..., 0] == _HIDDEN_IN_CORTEX)] = np.nan
     if layout.scale > 0:
         values *= layout.scale
     if np.isinf(values).any():
         raise damaged(layout.path, "some positions are infinite")
-    unit = next(iter(parameters.texts("POINT:UNITS")), "")
     prefixes = parameters.texts("SUBJECTS:LABEL_PREFIXES")
     prefixes = prefixes if parameters.number("SUBJECTS:USES_PREFIXES", 0) else []
-    return Recording(
-        layout.path,
-        "C3D",
-        tuple(_with_colon(labels[i], prefixes) for i in kept),
-        values,
-        (known_unit(unit) or unit,) * len(kept),
-        times=(layout.first + np.arange(layout.frames)) / layout.rate,
-        rate=layout.rate,
-    )
+    names = [_with_colon(label, prefixes) or f"marker_{i + 1}" for i, label in labels.items()]
+    recording = layout.recording(names, values, [layout.unit] * len(names))
+    return replace(recording, numbered=not any(labels.values()))
 
 
 def _with_colon(label: str, prefixes: list[str]) -> str:
@@ -59,173 +94,37 @@ def _with_colon(label: str, prefixes: list[str]) -> str:
     return f"{prefix.rstrip('_.-')}:{label[len(prefix) :]}"
 
 
-def read_c3d_plates(layout: Layout, stream: BinaryIO) -> Recording:
-    """Each plate's force, centre of pressure and free torque, in the lab's axes and SI units."""
-    count = int(layout.parameters.number("FORCE_PLATFORM:USED", 0))
-    if count <= 0:
-        raise FileError(layout.path, "this holds no force plates, the only loads read from C3D")
-    loads, faults = {}, {}
-    for plate in range(min(count, MOST_ITEMS)):
-        try:
-            with np.errstate(all="ignore"):
-                loads[plate] = _plate_load(layout, stream, plate)
-        except FileError as error:  # real files keep idle plates that were never set up
-            faults[plate] = error
-    if not loads:
-        raise faults[0]
-    for plate, fault in faults.items():
-        problem = f"force plate {plate + 1} is left out: {fault.problem}"
-        warn_in(layout.path, "plate-left-out", problem, plate=plate + 1)
-    values = np.concatenate(list(loads.values()), axis=1)
-    if np.isinf(values).any():
-        raise damaged(layout.path, "some forces are infinite")
-    columns = {
-        f"ground_{quantity}_{plate + 1}{infix}{axis}": unit
-        for plate in loads
-        for quantity, infix, unit in _COLUMNS
-        for axis in "xyz"
-    }
-    rate = layout.rate * layout.samples
-    times = (layout.first * layout.samples + np.arange(len(values))) / rate
-    names, units = tuple(columns), tuple(columns.values())
-    return Recording(layout.path, "C3D", names, values, units, times=times, rate=rate)
-
-
-def _of_plate(layout: Layout, name: str, plate: int, least: int) -> Floats:
-    """One plate's share of a parameter: ``least`` numbers or more."""
-    value = layout.parameters.get(f"FORCE_PLATFORM:{name}", [])
-    if not isinstance(value, list) and value.size:
-        width = max(value[0].size, least) if value.ndim > 1 else least
-        share = value.ravel()[plate * width : (plate + 1) * width]
-        if len(share) == width and (np.abs(share) < 1e9).all():
-            return share
-    raise FileError(layout.path, f"FORCE_PLATFORM:{name} is missing or garbled; set the plate up")
-
-
-def _read_analogs(layout: Layout, stream: BinaryIO, channels: list[int]) -> Floats:
-    """(samples, channels), scaled to their units."""
-    parameters = layout.parameters
-    used = int(parameters.number("ANALOG:USED", 0))
-    if used <= 0 or used * layout.samples != layout.analog_words:
-        raise damaged(layout.path, "its header and parameters disagree on the analog channels")
-    scales, offsets = parameters.numbers("ANALOG:SCALE"), parameters.numbers("ANALOG:OFFSET")
-    offsets = offsets if len(offsets) else np.zeros(used)
-    known = min(used, len(scales), len(offsets))
-    if min(channels) < 0 or max(channels) >= known or len(set(channels)) < len(channels):
-        raise damaged(layout.path, "its force plates name analog channels that it does not have")
-    raw = np.empty((layout.frames, layout.samples, len(channels)))
+def _read_poses(layout: Layout, stream: BinaryIO) -> tuple[list[str], Floats]:
+    """The segments that are not the lab itself, and their (samples, segments, 3, 4) poses."""
+    count = layout.channels // POSE_WORDS
+    check_marker_count(layout.path, count)
+    poses: Floats = np.empty((layout.frames, layout.samples, count, 3, 4))
     for frames, words in layout.blocks(stream):
-        analogs = words[:, 4 * layout.points :].reshape(-1, layout.samples, used)
-        raw[frames] = analogs[..., channels]
-    if [text.upper() for text in parameters.texts("ANALOG:FORMAT")] == ["UNSIGNED"]:
-        offsets = offsets % 2**16
-        raw = raw % 2**16 if layout.scale > 0 else raw
-    gains = scales[channels] * parameters.number("ANALOG:GEN_SCALE", 1)
-    return np.asarray((raw.reshape(-1, len(channels)) - offsets[channels]) * gains)
+        stored = words.reshape(-1, layout.samples, count, POSE_WORDS)
+        with np.errstate(invalid="ignore"):
+            poses[frames] = (
+                stored[..., :16].reshape(*stored.shape[:3], 4, 4)[..., :3].swapaxes(3, 4)
+            )
+            poses[frames][stored[..., 16] < 0] = np.nan
+    if np.isinf(poses).any():
+        raise damaged(layout.path, "some poses are infinite")
+    poses = poses.reshape(-1, count, 3, 4)
+    kept = np.flatnonzero((poses != np.eye(3, 4)).any(axis=(0, 2, 3))).tolist() or [*range(count)]
+    labels = dict(enumerate(layout.parameters.texts("ROTATION:LABELS")))
+    return [labels.get(i) or f"segment_{i + 1}" for i in kept], poses[:, kept]
 
 
-def _plate_load(layout: Layout, stream: BinaryIO, plate: int) -> Floats:
-    """(samples, 9). An unloaded plate's load acts at its centre, so the wrench is always exact."""
-    kind = int(_of_plate(layout, "TYPE", plate, 1)[0])
-    if kind not in _CHANNELS:
-        raise FileError(layout.path, f"plates of type {kind} are not supported; export as type 2")
-    numbers = _of_plate(layout, "CHANNEL", plate, _CHANNELS[kind])[: _CHANNELS[kind]]
-    channels = [int(number) - 1 for number in numbers]
-    data = _read_analogs(layout, stream, channels)
-    corners = _of_plate(layout, "CORNERS", plate, 12)[:12].reshape(4, 3)
-    axes = _plate_axes(layout, corners)
-    per_metre = _units_per_metre(layout, corners)
-    origin = _of_plate(layout, "ORIGIN", plate, 3)[:3] / per_metre
-    half_sizes = np.linalg.norm(corners[0] - corners[[1, 3]], axis=1) / 2 / per_metre
-    if kind == 3:
-        force, moment = _piezoelectric(data, origin)
-    else:
-        if kind == 4:
-            data = data @ _calibration(layout, plate)
-        divisors = _divisors(layout, kind, channels, per_metre)
-        force, rest = data[:, :3] / divisors[:3], data[:, 3:] / divisors[3:]
-        if kind == 1:  # the centre of pressure, and the torque about the normal
-            point = np.where(force[:, 2:] == 0, 0, rest * [1, 1, 0])
-            moment = np.cross(point, force) + rest * [0, 0, 1]
-        else:  # makers disagree on the origin's sign, but the sensors are below the surface
-            moment = rest + np.cross(force, -origin if origin[2] > 0 else origin)
-    point = np.column_stack([-moment[:, 1], moment[:, 0], np.zeros(len(data))]) / force[:, 2:]
-    point[np.abs(force[:, 2]) < _LEAST_LOAD] = 0
-    torque = moment - np.cross(point, force)
-    if kind == 3 and len(layout.parameters.numbers("FORCE_PLATFORM:FPCOPPOLY")):
-        terms = _of_plate(layout, "FPCOPPOLY", plate, 12)[:12]
-        correction = _pressure_correction(terms, point * per_metre) / per_metre
-        correction[(np.abs(point[:, :2]) > half_sizes).any(axis=1)] = 0
-        point -= correction
-        torque[:, 2] += np.cross(correction, force)[:, 2]
-    _check_on_plate(layout, plate, point[np.abs(force[:, 2]) > _CLEAR_LOAD], half_sizes)
-    centre = corners.mean(axis=0) / per_metre
-    return np.concatenate([force @ axes, point @ axes + centre, torque @ axes], axis=1)
-
-
-def _units_per_metre(layout: Layout, corners: Floats) -> float:
-    """Of the points; in a file with none, the plate's size tells millimetres from metres."""
-    si, divisor = in_si(known_unit(next(iter(layout.parameters.texts("POINT:UNITS")), "")))
-    diagonal = np.linalg.norm(corners[0] - corners[2])
-    if si != "m" and 5 < diagonal < 200:
+def _poses(layout: Layout, stream: BinaryIO) -> Recording:
+    """Each segment's origin, and its turns about its own x, then y, then z."""
+    if in_si(layout.unit)[0] != "m":
         raise FileError(layout.path, "no length unit is stated; set POINT:UNITS in the export")
-    return divisor if si == "m" else 1000 if diagonal >= 200 else 1
-
-
-def _divisors(layout: Layout, kind: int, channels: list[int], per_metre: float) -> Floats:
-    """To SI. A channel's own unit counts where it is one; often it is just "V"."""
-    wanted = ["N"] * 3 + (["m", "m", "N*m"] if kind == 1 else ["N*m"] * 3)
-    units = [] if kind == 4 else layout.parameters.texts("ANALOG:UNITS")
-    stated = [in_si(known_unit(units[i] if i < len(units) else "")) for i in channels]
-    usual = zip(wanted, [1] * 3 + [per_metre] * 3, strict=True)
-    return np.array([d if si == w else u for (si, d), (w, u) in zip(stated, usual, strict=True)])
-
-
-def _calibration(layout: Layout, plate: int) -> Floats:
-    """(channels, loads). Some writers leave it empty, with the channels calibrated already."""
-    name = "FORCE_PLATFORM:CAL_MATRIX"
-    if name in layout.parameters and not len(layout.parameters.numbers(name)):
-        return np.eye(6)
-    matrix = _of_plate(layout, "CAL_MATRIX", plate, 36)
-    if len(matrix) != 36:
-        raise FileError(layout.path, "a calibration matrix is not 6 × 6; export plates as type 2")
-    return matrix.reshape(6, 6)
-
-
-def _piezoelectric(data: Floats, origin: Floats) -> tuple[Floats, Floats]:
-    """The force, and its moment about the surface's centre, from sensors at (±a, ±b)."""
-    x12, x34, y14, y23, z1, z2, z3, z4 = data.T
-    a, b, depth = np.abs(origin)
-    force = np.column_stack([x12 + x34, y14 + y23, z1 + z2 + z3 + z4])
-    moments = [b * (z1 + z2 - z3 - z4), a * (z2 + z3 - z1 - z4), b * (x34 - x12) + a * (y14 - y23)]
-    return force, np.column_stack(moments) + np.cross(force, [0, 0, -depth])
-
-
-def _pressure_correction(terms: Floats, point: Floats) -> Floats:
-    """Kistler's polynomial for the plate's bending, which holds only on it; in the file's unit."""
-    x, y, _ = point.T
-    along = [
-        np.polyval(own[:3], other**2) * this**3 + np.polyval(own[3:], other**2) * this
-        for own, this, other in ((terms[:6], x, y), (terms[6:], y, x))
-    ]
-    return np.column_stack([*along, np.zeros(len(x))])
-
-
-def _check_on_plate(layout: Layout, plate: int, loaded: Floats, half_sizes: Floats) -> None:
-    outside = 2 * (np.abs(loaded[:, :2]) > 1.2 * half_sizes).any(axis=1).sum() > len(loaded)
-    if outside or (len(loaded) > 10 and np.abs(loaded).max() < 1e-3):
-        fault = "is mostly outside the plate" if outside else "never leaves the plate's centre"
-        problem = f"the centre of pressure of plate {plate + 1} {fault}"
-        remedy = "check its corners, its origin and the units of its moments"
-        warn_in(layout.path, "plate-pressure", f"{problem}; {remedy}", plate=plate + 1)
-
-
-def _plate_axes(layout: Layout, corners: Floats) -> Floats:
-    """Rows x, y and z. The corners go round from the one at +x, +y, by way of -x, +y."""
-    x = corners[0] - corners[1]
-    z = np.cross(x, corners[0] - corners[3])
-    axes = np.array([x, np.cross(z, x), z])
-    skew = np.linalg.norm(corners[0] - corners[1] + corners[2] - corners[3])
-    if not (np.linalg.norm(z) > 1e-6 and skew < 0.2 * np.linalg.norm(corners[0] - corners[2])):
-        raise FileError(layout.path, "FORCE_PLATFORM:CORNERS make no rectangle; set the plate up")
-    return np.asarray(axes / np.linalg.norm(axes, axis=1, keepdims=True))
+    names, poses = _read_poses(layout, stream)
+    x, y, z, origins = np.moveaxis(poses, -1, 0)
+    first = np.arctan2(-z[..., 1], z[..., 2])
+    second = np.arctan2(z[..., 0], np.hypot(z[..., 1], z[..., 2]))
+    cos, sin = np.cos(first), np.sin(first)  # the third makes up for the first in gimbal lock
+    third = np.arctan2(cos * x[..., 1] + sin * x[..., 2], cos * y[..., 1] + sin * y[..., 2])
+    values = np.dstack([origins, first, second, third]).reshape(len(poses), -1)
+    columns = [f"{name}_{column}" for name in names for column in _POSE_COLUMNS]
+    recording = layout.recording(columns, values, ([layout.unit] * 3 + ["rad"] * 3) * len(names))
+    return replace(recording, content="segments' poses")

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from limbwork._core import MAX_DATA_BYTES, Floats, PathLike, as_floats, open_bytes, open_text
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats.recordings._c3d import read_c3d_markers, read_c3d_plates
-from limbwork.formats.recordings._c3d_layout import KEY, read_layout
+from limbwork.formats.recordings._c3d import read_c3d
+from limbwork.formats.recordings._c3d_parameters import KEY
 from limbwork.formats.recordings._columns import marker_columns
 from limbwork.formats.recordings._recording import Kind as Kind
 from limbwork.formats.recordings._recording import Recording
@@ -27,6 +27,7 @@ def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = F
         plates: Of a file that holds both, read the loads or the motion instead of the markers.
         start_only: Of a text file, read no more than tells what it holds.
     """
+    wanted: Kind | None = "motion" if plates else None if start_only else "markers"
     with open_bytes(path, MAX_DATA_BYTES) as stream:
         start = stream.read(512)
         stream.seek(0)
@@ -36,8 +37,7 @@ def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = F
 
             recording = read_numpy(path, stream, zipped=start.startswith(b"PK"))
         elif looks_c3d or Path(path).suffix.lower() == ".c3d":
-            layout = read_layout(path, stream)
-            recording = (read_c3d_plates if plates else read_c3d_markers)(layout, stream)
+            recording = read_c3d(path, stream, wanted)
         else:
             with open_text(path, MAX_DATA_BYTES) as text:
                 table = Table(path, text, start_only=start_only)
@@ -67,15 +67,8 @@ def peek(path: PathLike) -> tuple[Recording, tuple[Kind, ...]]:
     """The start of a file, and the kinds of data in it: a C3D file may hold both."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # whoever reads all of it hears them then
-        if Path(path).suffix.lower() != ".c3d":
-            start = load_recording(path, start_only=True)
-            return start, start.kinds or ("markers" if _holds_markers(start) else "motion",)
-        with open_bytes(path, MAX_DATA_BYTES) as stream:
-            layout = read_layout(path, stream)
-        plates = layout.parameters.number("FORCE_PLATFORM:USED", 0) > 0
-        if plates and not layout.points:
-            return load_recording(path, plates=True), ("motion",)
-        return load_recording(path), ("markers", "motion") if plates else ("markers",)
+        start = load_recording(path, start_only=True)
+    return start, start.kinds or ("markers" if _holds_markers(start) else "motion",)
 
 
 def _holds_markers(recording: Recording) -> bool:

@@ -129,7 +129,7 @@ def read_kind(path: PathLike, kind: Kind, **reading: Any) -> Series:
 def _load(
     path: PathLike, kind: Kind, names: Sequence[str], rate: float | None, stamps: Floats | None
 ) -> Recording:
-    recording = load_recording(path, plates=kind == "motion")
+    recording = load_recording(path, plates=kind == "motion").labelled(names)
     if not recording.values.size:
         raise FileError(path, "there are times, but no columns of data; check the export")
     if not recording.arranged:

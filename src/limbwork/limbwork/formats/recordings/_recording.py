@@ -1,5 +1,6 @@
 """What a data file says, before options, units and names are applied."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -36,6 +37,8 @@ class Recording:
         rate_from: The same for the times or the rate, such as "the time column".
         kinds: What the whole file holds, where its format tells; else its columns do.
         zero_frame: The number of the frame at 0 s, where the format fixes it; else the first's.
+        content: Which part of the file this is, for people, such as "force plates".
+        numbered: The file gives no names, so they are ``marker_1`` and so on, after any subject.
     """
 
     path: PathLike
@@ -53,11 +56,26 @@ class Recording:
     rate_from: str = ""
     kinds: tuple[Kind, ...] = ()
     zero_frame: float | None = None
+    content: str = ""
+    numbered: bool = False
 
     def only(self, frames: ArrayLike | slice) -> "Recording":
         """The same, with just the frames of a mask or a slice."""
         arrays: dict[str, Any] = {k: x for k, x in vars(self).items() if isinstance(x, np.ndarray)}
         return replace(self, **{key: each[frames] for key, each in arrays.items()})
+
+    def labelled(self, names: Sequence[str]) -> "Recording":
+        """The same, with ``names`` for each subject's markers if they are only numbered."""
+        if not (self.numbered and self.names and names):
+            return self
+        subjects = [name[: name.rfind(":") + 1] for name in self.names]
+        if (count := subjects.count(subjects[0])) != len(names):
+            problem = f"its {count} markers have no names, and {len(names)} are expected"
+            raise self.error(
+                f"{problem}; name all {count}, in order, with limbwork convert --names"
+            )
+        labels = tuple(who + names[i % count] for i, who in enumerate(subjects))
+        return replace(self, names=labels, numbered=False)
 
     def warn(self, code: str, problem: str, frame: int | None = None, **values: object) -> None:
         """Warn about the file, or about the frame of that index."""

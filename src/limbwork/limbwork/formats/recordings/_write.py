@@ -12,7 +12,7 @@ import numpy as np
 from limbwork._core import PathLike, atomic_output
 from limbwork.errors import FileError, option, unknown_name
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings._c3d_layout import write_c3d
+from limbwork.formats.recordings._c3d_write import write_c3d
 from limbwork.formats.recordings._columns import is_counter, time_unit
 from limbwork.formats.recordings._headers import guarded_cell
 from limbwork.formats.recordings._numbers import format_block
