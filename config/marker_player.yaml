@@ -6,5 +6,6 @@
     subscribers: 1     # wait for so many, so that the first frames are not lost
     start_delay: 0.5   # seconds more, for them to finish connecting
     subject: ""        # whose markers, where names read "NAME:marker"
+    topic: ""  # of a bag that has several
     fill_gaps: 0.0     # seconds
     keep_zeros: false  # (0, 0, 0) is a hidden marker

@@ -52,10 +52,11 @@ class MarkerPlayer(LimbNode):
         self.pace(tick, self._tick)
 
     def _read(self) -> Series:
-        file = self.parameter("file", "", "A TRC, C3D, CSV, TSV, NPY or NPZ file.", required=True)
+        file = self.parameter("file", "", "Any file of markers, or a bag.", required=True)
         rate = self.parameter("rate", 0.0, "Frames per second; 0 takes the file's times.", low=0)
         units = self.parameter("units", "", "m, cm or mm; empty takes the file's length unit.")
         subject = self.parameter("subject", "", "Whose markers, where names read 'NAME:marker'.")
+        topic = self.parameter("topic", "", "Of a bag, the topic to read, if it has several.")
         names = self.parameter("names", list[str](), "Names for a bare array's markers.", item=str)
         longest = self.parameter("fill_gaps", 0.0, "Fill gaps up to so many seconds.", low=0)
         keep_zeros = self.parameter("keep_zeros", False, "(0, 0, 0) is a position, not a gap.")
@@ -64,6 +65,7 @@ class MarkerPlayer(LimbNode):
             rate=rate or None,
             units=units or None,
             subject=subject or None,
+            topic=topic or None,
             names=names or None,
             fill_gaps=longest,
             keep_zeros=keep_zeros,

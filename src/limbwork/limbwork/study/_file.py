@@ -17,6 +17,7 @@ _SHORT_FORMS = {"participants": "table", "smoothing": "method", "scale": "scale"
 
 class Participants(Section):
     table: str
+    sheet: str | None = None
     mass: str | None = None
     key: list[str] | None = None
 

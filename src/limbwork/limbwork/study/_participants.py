@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbwork._core import read_text
-from limbwork.errors import FileError, unknown_name
+from limbwork._core import read_bytes, read_text
+from limbwork.errors import FileError, listed, unknown_name
+from limbwork.study._workbook import read_sheets
 
 _MASS_COLUMN = re.compile(r"(body_?)?(mass|weight)(_?(in_)?kg)?")
 _KILOGRAMS = re.compile(r"\+?(\d+([.,]\d*)?(e[-+]?\d+)?)\s*(kg)?", re.IGNORECASE)
@@ -33,6 +34,12 @@ class Table:
     columns: list[str]
     mass_column: str
     rows: dict[int, list[str]]
+    sheet: str = ""
+
+    def has_masses(self) -> bool:
+        """Whether any row has a number in the mass's column."""
+        column = self.columns.index(self.mass_column)
+        return any(_KILOGRAMS.fullmatch(cells[column]) for cells in self.rows.values())
 
     def mass(self, key: dict[str, str]) -> float:
         """The kilograms in the one row that has all of ``key``'s values."""
@@ -48,17 +55,22 @@ class Table:
         if len(lines) > 1:
             raise FileError(
                 self.path,
-                f"lines {lines[0]} and {lines[1]} both have {who}; remove one, or name the column "
-                "that tells them apart in the patterns, as {column}",
+                f"{'rows' if self.sheet else 'lines'} {lines[0]} and {lines[1]} both have {who}; "
+                "remove one, or name the column that tells them apart in the patterns, as {column}",
             )
-        cells = self.rows[lines[0]]
-        if any(cells[len(self.columns) :]):
+        cells, place = self.rows[lines[0]], _place(self.sheet, lines[0])
+        if not self.sheet and any(cells[len(self.columns) :]):
             problem = "there are more cells than columns; is a decimal comma splitting a number?"
-            raise FileError(self.path, problem, lines[0])
+            raise FileError(self.path, problem, place)
         text = cells[self._index(self.mass_column)]
+        if self.sheet and not text:
+            problem = (
+                "the mass is blank, merged with another cell, or a formula with no saved result"
+            )
+            raise FileError(self.path, f"{problem}; type the kilograms there", place)
         number = _KILOGRAMS.fullmatch(text)
         if not number or not 0 < (mass := float(number[1].replace(",", "."))) < float("inf"):
-            raise FileError(self.path, f"'{text}' is not a mass; give kilograms", lines[0])
+            raise FileError(self.path, f"'{text}' is not a mass; give kilograms", place)
         return mass
 
     def _index(self, name: str) -> int:
@@ -73,29 +85,57 @@ class Table:
         return self.columns.index(column_key(name))
 
 
-def read_table(path: Path, mass_column: str | None) -> Table:
-    """Read CSV or TSV. The header is the first row that names a mass and another column."""
-    text = read_text(path)
-    for delimiter in ("\t", ";", ",", "|", " "):
-        rows = _split(path, text, delimiter)
-        for line, cells in rows.items():
-            columns = [column_key(cell) for cell in cells]
-            masses = _mass_columns(columns, mass_column)
-            if not masses or sum(map(bool, columns)) < 2:
-                continue
-            if len(masses) > 1:
-                problem = (
-                    f"'{masses[0]}' and '{masses[1]}' could be the mass; set participants.mass"
-                )
-                raise FileError(path, problem, line)
-            while not columns[-1]:
-                columns.pop()
-            below = {
-                n: row + [""] * (len(columns) - len(row)) for n, row in rows.items() if n > line
-            }
-            return Table(path, columns, masses[0], below)
-    wanted = f"'{mass_column}'" if mass_column else "'mass' or 'weight' (in kg)"
-    raise FileError(path, f"no header names a column {wanted}; add it, or set participants.mass")
+def read_table(path: Path, mass_column: str | None, sheet: str | None = None) -> Table:
+    """Read CSV, TSV or XLSX. The header is the first row that names a mass and another column."""
+    if (data := read_bytes(path)).startswith(b"PK\x03\x04"):
+        table = _of_workbook(path, read_sheets(path, data), mass_column, sheet)
+    else:
+        text = read_text(path)
+        tables = (_headed(path, _split(path, text, each), mass_column) for each in "\t;,| ")
+        table = next(filter(None, tables), None)
+    if not table:
+        wanted = f"'{mass_column}'" if mass_column else "'mass' or 'weight' (in kg)"
+        problem = f"no header names a column {wanted}; add it, or set participants.mass"
+        raise FileError(path, problem)
+    return table
+
+
+def _of_workbook(
+    path: Path, sheets: dict[str, dict[int, list[str]]], mass_column: str | None, sheet: str | None
+) -> Table | None:
+    """The sheet that is named, or the only one with masses: a legend may name them too."""
+    if sheet and sheet not in sheets:
+        raise FileError(path, unknown_name("sheet", sheet, sheets))
+    headed = (
+        _headed(path, sheets[name], mass_column, name) for name in ([sheet] if sheet else sheets)
+    )
+    tables = list(filter(None, headed))
+    if len(filled := [table for table in tables if table.has_masses()]) > 1:
+        names = listed(f"'{table.sheet}'" for table in filled)
+        raise FileError(path, f"several sheets have masses ({names}); set participants.sheet")
+    return next(iter(filled or tables), None)
+
+
+def _headed(
+    path: Path, rows: dict[int, list[str]], mass_column: str | None, sheet: str = ""
+) -> Table | None:
+    for line, cells in rows.items():
+        columns = [column_key(cell) for cell in cells]
+        masses = _mass_columns(columns, mass_column)
+        if not masses or sum(map(bool, columns)) < 2:
+            continue
+        if len(masses) > 1:
+            problem = f"'{masses[0]}' and '{masses[1]}' could be the mass; set participants.mass"
+            raise FileError(path, problem, _place(sheet, line))
+        while not columns[-1]:
+            columns.pop()
+        below = {n: row + [""] * (len(columns) - len(row)) for n, row in rows.items() if n > line}
+        return Table(path, columns, masses[0], below, sheet)
+    return None
+
+
+def _place(sheet: str, line: int) -> int | str:
+    return f"sheet '{sheet}', row {line}" if sheet else line
 
 
 def _mass_columns(columns: Sequence[str], named: str | None) -> list[str]:

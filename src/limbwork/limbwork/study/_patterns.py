@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from limbwork.formats.recordings import is_bag
+
 _TOKEN = re.compile(r"(\{[^{}/]*\}|\*\*/|\*+|\?)")
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "?": "[^/]"}
 
@@ -31,7 +33,7 @@ def names(pattern: str) -> list[str]:
 def find(
     folder: Path, pattern: str, known: Mapping[str, str] | None = None
 ) -> dict[Path, dict[str, str]]:
-    """The matching files, sorted, with what the names stand for; ``known`` fixes some of them."""
+    """The matching files and bags, sorted, with what the names stand for; ``known`` fixes some."""
     known = known or {}
     wildcard, expression = "", ""
     for index, token in enumerate(_TOKEN.split(re.sub("/+", "/", pattern))):
@@ -49,7 +51,7 @@ def find(
     found = {}
     for path in sorted(glob.glob(wildcard, root_dir=folder, recursive=True)):  # noqa: PTH207
         match = re.fullmatch(expression, path.replace(os.sep, "/"))
-        if match and not (folder / path).is_dir():
+        if match and (not (folder / path).is_dir() or is_bag(folder / path)):
             found[folder / path] = match.groupdict()
     return found
 

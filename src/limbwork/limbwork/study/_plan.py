@@ -107,7 +107,7 @@ class _Matcher:
         self.excluded = {each for p in file.exclude for each in _patterns.find(self.folder, p)}
         self.table: Table | None = None
         if people := file.participants:
-            self.table = read_table(located(self.folder, people.table), people.mass)
+            self.table = read_table(located(self.folder, people.table), people.mass, people.sheet)
         self.names = _patterns.names(file.trials)
         self.key = self._key()
 

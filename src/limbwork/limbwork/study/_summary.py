@@ -71,7 +71,7 @@ def write_summary(path: Path, trials: tuple[TrialResult, ...]) -> None:
             f"{trial.figures[name]:.6g}" if name in trial.figures else "" for name in figures
         ]
         codes = " ".join(dict.fromkeys(trial.codes))
-        rows.append([*map(_text, words), *numbers, _text(" | ".join(trial.notes)), codes])
+        rows.append([*map(guarded_cell, [*words, *numbers, " | ".join(trial.notes), codes])])
     # Without a BOM, Excel takes UTF-8 for the local code page.
     encoding = "utf-8" if all(cell.isascii() for row in rows for cell in row) else "utf-8-sig"
     with (
@@ -79,7 +79,3 @@ def write_summary(path: Path, trials: tuple[TrialResult, ...]) -> None:
         scratch.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream,
     ):
         csv.writer(stream, lineterminator="\n").writerows(rows)
-
-
-def _text(cell: str) -> str:
-    return guarded_cell(cell) if cell else ""

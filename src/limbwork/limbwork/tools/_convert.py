@@ -36,7 +36,10 @@ def run(settings: ConvertSettings) -> Result:
     TSV, NPY and NPZ. A C3D file's force plates are written when OUT is MOT or STO. The suffix of
     OUT chooses the format.
     """
-    reading, (start, kinds) = settings.reading(AnyReading), recordings.peek(settings.source)
+    reading, (start, kinds) = (
+        settings.reading(AnyReading),
+        recordings.peek(settings.source, settings.topic),
+    )
     kind = reading.pop("kind") or _kind_for(start, kinds, settings.output.suffix.lower())
     if settings.model is not None:
         model = formats.load_model(settings.model)

@@ -23,6 +23,7 @@ class Reading(Settings):
         "Frames per second; it overrules the file, with a warning if they differ."
     )
     times: Input = setting("A row or column of seconds, or any data file whose times to take.")
+    topic: Text = setting("Of a ROS 2 bag, the topic to read, where several could be meant.")
     fill_gaps: _Seconds = setting("Bridge inner gaps up to this long by a cubic spline.", 0.0)
 
     def reading(self, reader: type[Reading]) -> dict[str, Any]:

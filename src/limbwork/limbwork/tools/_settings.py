@@ -74,7 +74,7 @@ class _Axis(click.Choice):
         return super().convert(value.strip().lower().removeprefix("+"), param, ctx)
 
 
-INPUT, SWITCH = Kind(click.Path(dir_okay=False, path_type=Path)), Kind(click.BOOL)
+INPUT, SWITCH = Kind(click.Path(path_type=Path), "FILE"), Kind(click.BOOL)
 OUTPUTS = (
     Kind(click.Path(dir_okay=False, path_type=Path)),
     Kind(click.Path(file_okay=False, path_type=Path)),

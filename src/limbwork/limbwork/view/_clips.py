@@ -34,7 +34,7 @@ class Reading:
         self, path: PathLike, names: Sequence[str], angular: Sequence[str], free: Sequence[str]
     ) -> Series:
         """The columns of a motion that are among ``names``. It should have the ``free`` ones."""
-        options = {name: value for name, value in self.options.items() if name in ("rate", "times")}
+        options = {k: x for k, x in self.options.items() if k in ("rate", "times", "topic")}
         motion = read_motion(
             path, names=names, angular=angular, degrees=self.degrees, require_times=False, **options
         )

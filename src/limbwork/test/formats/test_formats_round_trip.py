@@ -88,11 +88,22 @@ def test_frame_numbers_stand_in_for_unknown_times(tmp_path):
         write_markers(tmp_path / "m.trc", markers, as_frames=True)
 
 
-def test_a_spreadsheet_sees_no_formula_date_or_number_in_a_name(tmp_path):
-    labels = ["=1+1", "+a", "-b", "@c", "1-2", "1e5", "knee"]
+def test_a_spreadsheet_sees_no_formula_in_a_name_and_numbers_stay(tmp_path):
+    labels = ["=1+1", "+a", "-2+3", "@c", "-22", "1e5", "knee"]
     write_motion(path := tmp_path / "m.csv", Series([0], labels, [range(7)]))
     header = next(csv.reader(path.read_text().splitlines()))
-    assert header == ["time", "'=1+1", "'+a", "'-b", "'@c", "'1-2", "'1e5", "knee"]
+    assert header == ["time", "'=1+1", "'+a", "'-2+3", "'@c", "-22", "1e5", "knee"]
+    assert list(read_motion(path).names) == labels
+    path.write_text("time,'-22,'1-2,'NaN\n0,1,2,3\n")  # as release 0.1 wrote them
+    assert read_motion(path).names == ("-22", "1-2", "NaN")
+
+
+@pytest.mark.parametrize("labels", [["-22"], ["1", "2", "3", "4"], ["NaN", "1e5"], ["1-2", "true"]])
+@pytest.mark.parametrize("as_frames", [False, True])
+def test_names_that_are_all_numbers_read_back(tmp_path, labels, as_frames):
+    motion = Series([0, 1], labels, np.ones((2, len(labels))))
+    write_motion(path := tmp_path / "m.csv", motion, as_frames=as_frames)
+    assert_equal(read_motion(path, require_times=False), motion)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
-"""Markers, motions and loads: TRC, C3D, MOT, CSV and NumPy."""
+"""Markers, motions and loads: TRC, C3D, MOT, CSV, NumPy, HDF5 and ROS 2 bags."""
 
+from limbwork.formats.recordings._bag import is_bag
+from limbwork.formats.recordings._cells import guarded_cell
 from limbwork.formats.recordings._describe import describe_data
 from limbwork.formats.recordings._gaps import Gap, fill_gaps, find_gaps
-from limbwork.formats.recordings._headers import guarded_cell
 from limbwork.formats.recordings._load import peek
 from limbwork.formats.recordings._read import read_kind, read_markers, read_motion
 from limbwork.formats.recordings._units import in_si, length_unit

@@ -11,6 +11,7 @@ import numpy as np
 
 from limbwork.errors import option
 from limbwork.formats._complaints import warn_in
+from limbwork.formats.recordings._cells import unguarded
 from limbwork.formats.recordings._columns import is_counter, read_columns, time_unit
 from limbwork.formats.recordings._numbers import is_missing, is_number
 from limbwork.formats.recordings._recording import Recording
@@ -44,7 +45,7 @@ def _read_csv(table: Table) -> Recording:
         rows = table.read_rows("CSV", 0, [""] * table.width)
         return Recording(table.path, "CSV", None, rows.values, arranged=False)
     titles = [cells for index in range(at) if (cells := table.cells(index))]
-    headings = _headings([_unguarded(cell) for cell in _names_in(table, at)], titles)
+    headings = _headings([unguarded(cell) for cell in _names_in(table, at)], titles)
     names, units = (list(each) for each in zip(*map(split_unit, headings), strict=True))
     below = next((i for i in range(at + 1, len(table.head)) if table.cells(i)), None)
     if below and _is_units_row(cells := table.cells(below)):
@@ -121,18 +122,6 @@ def _headings(cells: list[str], above: list[list[str]]) -> list[str]:
             marker = ":".join(parts) or (marker if cell.lower() != "x" else f"*{column}")
             headings.append(f"{marker}_{cell}")
     return headings
-
-
-def guarded_cell(name: str) -> str:
-    """Mark a name as text, where a spreadsheet would take it for a formula, a date or a number."""
-    risky = re.match(r"[-=+@'#]|[\d\s./:-]+$|(true|false)$", name, re.IGNORECASE)
-    return f"'{name}" if risky or is_number(name) or is_missing(name) else name
-
-
-def _unguarded(cell: str) -> str:
-    if cell.startswith("'") and guarded_cell(cell[1:]) == cell:
-        return cell[1:]
-    return cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == "'" else cell
 
 
 def _read_storage(table: Table, end: int) -> Recording:

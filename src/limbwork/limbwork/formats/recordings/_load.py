@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from limbwork._core import MAX_DATA_BYTES, Floats, PathLike, as_floats, open_bytes, open_text
 from limbwork.errors import FileError, LimbworkError
+from limbwork.formats.recordings._bag import is_bag, read_bag
 from limbwork.formats.recordings._c3d import read_c3d
 from limbwork.formats.recordings._c3d_parameters import KEY
 from limbwork.formats.recordings._columns import marker_columns
+from limbwork.formats.recordings._hdf5 import HDF5_SIGNATURE, read_hdf5
 from limbwork.formats.recordings._recording import Kind as Kind
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._table import Table
@@ -20,14 +22,19 @@ from limbwork.formats.recordings._text import read_table
 _TRACKER_EXTRAS = ("_error", "_ncams", "_score", "_likelihood", "_confidence", "_visibility")
 
 
-def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = False) -> Recording:
+def load_recording(
+    path: PathLike, *, plates: bool = False, start_only: bool = False, topic: str | None = None
+) -> Recording:
     """Read a data file.
 
     Args:
         plates: Of a file that holds both, read the loads or the motion instead of the markers.
         start_only: Of a text file, read no more than tells what it holds.
+        topic: Of a ROS 2 bag, the one to read.
     """
     wanted: Kind | None = "motion" if plates else None if start_only else "markers"
+    if is_bag(path):
+        return read_bag(path, wanted, topic)
     with open_bytes(path, MAX_DATA_BYTES) as stream:
         start = stream.read(512)
         stream.seek(0)
@@ -36,6 +43,8 @@ def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = F
             from limbwork.formats.recordings._numpy import read_numpy
 
             recording = read_numpy(path, stream, zipped=start.startswith(b"PK"))
+        elif start.startswith(HDF5_SIGNATURE):
+            recording = read_hdf5(path, stream, wanted)
         elif looks_c3d or Path(path).suffix.lower() == ".c3d":
             recording = read_c3d(path, stream, wanted)
         else:
@@ -47,7 +56,7 @@ def load_recording(path: PathLike, *, plates: bool = False, start_only: bool = F
     return recording
 
 
-def load_times(times: ArrayLike | PathLike | None) -> Floats | None:
+def load_times(times: ArrayLike | PathLike | None, topic: str | None = None) -> Floats | None:
     """Times that a user gives: numbers, a file of them, or any data file that has its own."""
     if times is None:
         return None
@@ -56,18 +65,20 @@ def load_times(times: ArrayLike | PathLike | None) -> Floats | None:
         if stamps.ndim != 1:
             raise LimbworkError(f"times must be one row of numbers, not of shape {stamps.shape}")
         return stamps
-    recording = load_recording(times)
+    recording = load_recording(
+        times, plates=is_bag(times) and "markers" not in peek(times, topic)[1], topic=topic
+    )
     stamps = recording.values.squeeze() if recording.times is None else recording.times
     if stamps.ndim > 1 or not np.isfinite(stamps).all() or (np.diff(stamps.ravel()) <= 0).any():
         raise FileError(times, "times must be one column or row of increasing seconds")
     return stamps.ravel()
 
 
-def peek(path: PathLike) -> tuple[Recording, tuple[Kind, ...]]:
+def peek(path: PathLike, topic: str | None = None) -> tuple[Recording, tuple[Kind, ...]]:
     """The start of a file, and the kinds of data in it: a C3D file may hold both."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # whoever reads all of it hears them then
-        start = load_recording(path, start_only=True)
+        start = load_recording(path, start_only=True, topic=topic)
     return start, start.kinds or ("markers" if _holds_markers(start) else "motion",)
 
 

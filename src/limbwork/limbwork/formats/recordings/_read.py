@@ -42,6 +42,7 @@ def read_markers(
     keep_zeros: bool = False,
     keep_units: bool = False,
     require_times: bool = True,
+    topic: str | None = None,
 ) -> Series:
     """Read markers from TRC, C3D, CSV, TSV, NPY or NPZ.
 
@@ -57,12 +58,13 @@ def read_markers(
         keep_zeros: Take exactly (0, 0, 0) for a position, not for a hidden marker.
         keep_units: Leave lengths in the file's unit, which then need not be known.
         require_times: If false, frame numbers stand in for times that nothing gives.
+        topic: Of a ROS 2 bag, the topic to read, where several could be meant.
 
     Returns:
         Values of shape (frames, markers, 3), in metres, NaN where a marker is missing.
     """
-    stamps, names = load_times(times), names or ()
-    recording = _load(path, "markers", names, rate, stamps)
+    stamps, names = load_times(times, topic), names or ()
+    recording = _load(path, "markers", names, rate, stamps, topic)
     if recording.values.ndim == 2:
         recording = as_markers(recording)
     if not (chosen := choose_markers(path, recording.names or (), subject, names)):
@@ -89,6 +91,7 @@ def read_motion(
     fill_gaps: float = 0.0,
     keep_units: bool = False,
     require_times: bool = True,
+    topic: str | None = None,
 ) -> Series:
     """Read coordinates or loads from MOT, STO, CSV, TSV, NPY or NPZ, or a C3D's force plates.
 
@@ -104,12 +107,13 @@ def read_motion(
         fill_gaps: Fill gaps of up to so many seconds, and report them in a warning.
         keep_units: Leave values as the file has them; angles may then have the unit "deg".
         require_times: If false, frame numbers stand in for times that nothing gives.
+        topic: Of a ROS 2 bag, the topic to read, where several could be meant.
 
     Returns:
         Values of shape (frames, columns), in radians and SI units. Angles have the unit "rad".
     """
-    stamps, names = load_times(times), names or ()
-    recording = _load(path, "motion", names, rate, stamps)
+    stamps, names = load_times(times, topic), names or ()
+    recording = _load(path, "motion", names, rate, stamps, topic)
     if recording.values.ndim == 3:
         raise FileError(path, "this holds markers, but coordinates or loads are needed here")
     labels = respell(recording.names or (), [*names, *(angular or ())])
@@ -127,9 +131,14 @@ def read_kind(path: PathLike, kind: Kind, **reading: Any) -> Series:
 
 
 def _load(
-    path: PathLike, kind: Kind, names: Sequence[str], rate: float | None, stamps: Floats | None
+    path: PathLike,
+    kind: Kind,
+    names: Sequence[str],
+    rate: float | None,
+    stamps: Floats | None,
+    topic: str | None,
 ) -> Recording:
-    recording = load_recording(path, plates=kind == "motion").labelled(names)
+    recording = load_recording(path, plates=kind == "motion", topic=topic).labelled(names)
     if not recording.values.size:
         raise FileError(path, "there are times, but no columns of data; check the export")
     if not recording.arranged:
@@ -214,7 +223,7 @@ def _mark_missing(recording: Recording, names: list[str], values: Floats, keep_z
         recording.warn("partial-markers", problem, frame, marker=name, count=count)
     if not keep_zeros and (zero := (x == 0) & (y == 0) & (z == 0)).any():
         always = (zero | missing).all(axis=0) & zero.any(axis=0)
-        if always.sum() == 1 and recording.format not in ("TRC", "C3D"):
+        if always.sum() == 1 and recording.format not in ("TRC", "C3D", "ROS 2 bag"):
             zero[:, always] = False  # the origin of a body's own frame
         if hidden := [names[i] for i in np.flatnonzero(zero.any(axis=0))]:
             problem = f"(0, 0, 0) is taken for a hidden marker, {zero.sum()} times in "

@@ -13,8 +13,8 @@ from limbwork._core import PathLike, atomic_output
 from limbwork.errors import FileError, option, unknown_name
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._c3d_write import write_c3d
+from limbwork.formats.recordings._cells import guarded_heading
 from limbwork.formats.recordings._columns import is_counter, time_unit
-from limbwork.formats.recordings._headers import guarded_cell
 from limbwork.formats.recordings._numbers import format_block
 from limbwork.formats.recordings._recording import NPZ_VERSION, check_marker_count
 from limbwork.formats.recordings._table import tidy_name
@@ -167,6 +167,8 @@ def _csv_header(series: Series, clock: str, delimiter: str) -> str:
             headings += [f"{name}_{axis} ({unit})".removesuffix(" ()") for axis in "xyz"]
         else:
             headings.append(f"{name} ({unit})" if unit.startswith("deg") else name)
-    csv.writer(row, delimiter=delimiter, lineterminator="\n").writerow(map(guarded_cell, headings))
+    csv.writer(row, delimiter=delimiter, lineterminator="\n").writerow(
+        map(guarded_heading, headings)
+    )
     # Without a BOM, Excel takes UTF-8 for the local code page.
     return row.getvalue() if row.getvalue().isascii() else f"\ufeff{row.getvalue()}"
