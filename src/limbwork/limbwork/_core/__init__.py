@@ -25,6 +25,7 @@ from limbwork._core._moved import moved
 from limbwork._core._outputs import (
     SCRATCH_PREFIX,
     atomic_output,
+    same_file,
     unsynced,
     write_text,
     writing_together,

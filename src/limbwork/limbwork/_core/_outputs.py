@@ -148,5 +148,10 @@ def _identity(path: PathLike) -> object:
     return status.st_dev, status.st_ino
 
 
+def same_file(first: PathLike, second: PathLike) -> bool:
+    """Whether both name one file that exists."""
+    return _identity(first) == _identity(second)
+
+
 def _is_input(path: PathLike) -> FileError:
     return FileError(path, "this is an input, and is never overwritten; name another output")

@@ -16,9 +16,10 @@ from limbwork.dynamics._newton_euler import fill_torques
 from limbwork.dynamics._rotors import add_rotor_inertias, add_rotor_torques
 from limbwork.errors import LimbworkError
 from limbwork.kinematics import as_rows, convert_gimbal_columns, run, to_gimbal_rates
-from limbwork.model import Model, Records
+from limbwork.model import Model, Records, warn_of_constraints
 
 _MATRIX_ENTRIES_AT_ONCE = 2**22
+_OPEN_TREE = "The forces and accelerations are those of the open tree, where they carry no load"
 
 
 def inverse_dynamics(
@@ -33,7 +34,7 @@ def inverse_dynamics(
     """The joint forces, (..., dofs) in N·m and N, that a motion needs.
 
     This is the open tree: for couplers and locks to count, pass ``model.reduced()``. The model's
-    armatures count.
+    armatures count. Its other constraints never do, and get a warning.
 
     Args:
         q: (..., coordinates) in the order of ``model.coordinate_names``.
@@ -41,6 +42,8 @@ def inverse_dynamics(
         loads: What the surroundings exert on the bodies: one `Load` or several.
         damping: Also overcome the joints' viscous friction, which adds damping·qd.
     """
+    if model.unenforced:
+        warn_of_constraints(model, _OPEN_TREE)
     plain = loads is None and not damping and not model.tree.gimbals
     if plain and (tau := _torques_of_one_state(model, q, qd, qdd)) is not None:
         return tau

@@ -8,6 +8,7 @@ and written back as colons.
 
 import math
 import re
+from collections.abc import Iterator
 from typing import TypeVar
 
 import numpy as np
@@ -152,16 +153,23 @@ class Element(etree.ElementBase):
             raise self.error(problem, key)
         return np.array(values)
 
-    def check_spelling(self, *keys: str, others: tuple[str, ...] = (), tags: bool = True) -> None:
-        """Refuse a child tag, or an attribute, that looks like a misspelling of one of ``keys``.
+    def misspellings(
+        self, *keys: str, others: tuple[str, ...] = (), tags: bool = True
+    ) -> Iterator[FileError]:
+        """A complaint for each child tag, or attribute, that looks like a slip for one of ``keys``.
 
-        Other tools may add their own, so a mere stranger is no error. ``others`` are those that
+        Other tools may add their own, so a mere stranger gets none. ``others`` are those that
         resemble a key but are known to be something else.
         """
         for name in (each.tag for each in self.iterchildren("*")) if tags else self.attrib:
             if name not in keys and name not in others and resembles(name, keys):
                 problem = unknown_name("tag" if tags else "attribute", name, keys)
-                raise self.error(f"in <{self.tag}>: {problem}", name)
+                yield self.error(f"in <{self.tag}>: {problem}", name)
+
+    def check_spelling(self, *keys: str, others: tuple[str, ...] = ()) -> None:
+        """Refuse the first of its `misspellings`."""
+        for error in self.misspellings(*keys, others=others):
+            raise error
 
 
 def _mended(text: str) -> str:

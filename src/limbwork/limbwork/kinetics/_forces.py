@@ -121,8 +121,8 @@ def joint_forces(
 
 
 def _check_exclusions(model: Model, loads: Sequence[ExternalForce], excluded: list[str]) -> None:
-    """Name the model's forces that OpenSim would apply, as we never do."""
-    forces = [each for each in model.passed_over if each.role != "other"]
+    """Name the model's forces that OpenSim or biorbd would apply, as we never do."""
+    forces = [each for each in model.passed_over if each.role in _GROUPS["all"]]
     roles = {role for name in excluded for role in _GROUPS.get(name.lower(), ())}
     if named := [name for name in excluded if name.lower() not in _GROUPS]:
         valid = dict.fromkeys(["All", "Actuators", "Muscles", *(each.name for each in loads)])
@@ -142,7 +142,7 @@ def _check_exclusions(model: Model, loads: Sequence[ExternalForce], excluded: li
     if acting:
         warn(
             "forces-not-modelled",
-            f"these forces would act in OpenSim, but are not modelled: {listed(acting, 30)}. The "
+            f"these forces of the model would act, but are not modelled: {listed(acting, 30)}. The "
             f"result is that without them; {option('exclude')} (forces_to_exclude) says that you "
             "mean it",
             forces=acting,

@@ -1,7 +1,7 @@
 """The one rigid-body model, whichever file it came from, and the parts that it is made of."""
 
 from limbwork.model._functions import Function
-from limbwork.model._model import Model, check_coordinate_count
+from limbwork.model._model import Model, check_coordinate_count, warn_of_constraints
 from limbwork.model._parts import (
     UNIT_OF_KIND,
     Body,

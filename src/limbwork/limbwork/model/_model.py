@@ -10,10 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, as_finite, as_floats, warn
-from limbwork.errors import LimbworkError, unknown_name
+from limbwork.errors import LimbworkError, listed, unknown_name
 from limbwork.model._frozen import Frozen, freeze
 from limbwork.model._functions import Function
-from limbwork.model._parts import Body, Coordinate, Coupler, Frame, Marker, Motion, PassedOver
+from limbwork.model._parts import (
+    Body,
+    Coordinate,
+    Coupler,
+    Frame,
+    Marker,
+    Motion,
+    PassedOver,
+    gimbal_of,
+)
 from limbwork.model._tree import Tree, build_tree, look_up
 
 MAX_COORDINATES = 1000
@@ -28,7 +37,8 @@ class Model(Frozen):
     """A tree of rigid bodies. It is frozen all through; `dataclasses.replace` makes a changed copy.
 
     Couplers and locks are recorded but not applied: every coordinate moves freely, as in
-    Pinocchio, biorbd and OpenSim's inverse dynamics. `reduced` applies them.
+    Pinocchio, biorbd and OpenSim's inverse dynamics. `reduced` applies them. Other constraints
+    are never applied, and what they would bind comes with a warning.
 
     Attributes:
         gravity: (3,) m/s² in the world's axes.
@@ -37,6 +47,7 @@ class Model(Frozen):
         dof_names: The order of qd, qdd and tau. A quaternion has four coordinates and three dofs.
         body_names, marker_names: In the order of ``bodies`` and ``markers``.
         frame_names: The bodies, then the ``frames``.
+        unenforced: The constraints among ``passed_over``, each by its name and kind.
         total_mass: kg, with the bodies that are welded to the world.
         tree: The flat arrays that the library's kernels walk. Their layout may change.
     """
@@ -55,6 +66,7 @@ class Model(Frozen):
     body_names: tuple[str, ...] = field(init=False)
     frame_names: tuple[str, ...] = field(init=False)
     marker_names: tuple[str, ...] = field(init=False)
+    unenforced: tuple[str, ...] = field(init=False)
     total_mass: float = field(init=False)
     tree: Tree = field(init=False)
     _sources: Mapping[str, _Source] = field(init=False)
@@ -71,7 +83,9 @@ class Model(Frozen):
                 )
         speeds = (each.dof or each.name for each in self.coordinates if each.dof is not None)
         body_names = _unique("bodies", (body.name for body in self.bodies))
+        constraints = (each for each in self.passed_over if each.role == "constraint")
         vars(self).update(
+            unenforced=tuple(f"{x.name} ({x.kind})" if x.name else x.kind for x in constraints),
             gravity=gravity,
             coordinate_names=_unique("coordinates", (each.name for each in self.coordinates)),
             dof_names=_unique("speeds", speeds),
@@ -161,7 +175,7 @@ class Model(Frozen):
         bodies = []
         for body in self.bodies:
             motions = tuple(map(fold, body.motions))
-            spatial = body.spatial_speeds and motions[-3:] == body.motions[-3:]
+            spatial = body.spatial_speeds and sources.keys().isdisjoint(gimbal_of(body))
             bodies.append(replace(body, motions=motions, spatial_speeds=spatial))
         return replace(self, bodies=tuple(bodies), coordinates=tuple(free.values()), couplers=())
 
@@ -188,6 +202,13 @@ def _driven_dofs(model: Model) -> list[str]:
             if body.spatial_speeds or len(motion.coordinates) > 1:
                 passive.update(motion.coordinates)
     return [x.dof or x.name for x in model.coordinates if x.name not in passive]
+
+
+def warn_of_constraints(model: Model, consequence: str) -> None:
+    """Say what it means for a result that the model has ``unenforced`` constraints, if it has."""
+    if model.unenforced:
+        message = f"the model's constraints are not enforced: {listed(model.unenforced)}"
+        warn("constraints-ignored", f"{message}. {consequence}", constraints=[*model.unenforced])
 
 
 def check_coordinate_count(count: int) -> None:

@@ -11,7 +11,7 @@ from limbwork.model._frozen import Frozen
 from limbwork.model._functions import Function
 
 CoordinateKind = Literal["rotational", "translational", "coupled", "quaternion"]
-Role = Literal["muscle", "actuator", "force", "other"]
+Role = Literal["muscle", "actuator", "force", "constraint", "other"]
 
 UNIT_OF_KIND = {"rotational": "rad", "translational": "m"}
 
@@ -80,6 +80,8 @@ class Body(Frozen):
         inertia: (3, 3) kg·m² about the centre of mass, in the body's axes.
         spatial_speeds: The last three motions turn about x, y and z, but their speeds are the
             angular velocity in the mount's axes, as in OpenSim's ball and free joints.
+        spatial_angles: With ``spatial_speeds``, the three coordinates that are those angles, if
+            they are not those of the last three motions, as on an ellipsoid.
     """
 
     name: str
@@ -92,6 +94,7 @@ class Body(Frozen):
     center_of_mass: ArrayLike = (0.0, 0.0, 0.0)
     inertia: ArrayLike = field(default_factory=lambda: np.zeros((3, 3)))
     spatial_speeds: bool = False
+    spatial_angles: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +131,8 @@ class PassedOver(Frozen):
     Attributes:
         kind: Its tag or class, such as "Thelen2003Muscle" or "visual".
         role: "muscle", "actuator" or "force" for what applies forces in the tool that the file
-            was made for. All else, forces that are switched off included, is "other".
+            was made for, and "constraint" for what ties coordinates together there. All else,
+            whatever is switched off included, is "other".
         groups: The named groups of forces that it is a member of.
     """
 
@@ -136,6 +140,11 @@ class PassedOver(Frozen):
     name: str = ""
     role: Role = "other"
     groups: tuple[str, ...] = ()
+
+
+def gimbal_of(body: Body) -> tuple[str, ...]:
+    """The coordinates of a body's ``spatial_speeds``."""
+    return body.spatial_angles or tuple(x for each in body.motions[-3:] for x in each.coordinates)
 
 
 def free_joint(prefix: str) -> tuple[Motion, tuple[Coordinate, ...]]:

@@ -11,7 +11,7 @@ from limbwork._core import Floats, as_finite
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model._frozen import freeze
 from limbwork.model._functions import Function
-from limbwork.model._parts import Body, Coordinate, Frame, Marker, Motion
+from limbwork.model._parts import Body, Coordinate, Frame, Marker, Motion, gimbal_of
 from limbwork.model._records import (
     BALL,
     FRAME,
@@ -136,8 +136,8 @@ class _Builder:
         return np.vstack(padded) if padded else np.zeros((1, PIECE_START + 3))
 
     def gimbal(self, body: Body) -> NDArray[np.intp]:
-        names = [name for motion in body.motions[-3:] for name in motion.coordinates]
-        return np.array([[places[x] for x in names] for places in (self._coordinates, self._dofs)])
+        tables = self._coordinates, self._dofs
+        return np.array([[look_up("angle", x, each) for x in gimbal_of(body)] for each in tables])
 
     def add_body(self, body: Body, joint: int, pose: Floats) -> tuple[int, Floats]:
         """Add a body whose parent is at ``pose`` in ``joint``, and return the same of the body."""

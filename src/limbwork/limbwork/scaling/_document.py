@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._core import Floats, PathLike, read_text, write_text
-from limbwork.errors import FileError
-from limbwork.formats.models import Component, Frames, build_model
+from limbwork._core import Floats, PathLike, read_text, warn, write_text
+from limbwork.errors import FileError, listed
+from limbwork.formats.models import Component, Frames, build_model, settle
 from limbwork.model import Model
 
 # What OpenSim's ComponentPath forbids, and what XML can't hold.
@@ -44,12 +44,19 @@ def read_osim(path: PathLike, *, marker_set: PathLike | None = None) -> Osim:
     osim = to_osim(root)  # which brings in the markers that it keeps in other files
     if marker_set is None:
         return osim
-    if not (added := list(Component.read(marker_set).components("Marker"))):
+    document = Component.read(marker_set)
+    for holder in document.xpath("self::MarkerSet | MarkerSet | Model"):
+        settle(holder)
+    if not (added := list(document.components("Marker"))):
         raise FileError(marker_set, "this holds no markers; name a MarkerSet file")
-    model, names = next(root.components("Model")), {each.name for each in added}
+    model, names = next(root.components("Model")), {each.name: each for each in added}
+    if repeated := [each.name for each in added if names[each.name] is not each]:
+        problem = f"the last marker of each name counts, as in OpenSim: {listed(repeated)}"
+        warn("repeated-names", f"{marker_set}: {problem}; keep one of each", names=repeated)
     for marker in [each for each in model.components("Marker") if each.name in names]:
         marker.getparent().remove(marker)
-    _copy_markers(added, Frames(model), _child_of(_child_of(model, "MarkerSet"), "objects"))
+    objects = _child_of(_child_of(model, "MarkerSet"), "objects")
+    _copy_markers(names.values(), Frames(model), objects)
     return to_osim(model)
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.errors import FileError
-from limbwork.formats.models import Component, Frames
+from limbwork.formats.models import RADII, WINGING_ORIGIN, Component, Frames, child_offset_tag
 from limbwork.model import Model
 from limbwork.scaling._document import multiply, multiply_function, set_numbers
 from limbwork.scaling._measure import GROUND
 
 _POINTS = ("Marker", "Station", "PathPoint", "ConditionalPathPoint")
-_FRAMES = ("Ground", "Body", "PhysicalOffsetFrame")
+_FRAMES = ("Ground", "Body", "PhysicalOffsetFrame", "StationDefinedFrame")
 _ORIGIN = 0, 0, 0
 _ENTRIES = {"xx": (0, 0), "yy": (1, 1), "zz": (2, 2), "xy": (0, 1), "xz": (0, 2), "yz": (1, 2)}
 _UNIFORM = 1.8e-14  # relative; as in Simbody, so that factors which differ at all count as such
@@ -31,6 +31,11 @@ class Stretcher:
             for joint in holder.xpath("* | objects/*"):
                 if joint.tag.endswith("Joint"):
                     self._stretch_joint(joint)
+        # What OpenSim 4 holds in two offset frames, and scales with them.
+        for link in self._element.components("WeldConstraint", "BushingForce"):
+            for end in ("body_1", "body_2"):
+                if link.text_of(end) in self._factors:
+                    multiply(link, f"location_{end}", self._factors[link.text_of(end)], *_ORIGIN)
         left = []
         for each in list(self._element.components(*_POINTS, "MovingPathPoint", *_FRAMES)):
             try:
@@ -65,14 +70,17 @@ class Stretcher:
                 multiply(coupler, "scale_factor", factors.mean(), 1)
 
     def _stretch_joint(self, joint: Component) -> None:
-        """Its translation functions and, before OpenSim 4, the offsets that it holds itself."""
+        """Its translation functions, its ellipsoid, and the offsets that an old joint holds."""
         holder, parent = joint.getparent(), self._of_parent(joint)
         multiply(joint, "location_in_parent", parent, *_ORIGIN)
         nested = holder.tag == "Joint"
         frame = holder.getparent() if nested else self._frames.target(joint, "child_frame")
         child = self._of_frame(frame)
-        multiply(joint, "location" if nested else "location_in_child", child, *_ORIGIN)
-        factors = child if joint.flag("reverse") else parent
+        multiply(joint, child_offset_tag(joint, "location"), child, *_ORIGIN)
+        factors, outer = (child, parent) if joint.flag("reverse") else (parent, child)
+        if joint.tag in RADII:
+            multiply(joint, RADII[joint.tag], factors, *_ORIGIN)
+            multiply(joint, WINGING_ORIGIN, outer[:2], 0, 0)
         for axis in joint.iterfind("SpatialTransform/TransformAxis"):
             slides = axis.name.startswith("translation")
             if not slides or (function := axis.function("function")) is None:

@@ -22,8 +22,8 @@ _SHAPES = {"WrapCylinder", "WrapSphere", "WrapEllipsoid"}
 _REST_LENGTHS = ("optimal_fiber_length", "tendon_slack_length", "resting_length", "slack_length")
 # What holds points or sizes of its own, which OpenSim doesn't scale either.
 _SIZED = re.compile(
-    r"Contact(Sphere|HalfSpace|Mesh|Cylinder|Ellipsoid|Torus)|Point(ToPoint|Actuator|Constraint)"
-    r"|FunctionBasedPath|Scholz|Wrap\w+Obst"
+    r"Contact(Sphere|HalfSpace|Mesh|Cylinder|Ellipsoid|Torus)|Point(ToPoint|Actuator)"
+    r"|(Point|PointOnLine|ConstantDistance)Constraint|FunctionBasedPath|Scholz|Wrap\w+Obst"
 )
 
 

@@ -10,7 +10,7 @@ from limbwork.errors import LimbworkError, listed, option
 from limbwork.formats import PlacementSetup, ScaleSetup
 from limbwork.formats.models import Frames, build_model
 from limbwork.kinematics import body_poses
-from limbwork.model import Model
+from limbwork.model import Model, warn_of_constraints
 from limbwork.scaling._document import Osim, component_name, open_tree, set_numbers, to_osim
 from limbwork.scaling._geometry import Stretcher, scale_masses
 from limbwork.scaling._measure import find_factors
@@ -71,6 +71,9 @@ def scale_model(
             if not set(markers.units) <= {"m", ""}:
                 raise LimbworkError(f"the static trial must be in metres, not {markers.units[0]}")
     factors, taken = find_factors(generic.model, static, setup) if setup.apply else ({}, {})
+    if factors:
+        unmet = "OpenSim first moves the default pose to meet them, so its factors and muscles'"
+        warn_of_constraints(generic.model, f"{unmet} rest lengths may differ")
     scaled = _stretched(generic, factors, setup)
     # A marker keeps its name, which ties it to trials and tasks.
     if odd := [name for name in scaled.model.marker_names if component_name(name) != name]:

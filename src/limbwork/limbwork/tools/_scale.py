@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import limbwork
-from limbwork.errors import LimbworkError, option
+from limbwork.errors import FileError, LimbworkError, option
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, formats, np, scaling, tracking
 from limbwork.tools._reading import SetupReading, TrialReading
@@ -103,11 +103,13 @@ def _beside(setup: formats.ScaleSetup, output: Path, shared: bool) -> formats.Sc
     """The setup with this finished model. A ``shared`` one gets side outputs of this person's."""
     own = (setup.placement.output if setup.placement.apply else None) or setup.output
     stays = not shared or (own and own.resolve() == output.resolve())
+    read = setup.model, setup.marker_set, setup.placement.coordinates
     prefix = "" if own and own.name == output.name else f"{output.stem}_"
 
     def moved(part: Any, *names: str) -> Values:
-        paths = {name: getattr(part, name) for name in names if not stays}
-        return {k: output.with_name(prefix + path.name) for k, path in paths.items() if path}
+        paths = {name: getattr(part, name) for name in names}
+        paths = {k: x for k, x in paths.items() if x and (not stays or x in read)}
+        return {k: output.with_name(prefix + path.name) for k, path in paths.items()}
 
     placing = moved(setup.placement, "motion_output", "marker_output")
     changes = moved(setup, "output", "factors_output")
@@ -166,7 +168,14 @@ def _outputs(settings: ScaleSettings) -> list[tuple[Any, ...]]:
     # OpenSim's setups often name one file for both steps' models, and mean the finished one.
     if setup.apply and not (placement.apply and setup.output == placement.output):
         outputs += [("unplaced_model" if placement.apply else "model", setup.output)]
-    return outputs + [("scale_factors", setup.factors_output)] * setup.apply
+    outputs += [("scale_factors", setup.factors_output)] * setup.apply
+    flagged = settings.factors_output, settings.pose_output, settings.markers_output
+    inputs = STEP.named_inputs(settings)
+    for path in (path for _, path, *_ in outputs if path and path not in flagged):
+        if any(_core.same_file(path, each) for each in inputs):
+            problem = "this is an input, and is never overwritten; name another output with"
+            raise FileError(path, f"{problem} {option('output', 'NEW.osim')}")
+    return outputs
 
 
 def _describe(result: scaling.Scaling) -> list[str]:

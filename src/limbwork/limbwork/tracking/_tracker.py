@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, as_floats
 from limbwork.errors import LimbworkError, unknown_name
-from limbwork.model import Model
+from limbwork.model import Model, warn_of_constraints
 from limbwork.tracking._frames import fit_frames
 from limbwork.tracking._layout import OUTCOME, Fit
 from limbwork.tracking._problem import build_fit
@@ -51,7 +51,8 @@ class Tracker:
         Σ w |marker - measured|² / (2 Σ w)  +  Σ c (coordinate - target)² / 2
 
     Args:
-        model: Any model with markers. Its couplers, locks and clamps apply.
+        model: Any model with markers. Its couplers, locks and clamps apply; any other
+            constraints do not, and get a warning.
         marker_weights: The markers to fit, each with its w. By default all, with a weight of 1.
         coordinate_weights: Coordinates to pull towards a target, each with its c. These weights
             are not normalised, so 1 is nearly a lock. A locked coordinate's is dropped.
@@ -81,6 +82,7 @@ class Tracker:
         unclamp: Collection[str] = (),
     ) -> None:
         weights = _marker_weights(model, marker_weights)
+        warn_of_constraints(model, "The fit follows the markers alone, and may break them")
         single = [each.name for each in model.coordinates if each.kind != "quaternion"]
         tasks = _weights("coordinate", coordinate_weights or {}, single)
         unclamp = [unclamp] if isinstance(unclamp, str) else list(unclamp)

@@ -195,3 +195,10 @@ def test_a_mutated_setup_is_read_or_refused(folder, kind):
         with contextlib.suppress(LimbworkError):
             accepted += read(saved(folder, "".join(pieces))) is not None
     assert 30 < accepted < 300
+
+
+def test_a_task_takes_what_it_leaves_out_from_the_defaults(tmp_path):
+    default = '<defaults><IKMarkerTask name="default"><weight>7</weight></IKMarkerTask></defaults>'
+    tasks = '<IKMarkerTask name="a"/><IKMarkerTask name="b"><weight>2</weight></IKMarkerTask>'
+    (tmp_path / "a.xml").write_text(f"<IKTaskSet>{default}<objects>{tasks}</objects></IKTaskSet>")
+    assert [each.weight for each in formats.read_task_set(tmp_path / "a.xml").markers] == [7, 2]

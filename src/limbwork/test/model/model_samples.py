@@ -176,4 +176,80 @@ OSIM = osim_arm(
     ),
     f"<ConstraintSet><objects>{coupler('elbow', 'shoulder', CURVED)}</objects></ConstraintSet>",
 )
-SAMPLES = {"arm.urdf": URDF, "arm.bioMod": BIOMOD, "arm.osim": OSIM, "old.osim": old_osim()}
+ELLIPSOID = "<radii_x_y_z>0.1 0.25 0.18</radii_x_y_z>"
+SCAPULA = (
+    ELLIPSOID.replace("radii", "thoracic_ellipsoid_radii")
+    + "<scapula_winging_axis_origin>0.02 -0.04</scapula_winging_axis_origin>"
+    "<scapula_winging_axis_direction>0.25</scapula_winging_axis_direction>"
+)
+GLIDING = {
+    "ellipsoid": joint("EllipsoidJoint", "upper", "lower", "abc", ELLIPSOID),
+    "scapula": joint("ScapulothoracicJoint", "upper", "lower", "abcd", SCAPULA),
+}
+TETHER = (
+    '<ConstraintSet><objects><PointConstraint name="tether"><socket_body_1>/ground</socket_body_1>'
+    "<socket_body_2>/bodyset/lower</socket_body_2></PointConstraint></objects></ConstraintSet>"
+)
+DEFAULTS = """<defaults>
+<Body name="default"><mass_center>0.3 0 0.1</mass_center><inertia>1 2 2 0 0 0</inertia></Body>
+<Coordinate name="default"><range>-3 3</range><default_value>0.2</default_value></Coordinate>
+<LinearFunction name="default"><coefficients>0.5 0.1</coefficients></LinearFunction>
+<Marker name="default"><location>0.5 0.6 0.7</location></Marker>
+</defaults>"""
+TURNED_URDF = URDF.replace("<robot", '<robot version="1.1"').replace(
+    '<origin xyz="1 0 0"', '<origin xyz="1 0 0" quat_xyzw="1 2 3 4"'
+)
+ODD_BIOMOD = """version 4.0
+variables $rod-mass 2 endvariables
+# a rod
+segment rod
+  parent base
+  rotations xy
+  ranges -3pi 3pi -inf inf
+  mass $rod-mass-1+1E-1
+  com 0 0.5 0
+endsegment
+softcontact ball parent rod type sphere radius 0.05 endsoftcontact
+loopconstraint predecessor rod
+"""
+
+
+def gcv(half_order, variance=0):
+    return (
+        f"<GCVSpline><half_order>{half_order}</half_order><error_variance>{variance}"
+        "</error_variance><x>-1 -0.6 -0.2 0.1 0.3 0.5 0.8 1.2</x>"
+        "<y>0.5 0.19 0 0.03 0.03 0.16 0.3 0.75</y></GCVSpline>"
+    )
+
+
+def with_stations():
+    """An arm whose marker ``tip`` is in a frame that three stations define."""
+    places = {"a": "0 0.1 0", "b": "0.3 0.2 0.1", "c": "-0.1 0.4 0.3"}
+    stations = "".join(
+        f'<Station name="{name}"><socket_parent_frame>/bodyset/lower</socket_parent_frame>'
+        f"<location>{place}</location></Station>\n"
+        for name, place in places.items()
+    )
+    frame = "".join(f"<socket_point_{x}>/{x}</socket_point_{x}>" for x in places)
+    frame += "<socket_origin_point>/c</socket_origin_point><ab_axis>-z</ab_axis>"
+    frame = f'<StationDefinedFrame name="tilted">{frame}</StationDefinedFrame>'
+    text = osim_arm(extra=f"<components>{stations}{frame}</components>")
+    return text.replace(
+        '"tip"><socket_parent_frame>/bodyset/lower', '"tip"><socket_parent_frame>/tilted'
+    )
+
+
+STATIONS = with_stations()
+SAMPLES = {
+    "arm.urdf": URDF,
+    "arm.bioMod": BIOMOD,
+    "arm.osim": OSIM,
+    "old.osim": old_osim(),
+}
+RARER_SAMPLES = {
+    "turned.urdf": TURNED_URDF,
+    "odd.bioMod": ODD_BIOMOD,
+    "stations.osim": STATIONS,
+    "shoulder.osim": osim_arm(GLIDING["scapula"], TETHER + DEFAULTS).replace('"side"', '"tip"'),
+    "smoothed.osim": OSIM.replace(SPLINE, gcv(2, 1e-3)),
+}

@@ -7,7 +7,23 @@ import re
 
 import numpy as np
 import pytest
-from model_samples import BIOMOD, OSIM, SAMPLES, URDF, body, coupler, joint, linear, osim, osim_arm
+from model_samples import (
+    BIOMOD,
+    OSIM,
+    RARER_SAMPLES,
+    SAMPLES,
+    SPLINE,
+    STATIONS,
+    TURNED_URDF,
+    URDF,
+    body,
+    coupler,
+    gcv,
+    joint,
+    linear,
+    osim,
+    osim_arm,
+)
 
 from limbwork import LimbworkError, dynamics, kinematics, load_model
 from limbwork.formats import parse_model
@@ -23,12 +39,10 @@ SAVED = {
     "namespace": lambda text: text.replace("<robot", '<robot xmlns="http://www.ros.org"').encode(),
 }
 CONSTRAINTS = "<ConstraintSet><objects>{}</objects></ConstraintSet>"
+LOOPED = "/tilted</socket_parent_frame><location>0 "
 REFUSED = [
-    (URDF.replace("inertial>", "inertail>"), "line 7: .*Did you mean 'inertial'"),
-    (URDF.replace("rpy=", "ryp="), "line 8: .*unknown attribute 'ryp'.*rpy"),
     (URDF.replace('"revolute"', '"revolut"'), "Did you mean 'revolute'"),
     (URDF.replace('parent link="upper"', 'parent link="uper"'), "Did you mean 'upper'"),
-    (URDF.replace('mimic joint="shoulder"', 'mimic joint="elbow"'), "elbow → elbow"),
     (URDF.replace('parent link="base"', 'parent link="lower"'), "form a loop"),
     (URDF.replace('child link="lower"', 'child link="upper"'), "closes a loop"),
     (URDF.replace("<link ", '<link name="lost"/><link ', 1), "neither 'lost' nor 'base'"),
@@ -41,28 +55,29 @@ REFUSED = [
     ("", "is empty"),
     ("time,knee", "no 'version'"),
     (BIOMOD.replace("version 4", "version 5"), "only 1 to 4"),
-    (BIOMOD.replace("parent upper", "parent Upper"), "line 21: .*Did you mean 'upper'"),
-    (BIOMOD.replace("rotations zy", "rotation zy"), "Did you mean 'rotations'"),
     (BIOMOD.replace("com $length", "com $lenght"), r"Did you mean '\$length'"),
-    (BIOMOD.replace("endsegment", "", 1), "'upper' is not closed"),
     (BIOMOD.replace("segment lower", "segment upper"), "two segments"),
     (BIOMOD.replace("RT 0 -1", "RT 0 -2"), "RT must be a rotation"),
-    (BIOMOD.replace("joint */", "joint"), "never closed"),
     (BIOMOD.replace("mass 2", "mass " + "(" * 999), "limit of 200"),
     (BIOMOD.replace("mass 2", "mass 2" + "+0" * 5000), "limit of 10,000"),
-    (BIOMOD + "softcontact heel endsoftcontact", "softcontact 'heel'"),
     (BIOMOD[: BIOMOD.index("0.25")], "cut short"),
-    (OSIM.replace("PinJoint", "EllipsoidJoint"), "EllipsoidJoint 'upper_joint.* not supported"),
-    (OSIM.replace("SimmSpline", "GCVSpline"), "unknown function 'GCVSpline'"),
+    (BIOMOD.replace("parent lower", "parent Lower"), "line 29: .*Did you mean 'lower'"),
+    (BIOMOD.replace("mass 2", "mass inf"), "not a finite number"),
+    (TURNED_URDF.replace("quat_xyzw=", 'rpy="0 0 0" quat_xyzw='), "both rpy and quat_xyzw"),
+    (OSIM.replace("PinJoint", "ConstantCurvatureJoint"), "Joint 'upper_joint.* not supported"),
+    (OSIM.replace("PinJoint", "EllipsoidJoint"), "needs radii_x_y_z"),
+    (OSIM.replace("SimmSpline", "StepFunction"), "unknown function 'StepFunction'"),
+    (OSIM.replace("SimmSpline", "GCVSpline"), "half_order must be 1, 2, 3 or 4"),
+    (OSIM.replace(SPLINE, gcv(4).replace(" 1.2<", "<")), "8 or more x"),
+    (STATIONS.replace(">/b<", ">/a<"), "form a triangle"),
+    (STATIONS.replace("/bodyset/lower</socket_parent_frame><location>0 ", LOOPED), "form a loop"),
     (OSIM.replace("-1 -0.4", "-1 -1"), "increasing"),
     (OSIM.replace("mass_center", "mass_centre"), "Did you mean 'mass_center'"),
     (OSIM.replace("/bodyset/lower", "/bodyset/lowr"), "Did you mean 'lower'"),
     (OSIM.replace("/bodyset/lower", "../lower_offset", 1), "form a loop"),
     (OSIM.replace(">elbow</coordinates>", ">elbow shoulder</coordinates>"), "several coordinates"),
-    (OSIM.replace('"elbow">', '"elbow"><prescribed>true</prescribed>'), "is prescribed"),
     (OSIM.replace("</Body>", "</Body>" + body("lost"), 1), "'lost' has no chain of joints"),
     (osim_arm(joint("PinJoint", "upper", "ground", ["a"])), "closes a loop"),
-    (osim_arm(extra=CONSTRAINTS.format('<PointConstraint name="toe"/>')), "PointConstraint 'toe'"),
     (
         osim_arm(
             extra=CONSTRAINTS.format(
@@ -94,6 +109,12 @@ def test_however_it_is_saved_a_file_means_the_same(tmp_path, name, way):
 def test_a_refusal_names_the_file_and_the_cause(text, reason):
     with pytest.raises(LimbworkError, match=f"^some file.*{reason}"):
         parse_model(text, source="some file")
+
+
+def test_defaults_that_would_fill_the_memory_are_refused():
+    default = f"<defaults><Marker><notes>{'<a/>' * 1000}</notes></Marker></defaults>"
+    with pytest.raises(LimbworkError, match="limit of 250,000 tags"):
+        parse_model(osim_arm(extra=f"{default}<components>{'<Marker/>' * 9999}</components>"))
 
 
 def urdf_chain(count):
@@ -136,13 +157,13 @@ def mutate(text, rng):
 
 
 @pytest.mark.filterwarnings("error", "ignore::limbwork.LimbworkWarning")
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", SAMPLES | RARER_SAMPLES)
 def test_a_damaged_file_is_refused_or_gives_a_model_that_works(name):
-    loaded = 0
+    loaded, text = 0, (SAMPLES | RARER_SAMPLES)[name]
     for seed in range(MUTATIONS):
         rng = random.Random(seed)
         with contextlib.suppress(LimbworkError):
-            model = parse_model(mutate(SAMPLES[name], rng), floating_base=rng.random() < 0.2)
+            model = parse_model(mutate(text, rng), floating_base=rng.random() < 0.2)
             assert len(answers(model)) >= len(answers(model.reduced()))
             loaded += 1
     assert 0 < loaded < MUTATIONS

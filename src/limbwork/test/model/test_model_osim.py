@@ -1,14 +1,20 @@
 """Small osim files with every joint, function and layout, against OpenSim itself."""
 
+import dataclasses
+import re
+
 import numpy as np
 import pytest
 from model_samples import (
     CURVED,
+    GLIDING,
     SPLINE,
+    STATIONS,
     axis,
     body,
     coupler,
     custom,
+    gcv,
     joint,
     linear,
     old_osim,
@@ -17,7 +23,10 @@ from model_samples import (
 )
 from numpy.testing import assert_allclose
 
-from limbwork import LimbworkError, dynamics, kinematics, load_model
+from limbwork import LimbworkError, LimbworkWarning, dynamics, kinematics, load_model
+from limbwork.model import Marker
+from limbwork.scaling import read_osim
+from limbwork.tracking import Tracker
 
 opensim = pytest.importorskip("opensim")
 
@@ -34,6 +43,7 @@ FUNCTIONS = {
     "older spline": SPLINE.replace("SimmSpline", "NaturalCubicSpline"),
     "segments": SPLINE.replace("SimmSpline", "PiecewiseLinearFunction"),
     "polynomial": CURVED,
+    **{f"natural of degree {2 * half - 1}": gcv(half) for half in (1, 2, 3, 4)},
     "multiplied": f"<MultiplierFunction><function>{SPLINE}</function><scale>1.3</scale>"
     "</MultiplierFunction>",
 }
@@ -84,6 +94,46 @@ def test_standard_joints(save, kind):
 def test_joints_that_point_towards_the_ground(save, kind):
     names = [f"c{i}" for i in range(STANDARD[kind])]
     check_against_opensim(save(osim_arm(joint(f"{kind}Joint", "lower", "upper", names))))
+
+
+@pytest.mark.parametrize("name", GLIDING)
+def test_joints_that_glide_on_an_ellipsoid(save, name):
+    check_against_opensim(save(osim_arm(GLIDING[name])))
+
+
+@pytest.mark.parametrize("locked", ["", "b", "d"])
+def test_markers_give_back_the_pose_of_a_scapula(save, locked):
+    text = osim_arm(GLIDING["scapula"]).replace(f'"{locked}">', f'"{locked}"><locked>1</locked>')
+    model = load_model(save(text))
+    points = [Marker(f"{x}{i}", x, at) for x in model.body_names for i, at in enumerate(np.eye(3))]
+    model = dataclasses.replace(model, markers=points)
+    q = model.expand(np.random.default_rng(3).uniform(-0.7, 0.7, 5 - len(locked)))
+    assert_allclose(Tracker(model).step(kinematics.marker_positions(model, q)).q, q, atol=1e-6)
+
+
+def test_a_frame_that_stations_define(save):
+    check_against_opensim(save(STATIONS))
+
+
+@pytest.mark.parametrize(
+    ("half_order", "variance"), [(1, 0.01), (2, 1e-3), (3, 1e-4), (2, -1), (4, 1e-5)]
+)
+def test_a_spline_smooths_as_in_opensim(save, half_order, variance):
+    path = save(osim_arm(custom([axis("translation1", "a", gcv(half_order, variance))], ["a"])))
+    peer, x = opensim.Model(str(path)), np.linspace(-1.4, 1.4, 15)
+    transform = opensim.CustomJoint.safeDownCast(peer.getJointSet().get(1)).getSpatialTransform()
+    theirs = [
+        transform.get_translation1().getFunction().calcValue(opensim.Vector(1, at)) for at in x
+    ]
+    # OpenSim finds the amount of smoothing to six digits.
+    assert_allclose(load_model(path).bodies[1].motions[0].function(x), theirs, atol=1e-6)
+
+
+def test_a_spline_that_is_smoothed_away_is_the_line_of_least_squares(save):
+    with pytest.warns(LimbworkWarning, match="polynomial of degree 1"):
+        model = load_model(save(osim_arm(custom([axis("translation1", "a", gcv(2, 9))], ["a"]))))
+    x, y = (np.array(re.search(f"<{k}>(.*?)<", gcv(2))[1].split(), float) for k in "xy")
+    assert_allclose(model.bodies[1].motions[0].function(x), np.polyval(np.polyfit(x, y, 1), x))
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -169,7 +219,7 @@ def test_forces_are_listed_and_defaults_skipped(save):
     forces = (
         '<Thelen2003Muscle name="biceps"/><CoordinateActuator name="motor"/>'
         '<HuntCrossleyForce name="floor"><HuntCrossleyForce::ContactParametersSet/>'
-        '</HuntCrossleyForce><BushingForce name="off"><isDisabled>true</isDisabled></BushingForce>'
+        '</HuntCrossleyForce><BushingForce name="off"><appliesForce>0</appliesForce></BushingForce>'
     )
     group = '<ObjectGroup name="flexors"><members>biceps</members></ObjectGroup>'
     extra = f"<ForceSet><objects>{forces}</objects><groups>{group}</groups></ForceSet>"
@@ -201,3 +251,79 @@ def test_a_set_may_come_from_another_file_but_not_from_itself(save):
     save('<MarkerSet file="set.xml"/>', "set.xml")
     with pytest.raises(LimbworkError, match="includes itself"):
         load_model(path)
+
+
+def codes_of(caught):
+    return [each.message.code for each in caught]
+
+
+@pytest.mark.parametrize(
+    ("inside", "codes"),
+    [
+        ("", ["axis-still"]),
+        ("<function/>", []),
+        (linear(0.5), []),
+        (linear(0.5).replace("Function>", 'Function name="function">', 1), []),
+    ],
+)
+def test_every_way_to_give_an_axis_its_function(save, recwarn, inside, codes):
+    axes = [
+        axis("rotation1", "a", linear(1)),
+        ("translation2", f"<coordinates>a</coordinates>{inside}"),
+    ]
+    check_against_opensim(save(osim_arm(custom(axes, ["a"]))))
+    assert codes_of(recwarn) == codes
+
+
+@pytest.mark.parametrize(
+    ("owner", "tags"),
+    [
+        ("PinJoint", "<location_in_parent>0 1 0</location_in_parent><reverse>true</reverse>"),
+        (
+            "PinJoint",
+            "<orientation_in_child>0 1 0</orientation_in_child><location>1 0 0</location>",
+        ),
+        ("Body", "<inertia_xx>5</inertia_xx>"),
+        ("Model", "<SimbodyEngine><gravity>0 0 0</gravity></SimbodyEngine>"),
+        ("Model", '<MarkerSet><objects><Marker name="second"/></objects></MarkerSet>'),
+    ],
+)
+def test_tags_of_an_older_version_do_not_count(save, recwarn, owner, tags):
+    text = re.sub("<(inertia|gravity)>.*?</\\1>", "", osim_arm())
+    check_against_opensim(save(text.replace(f"</{owner}>", f"{tags}</{owner}>")))
+    assert codes_of(recwarn) == ["stale-tags"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "new"),
+    [("<inertia_(yy|xz)>.*?</inertia_..>", ""), ("orientation>", "orientation_in_child>")],
+)
+def test_what_an_old_file_may_leave_out_or_call_otherwise(save, pattern, new):
+    check_against_opensim(save(re.sub(pattern, new, old_osim())))
+
+
+@pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")
+@pytest.mark.parametrize("version", [30000, 40000])
+def test_a_switch_counts_by_the_version_of_its_own_file(save, version):
+    off = coupler("elbow", "shoulder", linear(1)).replace(
+        "<scale_f", "<isDisabled>true</isDisabled><scale_f"
+    )
+    held = f"<ConstraintSet><objects>{off}</objects></ConstraintSet>"
+    save(f'<OpenSimDocument Version="{version}">{held}</OpenSimDocument>', "set.xml")
+    path = save(osim_arm(extra='<ConstraintSet file="set.xml"/>'))
+    peer = opensim.Model(str(path))
+    enforced = peer.getConstraintSet().get(0).get_isEnforced()
+    assert enforced == (version == 40000)
+    assert len(load_model(path).couplers) == len(read_osim(path).model.couplers) == enforced
+
+
+def test_repeated_names_get_the_first_free_suffix(save):
+    markers = "".join(
+        f'<Marker name="{name}"><socket_parent_frame>/bodyset/lower</socket_parent_frame>'
+        f"<location>{i} 0 0</location></Marker>"
+        for i, name in enumerate(["a", "a_0", "a", "a", "a_1", "", ""])
+    )
+    path = save(osim_arm().replace("<Marker ", f"{markers}<Marker ", 1))
+    peer = opensim.Model(str(path))
+    with pytest.warns(LimbworkWarning, match="a_1, a_2, a_1_0, marker_0"):
+        assert load_model(path).marker_names == tuple(x.getName() for x in peer.getMarkerSet())

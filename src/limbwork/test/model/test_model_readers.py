@@ -78,6 +78,7 @@ def test_biomod_poses_names_and_damping():
     assert_allclose(friction, [0, 1, 0, 0, 0, 0], atol=1e-14)
 
 
+@pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")
 @pytest.mark.parametrize(
     ("word", "value"),
     [
@@ -90,7 +91,9 @@ def test_biomod_numbers_follow_ordinary_arithmetic(word, value):
     assert parse_model(text).total_mass == value
 
 
-@pytest.mark.parametrize("word", ["2pi", "2^3", "1,5", "1/0", "(1", "1e999", "nan", "abs(1)", "2*"])
+@pytest.mark.parametrize(
+    "word", ["2deg", "0x1", "pi2", "1/0", "(1", "1e999", "nan", "abs(1)", "2*"]
+)
 def test_biomod_refuses_other_arithmetic(word):
     with pytest.raises(LimbworkError, match="line 2: mass takes 1 number"):
         parse_model(f"version 4 segment s\nmass {word} endsegment")

@@ -62,6 +62,30 @@ def test_a_clash_is_refused_and_nothing_is_written(limbwork, line, link, complai
     assert everything() == before
 
 
+@pytest.mark.parametrize(
+    ("scaler", "placer"), [("figure", "figure"), ("Unassigned", "figure"), ("figure", "placed")]
+)
+def test_a_setup_that_would_replace_its_model_names_the_flag(limbwork, scaler, placer):
+    def step(tag, name):
+        output = name if name == "Unassigned" else f"{name}.osim"
+        inside = f"<marker_file>data/P1/static.trc</marker_file><output_model_file>{output}"
+        return f"<{tag}><apply>true</apply>{inside}</output_model_file></{tag}>"
+
+    model = "<GenericModelMaker><model_file>figure.osim</model_file></GenericModelMaker>"
+    steps = step("ModelScaler", scaler) + step("MarkerPlacer", placer)
+    Path("own.xml").write_text(f"<ScaleTool><mass>50</mass>{model}{steps}</ScaleTool>")
+    before = everything()
+    remedy = re.search(
+        r"never overwritten.* (--output \S+osim)", limbwork("scale own.xml", status=2)
+    )
+    assert everything() == before
+    limbwork(f"scale own.xml {remedy[1]}")
+    run_scale(read_scale_setup("own.xml"), output="python.osim")
+    for path in ("NEW.osim", "python.osim"):
+        assert load_model(path).total_mass == pytest.approx(50)
+    assert before.items() <= everything().items()
+
+
 def test_outputs_appear_together_or_not_at_all(tmp_path):
     first, second = tmp_path / "a.txt", tmp_path / "b.txt"
     first.write_text("old")

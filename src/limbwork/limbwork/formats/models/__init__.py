@@ -5,5 +5,9 @@ To change an osim file, parse it as a `Component`, edit that, and `build_model` 
 
 from limbwork.formats.models._describe import describe_model
 from limbwork.formats.models._load import MODEL_SUFFIXES, build_model, load_model, parse_model
-from limbwork.formats.models._osim_component import Component, Frames
+from limbwork.formats.models._osim_component import Component
+from limbwork.formats.models._osim_frames import Frames
+from limbwork.formats.models._osim_gliding import RADII, WINGING_ORIGIN
+from limbwork.formats.models._osim_joints import child_offset_tag
+from limbwork.formats.models._osim_settle import settle
 from limbwork.formats.models._visuals import read_visuals

@@ -9,7 +9,8 @@ import numpy as np
 from transforms3d.axangles import axangle2mat
 
 from limbwork._core import Floats, PathLike
-from limbwork.errors import unknown_name
+from limbwork.errors import listed, unknown_name
+from limbwork.formats._complaints import warn_in
 from limbwork.formats.models._biomod_words import Words
 from limbwork.model import (
     Body,
@@ -18,6 +19,7 @@ from limbwork.model import (
     Model,
     Motion,
     PassedOver,
+    Role,
     check_coordinate_count,
     rigid_pose,
 )
@@ -25,21 +27,14 @@ from limbwork.model import (
 _AXES = dict(zip("xyz", np.eye(3), strict=True))
 _DEFAULT_MASS = 1e-8
 _FRAME_BLOCKS = ("imu", "mimu", "customrt")
-_OTHER_CLOSERS = {
-    **dict.fromkeys(_FRAME_BLOCKS, tuple(f"end{key}" for key in _FRAME_BLOCKS)),
-    "loopconstraint": ("loopconstraint",),  # so biorbd's own example ends
-}
 _OTHER_BLOCKS = (
     *("contact", "loopconstraint", "actuator", "musclegroup", "muscle", "viapoint"),
-    *("wrapping", "ligament", "passivetorque"),
+    *("wrapping", "ligament", "passivetorque", "softcontact"),
 )
-# Keys that change nothing, with the number of words that follow each.
-_IDLE_KEYS = {
-    "meshrt": 7,
-    **dict.fromkeys(("mesh", "patch", "meshcolor", "meshscale"), 3),
-    **dict.fromkeys(("meshfile", "forceplate", "externalforceindex", "technical", "anatomical"), 1),
-    **dict.fromkeys(("mesh_folder_prefix", "root_actuated", "external_forces"), 1),
-}
+_ROLES: dict[str, Role] = {"softcontact": "force", "loopconstraint": "constraint"}
+# A segment's keys for drawing, with the number of words that follow each.
+_MESH_KEYS = {"meshrt": 7, "meshfile": 1}
+_MESH_KEYS |= dict.fromkeys(("mesh", "patch", "meshcolor", "meshscale"), 3)
 _TOP_KEYS = ("segment", "marker", "gravity", "variables", *_FRAME_BLOCKS, *_OTHER_BLOCKS)
 _SEGMENT_KEYS = (
     *("parent", "RT", "RTinMatrix", "translations", "rotations", "mass", "com", "CenterOfMass"),
@@ -53,8 +48,9 @@ def read_biomod(text: str, source: PathLike) -> Model:
     words = Words(text, source)
     if not any(word.lower() == "version" for word in words):
         raise words.error("found no 'version' line, as a bioMod has, and no XML, as URDF and osim")
-    if (version := words.word("the version")) not in ("1", "2", "3", "4"):
-        raise words.error(f"bioMod version '{version[:20]}' is not supported, only 1 to 4")
+    stated = words.word("the version")
+    if not (version := re.match(r"\+?0*([1-4])(?!\d)", stated)):
+        raise words.error(f"bioMod version '{stated[:20]}' is not supported, only 1 to 4")
 
     bodies: dict[str, Body] = {}
     coordinates: list[Coordinate] = []
@@ -62,7 +58,7 @@ def read_biomod(text: str, source: PathLike) -> Model:
     for word in words:
         key = word.lower()
         if key == "segment":
-            body, own, drawn = _read_segment(words, bodies, rt_in_matrix=version in ("1", "2"))
+            body, own, drawn = _read_segment(words, bodies, rt_in_matrix=version[1] in "12")
             bodies[body.name] = body
             coordinates += own
             check_coordinate_count(len(coordinates))
@@ -73,16 +69,19 @@ def read_biomod(text: str, source: PathLike) -> Model:
             gravity = words.numbers(word, 3)
         elif key == "variables":
             _read_variables(words)
-        elif key == "softcontact":
-            problem = f"softcontact '{words.word('a name')}' would add forces, and is not supported"
-            raise words.error(f"{problem}; remove it, and pass its force as a load")
+        elif key == "mesh_folder_prefix":
+            words.word("a folder")
         elif key in _FRAME_BLOCKS or key in _OTHER_BLOCKS:
             passed_over.append(_pass_over(words, key))
         else:
-            _skip(words, word, _TOP_KEYS)
+            words.stray(word, _TOP_KEYS)
     if not bodies:
         raise words.error("there is no segment; a model needs at least one")
     words.warn_of_strays()
+    if soft := [f"{x.name} ({x.kind})" for x in passed_over if x.role == "force"]:
+        problem = f"biorbd's dynamics have the forces of {listed(soft)}, but those are not modelled"
+        remedy = "where they touch the ground, pass their forces as loads"
+        warn_in(source, "forces-not-modelled", f"{problem}; {remedy}", forces=soft)
     coordinates.sort(key=lambda each: each.dof is None)  # every quaternion's w goes to the end
     return Model(
         bodies=tuple(bodies.values()),
@@ -102,16 +101,16 @@ def _read_segment(
         raise words.error(f"two segments are named '{name}'; rename one")
     body: dict[str, Any] = {"mass": _DEFAULT_MASS}
     slides, turns, drawn, ranges, dampings = "", "", False, np.empty((0, 2)), np.empty(0)
-    for word in words.block("endsegment"):
+    for word in words.block(f"segment '{name}'", "endsegment"):
         key, dofs = word.lower(), len(slides) + (3 if turns == "q" else len(turns))
         if key == "parent":
-            body["parent"] = _read_parent(words, earlier)
+            body["parent"] = _read_segment_parent(words, name, earlier)
         elif key == "translations":
             slides = _read_letters(words, word, "[xyz]{1,3}")
         elif key == "rotations":
             turns = _read_letters(words, word, "[xyz]{1,3}|q")
         elif key == "rtinmatrix":
-            rt_in_matrix = bool(words.numbers(word, 1)[0])
+            rt_in_matrix = bool(int(words.numbers(word, 1)[0]))
         elif key == "rt":
             body["mount"] = _read_matrix(words, name) if rt_in_matrix else _read_euler(words)
         elif key == "mass":
@@ -125,16 +124,16 @@ def _read_segment(
             lower = np.diag(given) if len(given) == 3 else np.tril(given.reshape(3, 3))
             body["inertia"] = lower + np.tril(lower, -1).T  # biorbd reads only the lower half
         elif key in ("ranges", "rangesq"):
-            ranges = words.numbers(word, 2 * (dofs + (turns == "q"))).reshape(-1, 2)
+            ranges = words.numbers(word, 2 * (dofs + (turns == "q")), finite=False).reshape(-1, 2)
         elif key in ("rangesqdot", "rangesqddot"):
-            words.numbers(word, 2 * dofs)
+            words.numbers(word, 2 * dofs, finite=False)
         elif key == "jointdampings":
             dampings = words.numbers(word, dofs)
-        elif key in ("segment", "marker"):
-            raise words.error(f"segment '{name}' is not closed; add endsegment")
-        else:
+        elif key in _MESH_KEYS:
             drawn |= key in ("mesh", "meshfile")
-            _skip(words, word, _SEGMENT_KEYS)
+            _skip(words, word, _MESH_KEYS[key], _SEGMENT_KEYS)
+        else:
+            words.stray(word, _SEGMENT_KEYS)
 
     motions, made = _joints(name, slides, turns)
     if len(ranges) not in (0, len(made)) or len(dampings) not in (0, len(made) - (turns == "q")):
@@ -144,8 +143,8 @@ def _read_segment(
         made[i] = replace(made[i], damping=damping)
     for i, (low, high) in enumerate(np.sort(ranges).tolist()):
         if made[i].kind != "quaternion":
-            default = min(max(0.0, low), high)
-            made[i] = replace(made[i], default=default, lower=low, upper=high, clamped=True)
+            default, clamped = min(max(0.0, low), high), bool(np.isfinite([low, high]).any())
+            made[i] = replace(made[i], default=default, lower=low, upper=high, clamped=clamped)
     return Body(name, motions=tuple(motions), **body), made, drawn
 
 
@@ -165,22 +164,30 @@ def _joints(segment: str, slides: str, turns: str) -> tuple[list[Motion], list[C
 
 
 def _pass_over(words: Words, key: str) -> PassedOver:
-    inside = words.block(f"end{key}", *_OTHER_CLOSERS.get(key, ()))
-    name = "" if key == "loopconstraint" else next(inside, "")
-    if any(word.lower() in ("endsegment", "endmarker") for word in inside):
-        raise words.error(f"{key} '{name}' runs on into other blocks; close it with end{key}")
-    return PassedOver(key, name)
+    name = "" if key == "loopconstraint" else words.word(f"the name of the {key}")
+    closers = [f"end{x}" for x in (key, *(_FRAME_BLOCKS if key in _FRAME_BLOCKS else ()))]
+    for _ in words.block(f"{key} '{name}'" if name else key, *closers):
+        pass
+    return PassedOver(key, name, _ROLES.get(key, "other"))
 
 
-def _skip(words: Words, word: str, keys: tuple[str, ...]) -> None:
-    if word.lower() not in _IDLE_KEYS:
-        words.stray(word, keys)
-    for _ in range(_IDLE_KEYS.get(word.lower(), 0)):
-        if words.word(f"a value of {word}").lower() in (*map(str.lower, keys), "endsegment"):
-            raise words.error(f"{word} takes {_IDLE_KEYS[word.lower()]} values; some are missing")
+def _skip(words: Words, word: str, count: int, keys: tuple[str, ...]) -> None:
+    for _ in range(count):
+        if words.word(f"a value of {word}").lower() in map(str.lower, keys):
+            raise words.error(f"{word} takes {count} values; some are missing")
 
 
-def _read_parent(words: Words, earlier: dict[str, Body]) -> str | None:
+def _read_segment_parent(words: Words, segment: str, earlier: dict[str, Body]) -> str | None:
+    if (name := words.word("a parent")) in earlier:
+        return name
+    if name.lower() != "root" and words.may_warn("unknown-parent"):
+        problem = f"'{segment}' hangs from the ground, as in biorbd, for its parent is no earlier"
+        problem += f" segment: {unknown_name('parent', name, [*earlier, 'root'])}"
+        words.warn("unknown-parent", problem, segment=segment, parent=name)
+    return None
+
+
+def _read_marker_parent(words: Words, earlier: dict[str, Body]) -> str | None:
     name = words.word("a parent")
     if name not in earlier and name.lower() != "root":
         problem = unknown_name("parent", name, [*earlier, "root"])
@@ -217,24 +224,24 @@ def _read_matrix(words: Words, segment: str) -> Floats:
 
 def _read_marker(words: Words, bodies: dict[str, Body]) -> Marker:
     name, parents, position, removed = words.word("the marker's name"), [], np.zeros(3), ""
-    for word in words.block("endmarker"):
+    for word in words.block(f"marker '{name}'", "endmarker"):
         if word.lower() == "parent":
-            parents.append(_read_parent(words, bodies))
+            parents.append(_read_marker_parent(words, bodies))
         elif word.lower() == "position":
             position = words.numbers(word, 3)
         elif word.lower() == "axestoremove":
             removed = _read_letters(words, word, "[xyz]{1,3}")
-        elif word.lower() in ("segment", "marker"):
-            raise words.error(f"marker '{name}' is not closed; add endmarker")
+        elif word.lower() in ("technical", "anatomical"):
+            _skip(words, word, 1, _MARKER_KEYS)
         else:
-            _skip(words, word, _MARKER_KEYS)
+            words.stray(word, _MARKER_KEYS)
     if not parents:
         raise words.error(f"marker '{name}' needs a parent")
     return Marker(name, parents[-1], position * [letter not in removed for letter in "xyz"])
 
 
 def _read_variables(words: Words) -> None:
-    for name in words.block("endvariables"):
+    for name in words.block("variables", "endvariables"):
         if not name.startswith("$"):
             words.stray(name, ("endvariables", "segment"))
         elif name in words.variables:

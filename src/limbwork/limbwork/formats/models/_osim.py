@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.models._osim_component import Component, Frames, as_upgraded, is_ground
+from limbwork.formats.models._osim_component import Component, as_upgraded
+from limbwork.formats.models._osim_frames import Frames, is_ground
 from limbwork.formats.models._osim_joints import Joint, read_joint
+from limbwork.formats.models._osim_settle import INERTIAS, SETS, name_apart, settle
 from limbwork.model import (
     Body,
     Coupler,
@@ -24,8 +26,6 @@ from limbwork.model import (
 
 _NEWEST_VERSION = 40600
 _MASSLESS = 1.8e-14  # Simbody's SignificantReal
-_INERTIAS = tuple(f"inertia_{axes}" for axes in ("xx", "yy", "zz", "xy", "xz", "yz"))
-_SETS = ("BodySet", "JointSet", "ConstraintSet", "MarkerSet", "ForceSet", "ActuatorSet")
 _COUPLER_KEYS = (
     *("coupled_coordinates_function", "scale_factor", "isEnforced", "isDisabled"),
     *("independent_coordinate_names", "dependent_coordinate_name"),
@@ -34,7 +34,7 @@ _FORCE_CLASS = re.compile("Muscle|Actuator|Force|Spring|Damper|Ligament")
 
 
 def read_osim(root: Component) -> Model:
-    """The model in a parsed file. Sets that it keeps in other files are brought into the tree."""
+    """The model in a parsed file. The tree is settled, and gains the sets of other files."""
     model = root if root.tag == "Model" else root.find("Model")
     if model is None:
         held = ", ".join(f"<{each.tag}>" for each in root.findall("*")[:3]) or "nothing"
@@ -44,28 +44,31 @@ def read_osim(root: Component) -> Model:
         warn_in(root.source, "newer-opensim", problem, version=root.version)
     if model.text_of("length_units").lower().startswith(("mm", "cm", "milli", "centi", "in")):
         raise model.error("lengths must be in metres; convert them", "length_units")
-    model.check_spelling("gravity", *_SETS, others=("FrameSet", "ProbeSet", "ContactSet"))
+    model.check_spelling("gravity", *SETS, others=("FrameSet", "ProbeSet", "ContactSet"))
+    settle(model)
     _include_sets(model)
+    name_apart(model)
 
     check_coordinate_count(sum(1 for _ in model.components("Coordinate")))
     objects, frames = list(_objects(model)), Frames(model)
     joints = [read_joint(element, frames) for kind, element in objects if kind == "joint"]
     constraints = [x for kind, x in objects if kind == "constraint" and x.is_on("isEnforced")]
-    with_gravity = next((each.getparent() for each in model.components("gravity")), model)
+    # Only a file from before OpenSim 2 still has an engine, which then holds the gravity.
+    engines = model.xpath("self::*[not(gravity)]//SimbodyEngine[not(ancestor::defaults)]")
     return Model(
         bodies=_grow_tree([x for x in model.components("Body") if not is_ground(x)], joints),
         coordinates=tuple(each for joint in joints for each in joint.coordinates),
         markers=tuple(_read_marker(each, frames) for each in model.components("Marker")),
         frames=frames.offset_frames(),
-        couplers=tuple(map(_read_coupler, constraints)),
-        gravity=with_gravity.numbers("gravity", 0, -9.80665, 0),
+        couplers=tuple(map(_read_coupler, filter(_is_plain_coupler, constraints))),
+        gravity=(*engines, model)[0].numbers("gravity", 0, -9.80665, 0),
         name=model.name,
         passed_over=tuple(_passed_over(model, objects)),
     )
 
 
 def _include_sets(model: Component) -> None:
-    for holder in list(model.components(*_SETS)):
+    for holder in list(model.components(*SETS)):
         path, seen = Path(model.source), set()
         while (file := holder.get("file", "").strip()) not in ("", "Unassigned"):
             path = path.parent / file.replace("\\", "/")
@@ -74,8 +77,18 @@ def _include_sets(model: Component) -> None:
                 problem = f"has no {holder.tag}" if included is None else "includes itself"
                 raise holder.error(f"{path} {problem}; name the file that holds the set")
             seen.add(path.resolve())
+            settle(included)
+            if holder.version > included.version:
+                _state_switches(included)
             holder.getparent().replace(holder, included)
             holder = included
+
+
+def _state_switches(older: Component) -> None:
+    """Restate an older set's ``isDisabled``, which would not count in the model's own version."""
+    for switch in older.findall("objects/*/isDisabled"):
+        switch.text = str(not switch.getparent().flag("isDisabled")).lower()
+        switch.tag = "isEnforced" if older.tag == "ConstraintSet" else "appliesForce"
 
 
 def _objects(model: Component) -> Iterator[tuple[str, Component]]:
@@ -85,7 +98,7 @@ def _objects(model: Component) -> Iterator[tuple[str, Component]]:
     for holder in model.components("Joint", "components", "objects"):
         owner = holder.getparent() if holder.tag == "objects" else holder
         listed = owner.getparent() is model or holder.tag == "components"
-        if owner.tag in _SETS:
+        if owner.tag in SETS:
             owner.check_spelling("objects")
             holder.check_spelling("Body", "Marker")
         for element in holder.iterchildren("*"):
@@ -126,11 +139,12 @@ def _grow_tree(elements: list[Component], joints: list[Joint]) -> tuple[Body, ..
 
 
 def _read_body(element: Component, joint: Joint) -> Body:
-    element.check_spelling("mass", "mass_center", "inertia", "Joint", *_INERTIAS)
+    element.check_spelling("mass", "mass_center", "inertia", "Joint", *INERTIAS)
     if not element.text_of("mass"):
         raise element.refusal("needs a mass")
     mass, back = element.number("mass", 0), joint.in_child[:3, :3].T
-    separate = as_upgraded(element.number(tag, 0) for tag in _INERTIAS)
+    unit = 0 < element.version < 30500  # as OpenSim's upgrade fills in what is absent
+    separate = as_upgraded(element.number(x, unit and x[-1] == x[-2]) for x in INERTIAS)
     xx, yy, zz, xy, xz, yz = element.numbers("inertia", *separate) * (mass > _MASSLESS)
     return Body(
         element.name,
@@ -140,6 +154,7 @@ def _read_body(element: Component, joint: Joint) -> Body:
         offset=rigid_pose(back, -back @ joint.in_child[:3, 3]),
         joint=joint.element.name,
         spatial_speeds=joint.spatial_speeds,
+        spatial_angles=joint.spatial_angles,
         mass=mass,
         center_of_mass=element.numbers("mass_center", 0, 0, 0),
         inertia=np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]),
@@ -151,17 +166,20 @@ def _read_marker(element: Component, frames: Frames) -> Marker:
     return Marker(element.name, *frames.locate(element))
 
 
+def _is_plain_coupler(constraint: Component) -> bool:
+    """Whether it makes one coordinate a function of just one other, as a `Coupler` does."""
+    leaders = constraint.text_of("independent_coordinate_names").split()
+    return constraint.tag == "CoordinateCouplerConstraint" and len(leaders) <= 1
+
+
 def _read_coupler(element: Component) -> Coupler:
-    remedy = "to go without it, set its isEnforced to false (isDisabled to true before OpenSim 4)"
-    if element.tag != "CoordinateCouplerConstraint":
-        raise element.refusal(f"is not supported, only CoordinateCouplerConstraint; {remedy}")
     element.check_spelling(*_COUPLER_KEYS)
-    leaders = element.text_of("independent_coordinate_names").split()
-    function = len(leaders) == 1 and element.function("coupled_coordinates_function")
-    if not function:
-        raise element.refusal(f"needs a function of exactly one independent coordinate; {remedy}")
+    leader = element.text_of("independent_coordinate_names")
+    if not leader or not (function := element.function("coupled_coordinates_function")):
+        remedy = "to go without it, set isEnforced to false (isDisabled to true before OpenSim 4)"
+        raise element.refusal(f"needs a function and an independent coordinate; {remedy}")
     scaled = function.then(Function.linear(element.number("scale_factor", 1)))
-    return Coupler(element.text_of("dependent_coordinate_name"), leaders[0], scaled)
+    return Coupler(element.text_of("dependent_coordinate_name"), leader, scaled)
 
 
 def _passed_over(model: Component, objects: list[tuple[str, Component]]) -> Iterator[PassedOver]:
@@ -176,8 +194,14 @@ def _passed_over(model: Component, objects: list[tuple[str, Component]]) -> Iter
             if "Actuator" in tag or tag == "ClutchedPathSpring":
                 role = "actuator"
             yield PassedOver(tag, name, role, tuple(groups[name]))
-        elif kind in ("force", "other") or (kind != "joint" and not element.is_on("isEnforced")):
+        elif kind == "constraint" and element.is_on("isEnforced"):
+            if not _is_plain_coupler(element):
+                yield PassedOver(tag, name, "constraint")
+        elif kind != "joint":
             yield PassedOver(tag, name)
+    for each in model.components("Coordinate"):
+        if each.flag("prescribed") and each.function_element("prescribed_function") is not None:
+            yield PassedOver("prescribed", each.name, "constraint")
     for element in model.components("Mesh", "DisplayGeometry", "WrapObjectSet"):
         if element.tag == "WrapObjectSet":
             yield from (PassedOver(x.tag, x.name) for x in element.iterfind("objects/*"))

@@ -7,7 +7,10 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.errors import unknown_name
-from limbwork.formats.models._osim_component import Component, Frames
+from limbwork.formats._complaints import warn_in
+from limbwork.formats.models._osim_component import Component
+from limbwork.formats.models._osim_frames import Frames
+from limbwork.formats.models._osim_gliding import RADII, gliding_motions
 from limbwork.model import Coordinate, CoordinateKind, Function, Motion
 
 # What each coordinate does: x, y and z turn, and X, Y and Z slide.
@@ -20,6 +23,8 @@ _STANDARD_JOINTS = {
     "GimbalJoint": "xyz",
     "BallJoint": "xyz",
     "FreeJoint": "xyzXYZ",
+    "EllipsoidJoint": "xyz",
+    "ScapulothoracicJoint": "xyzy",
 }
 _AXES = tuple(f"{kind}{i}" for kind in ("rotation", "translation") for i in (1, 2, 3))
 _JOINT_KEYS = (
@@ -46,7 +51,12 @@ class Joint(NamedTuple):
     @property
     def spatial_speeds(self) -> bool:
         """Whether OpenSim's speeds for it are an angular velocity, and not its angles' rates."""
-        return self.element.tag in ("BallJoint", "FreeJoint")
+        return self.element.tag in ("BallJoint", "FreeJoint", *RADII)
+
+    @property
+    def spatial_angles(self) -> tuple[str, ...]:
+        """As for a `Body`."""
+        return tuple(x.name for x in self.coordinates[:3]) if self.element.tag in RADII else ()
 
     def from_child(self) -> "Joint":
         """The same joint, for a tree that reaches its child first."""
@@ -69,9 +79,9 @@ def read_joint(element: Component, frames: Frames) -> Joint:
     holder = element.getparent().getparent()
     parent, in_parent = frames.place_of(element)
     child, in_child = frames.place(holder if nested else frames.target(element, "child_frame"))
-    suffix = "" if nested else "_in_child"
     in_parent = in_parent @ element.offset("location_in_parent", "orientation_in_parent", old=True)
-    in_child = in_child @ element.offset(f"location{suffix}", f"orientation{suffix}", old=True)
+    tags = (child_offset_tag(element, x) for x in ("location", "orientation"))
+    in_child = in_child @ element.offset(*tags, old=True)
 
     listed = element.xpath("coordinates/Coordinate | CoordinateSet/objects/Coordinate")
     read = _custom_motions if element.tag == "CustomJoint" else _standard_motions
@@ -84,9 +94,16 @@ def read_joint(element: Component, frames: Frames) -> Joint:
     coordinates = [_coordinate(x, kind, settings.get(x, blank)) for x, kind in kinds.items()]
     # Slides run along the parent frame's axes, so they come before the turns.
     motions.sort(key=lambda motion: motion.kind == "turn")
+    if element.tag in RADII:
+        motions = gliding_motions(element, list(kinds))
     if element.flag("reverse"):
         parent, in_parent, child, in_child = child, in_child, parent, in_parent
     return Joint(element, parent, in_parent, child, in_child, tuple(motions), tuple(coordinates))
+
+
+def child_offset_tag(joint: Component, stem: str) -> str:
+    """The tag of an old joint's "location" or "orientation" in its child, which has had two."""
+    return stem if joint.find(stem) is not None else f"{stem}_in_child"
 
 
 def _standard_motions(joint: Component, names: list[str]) -> _Moves:
@@ -125,7 +142,13 @@ def _custom_motions(joint: Component, names: list[str]) -> _Moves:
         if driven and names and driven[0] not in names:
             raise axis.error(unknown_name("coordinate", driven[0], names))
         source = axis.function_element("function")
-        function = axis.function("function") or Function.linear(float(len(driven)))
+        # With no function an axis stays still, but an empty one stands for the coordinate itself.
+        slope = len(driven) if axis.find("function") is not None else 0
+        function = axis.function("function") or Function.linear(slope)
+        if driven and source is None and not slope:
+            problem = f"{title} of {joint.label} has no function, so '{driven[0]}' does not move it"
+            problem += ", as in OpenSim; give it a LinearFunction"
+            warn_in(axis.source, "axis-still", problem, axis.sourceline, coordinate=driven[0])
         turns, direction = title.startswith("rotation"), axis.numbers("axis", 1, 0, 0)
         # Simbody takes the third axis to turn with all that the joint's first coordinate drives.
         # Where that includes the third axis itself, as in most knees, a Coriolis term cancels.
@@ -144,9 +167,6 @@ def _custom_motions(joint: Component, names: list[str]) -> _Moves:
 
 def _coordinate(name: str, kind: CoordinateKind, element: Component) -> Coordinate:
     element.check_spelling(*_COORDINATE_KEYS)
-    if element.flag("prescribed"):
-        problem = "is prescribed, which is not supported; lock it, or set prescribed to false"
-        raise element.refusal(problem)
     lower, upper = element.numbers("range", -10, 10, finite=False).tolist()
     clamped, default = element.flag("clamped"), element.number("default_value", 0)
     if not clamped:

@@ -1,13 +1,17 @@
 """URDF. Joints come in Pinocchio's order, and the origin of each link is a marker."""
 
+import itertools
 import math
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from transforms3d.euler import euler2mat
+from transforms3d.quaternions import quat2mat
 
 from limbwork._core import Floats
-from limbwork.errors import unknown_name
+from limbwork.errors import FileError, unknown_name
 from limbwork.formats._complaints import warn_in
 from limbwork.formats._xml import Element
 from limbwork.model import (
@@ -19,6 +23,7 @@ from limbwork.model import (
     Model,
     Motion,
     PassedOver,
+    Role,
     axis_frame,
     check_coordinate_count,
     depth_first,
@@ -31,7 +36,8 @@ _JOINT_TYPES = dict.fromkeys(("revolute", "continuous", "prismatic"), 1)
 _JOINT_TYPES |= {"fixed": 0, "planar": 3, "floating": 7}
 # Closed loops, as Drake and the URDF+ extension write them.
 _LOOP_TAGS = ("loop_joint", "loop", "coupling", "constraint")
-# The tags and attributes that are read in each element, and so must be spelt right.
+_MOST_WARNINGS = 10  # of one code
+# The tags and attributes that are read in each element, and so are checked for misspellings.
 _TAGS = {
     "robot": ("link", "joint"),
     "link": ("inertial",),
@@ -39,7 +45,7 @@ _TAGS = {
     "joint": ("parent", "child", "origin", "axis", "limit", "mimic"),
 }
 _ATTRIBUTES = {
-    "origin": ("xyz", "rpy"),
+    "origin": ("xyz", "rpy", "quat_xyzw"),
     "inertia": ("ixx", "ixy", "ixz", "iyy", "iyz", "izz"),
     "axis": ("xyz",),
     "limit": ("lower", "upper"),
@@ -50,12 +56,14 @@ _ATTRIBUTES = {
 def read_urdf(robot: Element) -> Model:
     """The model of a ``<robot>`` element."""
     check_coordinate_count(sum(_JOINT_TYPES.get(x.get("type"), 0) for x in robot.iterfind("joint")))
-    _check_names(robot)
+    for slip in itertools.islice(_misspellings(robot), _MOST_WARNINGS):
+        warn_in(slip.path, "misspelt-key", f"skipped, as in Pinocchio: {slip.problem}", slip.place)
+    if not _has_quaternions(robot) and (turned := robot.find(".//origin[@quat_xyzw]")) is not None:
+        problem = 'quat_xyzw is ignored, as in Pinocchio; it needs <robot version="1.1">'
+        warn_in(robot.source, "stale-tags", problem, turned.sourceline, tags=["quat_xyzw"])
     links, joints = _by_name(robot, "link"), _by_name(robot, "joint")
     if not links:
         raise robot.error("<robot> has no <link>; a model needs at least one")
-    for element in robot.iterchildren(*_LOOP_TAGS):
-        raise element.error(f"<{element.tag}> closes a loop, which is not supported")
 
     jointed: dict[str, Body] = {}
     coordinates: dict[str, tuple[Coordinate, ...]] = {}
@@ -76,19 +84,19 @@ def read_urdf(robot: Element) -> Model:
         bodies=tuple(ordered),
         coordinates=tuple(each for body in ordered for each in coordinates.get(body.name, ())),
         markers=tuple(Marker(body.name, body.name) for body in ordered),
-        couplers=tuple(filter(None, (_read_mimic(joint, joints) for joint in joints.values()))),
+        couplers=tuple(_read_mimics(joints)),
         name=robot.get("name", ""),
         passed_over=_passed_over(robot),
     )
 
 
-def _check_names(element: Element) -> None:
+def _misspellings(element: Element) -> Iterator[FileError]:
     keys = _ATTRIBUTES.get(element.tag, ())
-    element.check_spelling(*keys, others=("iyx", "izx", "izy"), tags=False)
+    yield from element.misspellings(*keys, others=("iyx", "izx", "izy"), tags=False)
     if element.tag in _TAGS:
-        element.check_spelling(*_TAGS[element.tag])
+        yield from element.misspellings(*_TAGS[element.tag])
         for child in element.iterchildren(*_TAGS[element.tag]):
-            _check_names(child)
+            yield from _misspellings(child)
 
 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:
@@ -124,10 +132,19 @@ def urdf_numbers(
 def urdf_origin(element: Element) -> Floats:
     """The (4, 4) pose in an element's ``<origin>``."""
     origin = element.find("origin")
-    if origin is not None and "quat_xyzw" in origin.attrib:
-        raise origin.error("quat_xyzw is not supported; give the rotation as rpy")
     rpy, xyz = (urdf_numbers(origin, key, 0, 0, 0) for key in ("rpy", "xyz"))
-    return rigid_pose(euler2mat(*rpy.tolist()), xyz)
+    if origin is None or "quat_xyzw" not in origin.attrib or not _has_quaternions(origin):
+        return rigid_pose(euler2mat(*rpy.tolist()), xyz)
+    if "rpy" in origin.attrib:
+        raise origin.error("<origin> has both rpy and quat_xyzw; keep one")
+    turn = np.roll(urdf_numbers(origin, "quat_xyzw", 0, 0, 0, 1), 1)
+    return rigid_pose(quat2mat(turn / np.abs(turn).max()) if turn.any() else None, xyz)
+
+
+def _has_quaternions(element: Element) -> bool:
+    """Whether its file is URDF 1.1 or later."""
+    version = element.getroottree().getroot().get("version", "")
+    return bool(re.fullmatch(r"\s*1\.0*[1-9]\d*\s*", version))
 
 
 def _link_name(joint: Element, tag: str, links: dict[str, Element]) -> str:
@@ -188,14 +205,29 @@ def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[
     return (Motion("slide" if kind == "prismatic" else "turn", (name,), axis),), (coordinate,)
 
 
-def _read_mimic(joint: Element, joints: dict[str, Element]) -> Coupler | None:
-    mimic = joint.find("mimic")
-    if mimic is None or _attribute(joint, "type") == "fixed":
-        return None
-    if (leader := _attribute(mimic, "joint")) not in joints:
-        raise mimic.error(unknown_name("joint to mimic", leader, joints))
-    line = *urdf_numbers(mimic, "multiplier", 1), *urdf_numbers(mimic, "offset", 0)
-    return Coupler(joint.name, leader, Function.linear(*line))
+def _read_mimics(joints: dict[str, Element]) -> Iterator[Coupler]:
+    """Pinocchio applies none by default, so one that can't be applied is no error."""
+    sizes = {name: _JOINT_TYPES[_attribute(joint, "type")] for name, joint in joints.items()}
+    leaders: dict[str, str] = {}
+    for name, joint in joints.items():
+        if (mimic := joint.find("mimic")) is None or not sizes[name]:
+            continue
+        leader = first = _attribute(mimic, "joint")
+        while first in leaders:
+            first = leaders[first]
+        if leader not in joints:
+            problem = unknown_name("joint to mimic", leader, joints)
+        elif (sizes[name], sizes[leader]) != (1, 1):
+            problem = f"it and '{leader}' must both be revolute, continuous or prismatic"
+        elif first == name:
+            problem = f"'{leader}' leads back to it; break that loop"
+        else:
+            leaders[name] = leader
+            line = *urdf_numbers(mimic, "multiplier", 1), *urdf_numbers(mimic, "offset", 0)
+            yield Coupler(name, leader, Function.linear(*line))
+            continue
+        problem = f"{joint.label} moves freely, for its mimic can't be applied: {problem}"
+        warn_in(joint.source, "mimic-ignored", problem, mimic.sourceline, joint=name)
 
 
 def _passed_over(robot: Element) -> tuple[PassedOver, ...]:
@@ -205,7 +237,8 @@ def _passed_over(robot: Element) -> tuple[PassedOver, ...]:
         if element.tag == "link":
             found += [PassedOver(x.tag, name) for x in element.iterchildren("visual", "collision")]
         elif element.tag != "joint":
-            found.append(PassedOver(element.tag.rpartition("}")[2], name))
+            role: Role = "constraint" if element.tag in _LOOP_TAGS else "other"
+            found.append(PassedOver(element.tag.rpartition("}")[2], name, role))
         elif urdf_numbers(element.find("dynamics"), "friction", 0).any():
             found.append(PassedOver("friction", name))
     return tuple(found)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 from limbwork._core import PathLike, watching_inputs
 from limbwork.errors import FileError, unknown_name
 from limbwork.formats._complaints import resembles, warn_in
+from limbwork.formats._defaults import fill_defaults
 from limbwork.formats._xml import Element
 
 Reader = TypeVar("Reader", bound=Callable[..., Any])
@@ -49,6 +50,7 @@ class Settings(Element):
             # OpenSim's own examples misspell the tool's tag, which it never reads.
             misspelt = element.tag not in _COMMANDS and resembles(element.tag, tags)
             if element.tag in tags or misspelt:
+                fill_defaults(element, lambda each: each.getparent().tag == "objects")
                 return element
         found = held[0].tag if held else "nothing"
         remedy = "name the right file"
