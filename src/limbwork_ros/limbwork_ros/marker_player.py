@@ -60,6 +60,8 @@ class MarkerPlayer(LimbNode):
         names = self.parameter("names", list[str](), "Names for a bare array's markers.", item=str)
         longest = self.parameter("fill_gaps", 0.0, "Fill gaps up to so many seconds.", low=0)
         keep_zeros = self.parameter("keep_zeros", False, "(0, 0, 0) is a position, not a gap.")
+        section = self.parameter("section", "", "Which part of a file that has several.")
+        layout = self.parameter("layout", "", "A bare array's axes, such as frames,xyz,markers.")
         return read_markers(
             file,
             rate=rate or None,
@@ -69,6 +71,8 @@ class MarkerPlayer(LimbNode):
             names=names or None,
             fill_gaps=longest,
             keep_zeros=keep_zeros,
+            section=section or None,
+            layout=layout or None,
         )
 
     def _tick(self, seconds: float) -> None:

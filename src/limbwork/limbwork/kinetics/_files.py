@@ -3,9 +3,8 @@
 from typing import Any
 
 from limbwork._core import PathLike
-from limbwork.formats import (
-    read_motion,
-)
+from limbwork.formats import read_motion
+from limbwork.formats.recordings import read_reactions
 from limbwork.model import Model
 from limbwork.series import Series
 
@@ -18,4 +17,4 @@ def read_coordinates(path: PathLike, model: Model, **reading: Any) -> Series:
 
 def read_loads(path: PathLike) -> Series:
     """The columns of a force file, none of which is an angle whatever its header says."""
-    return read_motion(path, angular=())
+    return read_reactions(path)

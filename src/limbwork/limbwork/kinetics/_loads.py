@@ -23,6 +23,8 @@ _UNLOADED = 0.02  # of the model's weight; a plate's noise stays below it
 _BEARING = 0.2  # of the model's weight
 _FARTHEST_POINT = 1.0  # metres from the body's origin, while it bears weight
 _FRAMES_LOOKED_AT = 16
+_LONGEST_LEVER = {True: 0.5, False: 5.0}  # metres, torque over force: with a point, and with none
+_LEAST_PUSH = 50.0  # N; a lesser force may well come with any torque
 
 
 def sample_loads(
@@ -55,6 +57,9 @@ def sample_loads(
             needed = (stamps >= times[0] - slack) & (stamps <= times[-1] + slack)
             names = {i: data.names[column] for i, column in columns.items()}
             _report_gaps(np.isnan(wrench) & needed[:, None], names, stamps)
+        if force.force and force.torque and data.units[columns[6]] != "N*m":
+            torques = [data.names[columns[i]] for i in (6, 7, 8)]
+            _check_lever(wrench, torques, _LONGEST_LEVER[bool(force.point)], weight)
     sampled = interpolate(stamps, values, at).reshape(len(at), -1, 3, 3).transpose(1, 2, 0, 3)
     return [
         Load(
@@ -96,6 +101,22 @@ def _triplet(prefix: str, names: tuple[str, ...]) -> list[int]:
             f"({listed((names[i] for i in found), 9)}); give a prefix that just three share"
         )
     return found
+
+
+def _check_lever(wrench: Floats, columns: list[str], longest: float, weight: float) -> None:
+    """Report torques far too large for their force, as those in N·mm are."""
+    looked_at = wrench[:: max(1, len(wrench) // (4 * _FRAMES_LOOKED_AT))].reshape(-1, 3, 3)
+    push, _, torque = np.sqrt((looked_at**2).sum(axis=2)).T
+    bearing = (push > max(_BEARING * weight, _LEAST_PUSH)) & np.isfinite(torque)
+    levers = np.sort(torque[bearing] / push[bearing])
+    if len(levers) and (lever := float(levers[len(levers) // 2])) > longest:
+        warn(
+            "torque-unit",
+            f"the torques {', '.join(columns)} are taken for N·m, but would need a lever of "
+            f"{lever:.2g} m; if they are in N·mm, head them as in '{columns[0]} (N*mm)'",
+            columns=columns,
+            lever=lever,
+        )
 
 
 def _clear_unloaded(values: Floats, threshold: float) -> None:

@@ -36,11 +36,11 @@ def run(settings: ConvertSettings) -> Result:
     TSV, NPY and NPZ. A C3D file's force plates are written when OUT is MOT or STO. The suffix of
     OUT chooses the format.
     """
-    reading, (start, kinds) = (
-        settings.reading(AnyReading),
-        recordings.peek(settings.source, settings.topic),
-    )
+    reading = settings.reading(AnyReading)
+    start, kinds = recordings.peek(settings.source, settings.topic, settings.section)
     kind = reading.pop("kind") or _kind_for(start, kinds, settings.output.suffix.lower())
+    if kind == "motion" and kinds[0] == "markers":
+        start = recordings.peek(settings.source, settings.topic, settings.section, plates=True)[0]
     if settings.model is not None:
         model = formats.load_model(settings.model)
         known = model.marker_names if kind == "markers" else model.coordinate_names

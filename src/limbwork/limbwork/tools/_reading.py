@@ -25,6 +25,8 @@ class Reading(Settings):
     times: Input = setting("A row or column of seconds, or any data file whose times to take.")
     topic: Text = setting("Of a ROS 2 bag, the topic to read, where several could be meant.")
     fill_gaps: _Seconds = setting("Bridge inner gaps up to this long by a cubic spline.", 0.0)
+    section: Text = setting("Which part of a file that has several, such as Nexus's Devices.")
+    layout: Text = setting("The order of a bare array's axes, such as frames,xyz,markers.")
 
     def reading(self, reader: type[Reading]) -> dict[str, Any]:
         """The keywords for `read_markers` or `read_motion`, as ``reader`` declares them."""

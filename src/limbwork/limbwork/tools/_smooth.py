@@ -57,7 +57,7 @@ def run(settings: SmoothSettings) -> Result:
         series = kinetics.read_coordinates(source, model, **reading)
     else:
         series = recordings.read_kind(
-            source, recordings.peek(source, settings.topic)[1][0], **reading
+            source, recordings.peek(source, settings.topic, settings.section)[1][0], **reading
         )
     lines = [f"{len(series)} frames, smoothed by {chosen or 'nothing'}"]
     if chosen:

@@ -34,7 +34,8 @@ class Reading:
         self, path: PathLike, names: Sequence[str], angular: Sequence[str], free: Sequence[str]
     ) -> Series:
         """The columns of a motion that are among ``names``. It should have the ``free`` ones."""
-        options = {k: x for k, x in self.options.items() if k in ("rate", "times", "topic")}
+        shared = "rate", "times", "topic", "section", "layout"
+        options = {name: value for name, value in self.options.items() if name in shared}
         motion = read_motion(
             path, names=names, angular=angular, degrees=self.degrees, require_times=False, **options
         )

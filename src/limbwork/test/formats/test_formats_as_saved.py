@@ -266,7 +266,7 @@ def test_deeplabcut_with_one_animal_and_with_two(save):
 
 def test_vicon_nexus(save):
     header = "Trajectories\n100\n,,Anna:hip,,,Anna:épaule,,,\nFrame,Sub Frame,X,Y,Z,X,Y,Z\n"
-    text = f"{header},,mm,mm,mm,mm,mm,mm\n{numbered('{0},0,{1},{2}', 351)}\n"
+    text = f"{header},,mm,mm,mm,mm,mm,mm\n{numbered('{0},0,{1},{2}', 1)}\n"
     assert_the_markers(read_markers(save(text)))
 
 

@@ -14,7 +14,12 @@ _CLEARLY = 4  # times longer, or smoother
 
 
 def arrange(
-    recording: Recording, markers: bool, expected: Sequence[str], frames: int | None, timed: bool
+    recording: Recording,
+    markers: bool,
+    expected: Sequence[str],
+    frames: int | None,
+    timed: bool,
+    layout: str | None = None,
 ) -> Recording:
     """Put frames first, and give every channel a name and a unit.
 
@@ -23,6 +28,7 @@ def arrange(
         expected: The caller's names, which count where the file has none.
         frames: How many times the caller gives, if any.
         timed: Whether the caller gives times or a rate.
+        layout: The order of the axes, such as "frames,xyz,markers", if the caller gives it.
     """
     path, shape = recording.path, recording.values.shape
     names = recording.names or tuple(expected) or None
@@ -31,14 +37,23 @@ def arrange(
     is_text = recording.format == "CSV"
     if is_text and names is None and (markers or not timed):
         raise FileError(path, "there is no header; add a first row that names the columns")
-    ways = _ways(recording.values, markers, names, bool(recording.names))
+    if layout := recording.layout or layout:
+        ways = [_laid_out(recording, layout, markers)]
+    else:
+        ways = _ways(recording.values, markers, names, bool(recording.names))
     ways = [way for way in ways if names is None or way.shape[1] == len(names)]
     fitting = [way for way in ways if frames in (None, len(way))]
     if not fitting:
-        if names and own is None and (clocked := _with_clock(recording, len(names), markers)):
+        if (
+            names
+            and own is None
+            and not layout
+            and (clocked := _with_clock(recording, len(names), markers))
+        ):
             return arrange(clocked, markers, expected, frames, timed)
         columns = len(names) if names else "markers" if markers else "columns"
-        wanted = f"({frames or 'frames'}, {columns}{', 3' * markers}), either way round"
+        wanted = f"({frames or 'frames'}, {columns}{', 3' * markers}), "
+        wanted += f"with its axes as {layout}" if layout else "either way round"
         raise FileError(path, f"an array of shape {shape} can't be read as {wanted}")
     # Text has a frame to a row, and an NPZ that names its channels has them second.
     certain = is_text or recording.names
@@ -57,12 +72,32 @@ def arrange(
     return dataclasses.replace(recording, names=names, values=values, units=units, arranged=True)
 
 
+def _laid_out(recording: Recording, layout: str, markers: bool) -> Floats:
+    """The array with the frames first, given what its axes are."""
+    values, words = recording.values, [word.strip().lower() for word in layout.split(",")]
+    axes = ["frames", "markers", "xyz"] if values.ndim == 3 else ["frames", "columns"]
+    if sorted(words) != sorted(axes) or values.ndim != len(axes):
+        problem = f"'{layout}' is no layout for an array of shape {values.shape}"
+        raise recording.error(f"{problem}; put {','.join(axes)} in the order of its axes")
+    values = values.transpose([words.index(axis) for axis in axes])
+    if values.ndim == 3 and values.shape[2] == 4 and _is_homogeneous(values[..., 3]):
+        values = values[..., :3]
+    if markers and values.ndim == 2 and values.shape[1] % 3 == 0:
+        values = values.reshape(len(values), -1, 3)
+    if (markers or values.ndim == 3) and values.shape[2:] != (3,):
+        problem = f"as {layout}, an array of shape {recording.values.shape} has no x, y and z"
+        raise recording.error(f"{problem}; check the order of its axes")
+    return values
+
+
 def _ways(values: Floats, markers: bool, names: Sequence[str] | None, own: bool) -> list[Floats]:
     """The array in every order in which people save it, each turned to frames first."""
     if values.ndim == 3:
         if values.shape[0] == 4 and _is_homogeneous(values[3]):  # as ezc3d and pyomeca hold them
             values = values[:3]
         turned = [values, values.transpose(1, 0, 2), values.transpose(2, 1, 0)]
+        if len(values) != 3 or values.shape[2] == 3:  # with the axes in the middle, as in DANNCE
+            turned += [values.transpose(0, 2, 1), values.transpose(2, 0, 1)]
         return [way for way in turned if way.shape[2] == 3 and (markers or own)]
     if values.ndim not in (1, 2):
         return []
@@ -104,7 +139,11 @@ def _likeliest(recording: Recording, ways: list[Floats], named: bool) -> Floats:
         _CLEARLY * along < across or (len(longest) >= _CLEARLY * len(other) and along < 2 * across)
     ):
         remedy = "save it as NPZ with 'names' and with 'values' that have the frames first"
-        remedy = remedy if named else f"give {settings}, or {remedy}"
+        orders = "frames,columns or columns,frames"
+        if recording.values.ndim == 3:
+            orders = "frames,markers,xyz or frames,xyz,markers (as in DANNCE), or another order"
+        remedy += f", or give {option('layout', orders)}"
+        remedy = remedy if named or len(longest) == len(other) else f"give {settings}, or {remedy}"
         raise recording.error(f"an array of shape {shape} can be read either way round; {remedy}")
     problem = f"the array of shape {shape} is taken to have {len(longest)} frames"
     remedy = f"{settings} would make that certain"

@@ -4,7 +4,7 @@ import numpy as np
 
 from limbwork._core import Floats, as_floats
 from limbwork.errors import FileError, LimbworkError, option
-from limbwork.formats.recordings._recording import Recording
+from limbwork.formats.recordings._recording import OPENSIM_TABLE, Recording
 
 _SHORTEST_STEP, _LATEST = 1e-13, 1e20  # seconds; beyond them, rates overflow
 
@@ -41,11 +41,58 @@ def _seconds(
     if recording.times is not None:
         return _stamps(recording, recording.times)
     if recording.rate:
-        return _elapsed_frames(recording) / recording.rate
+        return (_frames_before(recording) + _elapsed_frames(recording)) / recording.rate
     if not require_times:
         return _elapsed_frames(recording) + (0 if recording.frames is None else recording.frames[0])
     remedy = f"give {option('rate')} (frames per second) or {option('times')}"
     raise FileError(recording.path, f"this has no time column and states no rate; {remedy}")
+
+
+def doubt_time_unit(recording: Recording, stated: str) -> None:
+    """Warn if times with no ``stated`` unit are too far apart to be seconds."""
+    if stated or recording.times is None or len(recording.times) < 2:
+        return
+    with np.errstate(all="ignore"):
+        step = float(np.median(np.diff(recording.times)))
+    if step > 1:
+        remedy = "if the times are not in seconds, head their column 'time (ms)' or give"
+        problem = f"frames are taken to be {step:g} s apart; {remedy} {option('rate')}"
+        recording.warn("time-unit", problem, step=step)
+
+
+def without_repeats(recording: Recording) -> Recording:
+    """Keep one of the rows that an integrator wrote at one time."""
+    times, values, frames = recording.times, recording.values, recording.frames
+    if times is None or recording.lines is None:
+        return recording
+    stalled = (times[1:] == times[:-1]) & (True if frames is None else frames[1:] == frames[:-1])
+    if not len(at := np.flatnonzero(stalled) + 1):
+        return recording
+    few = 10 * len(at) <= len(times) + 10  # more are likelier a still pose with rounded times
+    if few and np.array_equal(values[at], values[at - 1], equal_nan=True):
+        problem, kept = f"repeated rows are left out ({len(at)})", np.append(True, ~stalled)
+    elif recording.format == OPENSIM_TABLE and 2 * len(at) < len(times) and not _rounded(times):
+        problem = f"times repeat ({len(at)}); as in OpenSim, the last row of each is kept"
+        kept = np.append(~stalled, True)
+    else:
+        return recording
+    recording.warn("repeated-rows", problem, at[0], rows=len(at))
+    return recording.only(kept)
+
+
+def _rounded(stamps: Floats) -> bool:
+    """Whether the stamps repeat only because even steps were printed with too few digits."""
+    with np.errstate(all="ignore"):
+        steps, even = np.diff(stamps), np.linspace(stamps[0], stamps[-1], len(stamps))
+        repeating = (steps >= 0).all() and (steps == 0).sum() > 1
+        return bool(repeating and np.abs(even - stamps).max() <= _resolution(stamps))
+
+
+def _frames_before(recording: Recording) -> float:
+    """Frames from 0 s to the first row, where the format numbers them from the capture's start."""
+    if recording.zero_frame is None or recording.frames is None:
+        return 0.0
+    return float(recording.frames[0] - recording.zero_frame)
 
 
 def _increasing(values: Floats) -> bool:
@@ -69,7 +116,7 @@ def _elapsed_frames(recording: Recording) -> Floats:
 
 def _at_rate(recording: Recording, rate: float) -> Floats:
     stamps, stated = recording.times, recording.rate
-    start = 0.0 if stamps is None else float(np.nan_to_num(stamps[0]))
+    start = _frames_before(recording) / rate if stamps is None else float(np.nan_to_num(stamps[0]))
     if stamps is not None and _increasing(stamps):
         steps = np.round((stamps - start) * rate)
         single = len(steps) < 2 or np.median(np.diff(steps)) == 1
@@ -77,10 +124,17 @@ def _at_rate(recording: Recording, rate: float) -> Floats:
             return start + steps / rate
         stated = _elapsed_frames(recording)[-1] / (stamps[-1] - start)
         start *= stated / rate
+    even = start + _elapsed_frames(recording) / rate
     if stated and abs(stated / rate - 1) > 1e-3:
         problem = f"the given rate of {rate:g} Hz replaces the file's {stated:g} Hz"
         recording.warn("rate-given", problem, given=rate, stated=float(stated))
-    return start + _elapsed_frames(recording) / rate
+    elif stamps is not None and np.nan_to_num(stamps).any():
+        moves = np.nan_to_num(np.abs(even - even[0] - stamps + stamps[0]))
+        rounding = _resolution(stamps) if _rounded(stamps) else 0.0
+        if moves.max() > max(0.5 / rate, 1.001 * rounding):
+            problem = f"the given rate of {rate:g} Hz moves the file's times by {moves.max():.3g} s"
+            recording.warn("rate-given", problem, int(moves.argmax()), given=rate)
+    return even
 
 
 def _stamps(recording: Recording, stamps: Floats) -> Floats:
@@ -106,8 +160,10 @@ def _stamps(recording: Recording, stamps: Floats) -> Floats:
     if not np.isfinite(stamps[fault]):
         raise recording.error("the time is missing; fill it in, or delete the row", fault)
     problem = f"the time {stamps[fault]:.10g} is not after {stamps[fault - 1]:.10g}, the one before"
-    rounded = f"give {option('rate')} if the times are only rounded"
-    raise recording.error(f"{problem}; sort the rows and delete repeats, or {rounded}", fault)
+    remedy = "sort the rows and delete repeats"
+    if _rounded(stamps):
+        remedy = f"the times seem only rounded, so give {option('rate')}"
+    raise recording.error(f"{problem}; {remedy}", fault)
 
 
 def _resolution(stamps: Floats) -> float:

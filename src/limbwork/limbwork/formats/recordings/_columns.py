@@ -1,26 +1,23 @@
-"""Named columns under a header row: which is the time, and which make up markers."""
+"""Named columns under a header row: which are the clock, and which the data."""
 
-import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from limbwork.errors import listed
 from limbwork.formats._complaints import warn_in
+from limbwork.formats.recordings._axes import axis_of
 from limbwork.formats.recordings._numbers import is_missing, is_number
 from limbwork.formats.recordings._recording import Recording, check_marker_count
 from limbwork.formats.recordings._table import Table
-from limbwork.formats.recordings._units import in_si, known_unit
+from limbwork.formats.recordings._units import in_si, known_unit, split_suffix
 
 _TIME = re.compile(r"(?:time(?:[ _]?stamps?|s)?|t|(?=sec))(?:[ _/]?([a-zµ]+))?", re.IGNORECASE)
 _FRAME = re.compile(
     r"(frame|sample)s?[ _]?(#|no\.?|nr|num|number|id|idx|index)?|fnum", re.IGNORECASE
 )
 _ROW_INDEX = re.compile(r"|#|index|unnamed: \d+|sub ?frame", re.IGNORECASE)
-_AXIS_LAST = re.compile(r"(.*[^\s_.:-]|)[\s_.:-]+t?([xyz])(?:_([a-z]+))?", re.IGNORECASE)
-_AXIS_FIRST = re.compile(r"([xyz])[\s_.:-]+(.+)", re.IGNORECASE)
 
 
 def time_unit(name: str) -> str | None:
@@ -36,17 +33,23 @@ def is_counter(name: str) -> bool:
     return bool(_FRAME.fullmatch(name) or _ROW_INDEX.fullmatch(name))
 
 
-@functools.lru_cache(maxsize=4096)
-def axis_of(name: str) -> tuple[str, int, str] | None:
-    """The marker, axis (0 to 2) and unit in ``hip_x``, ``hip.X``, ``hip_x_mm`` or ``x_hip``."""
-    if len(name) > 500:
-        return None
-    found = _AXIS_LAST.fullmatch(name)
-    if found and found[1] and (not found[3] or in_si(known_unit(found[3]))[0] == "m"):
-        return found[1], "xyz".index(found[2].lower()), known_unit(found[3] or "")
-    if found := _AXIS_FIRST.fullmatch(name):
-        return found[2], "xyz".index(found[1].lower()), ""
-    return None
+def is_frame(name: str) -> bool:
+    """Whether ``name`` heads a column of frame numbers."""
+    return bool(_FRAME.fullmatch(name))
+
+
+def plate_columns(
+    plates: int, force: str, point: str, torque: str
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names of so many plates' ground reactions, as OpenSim has them, and these units."""
+    parts = ("force_{}_v", force), ("force_{}_p", point), ("torque_{}_", torque)
+    columns = {
+        f"ground_{prefix.format(plate + 1)}{axis}": unit
+        for plate in range(plates)
+        for prefix, unit in parts
+        for axis in "xyz"
+    }
+    return tuple(columns), tuple(columns.values())
 
 
 def read_columns(
@@ -68,19 +71,70 @@ def read_columns(
         channels = sorted(set(channels) - set(words))
     if not channels and not clocks:
         raise table.error("there are no columns of data; check that it is the right file")
-    check_marker_count(table.path, sum(axis_of(names[i]) is not None for i in channels) // 3)
-    rows = table.read_rows(format, first, names, leading + channels)
+    time, frame = next(iter(clocks), None), next(iter(leading[len(clocks[:1]) :]), None)
+    unit = "s" if time is None else units[time] or time_unit(names[time]) or "s"
+    if in_si(unit)[0] != "s":
+        raise table.error(f"the time column is in '{unit}'; give it in seconds")
+    named = {i: (names[i], units[i]) for i in channels}
+    rows = read_channels(table, format, first, names, named, time=time, frame=frame)
+    return rows if rows.times is None else replace(rows, times=rows.times / in_si(unit)[1])
+
+
+def read_channels(
+    table: Table,
+    format: str,
+    first: int,
+    headings: Sequence[str] | int,
+    channels: Mapping[int, tuple[str, str]],
+    *,
+    time: int | None = None,
+    frame: int | None = None,
+    ragged: bool = False,
+    words: bool = False,
+) -> Recording:
+    """Read some columns of the rows from line index ``first``.
+
+    Args:
+        headings: Of all the columns, or their number.
+        channels: The name and the unit of each column to read.
+        time: The column of seconds.
+        frame: The column of frame numbers.
+        ragged: As in `Table.read_rows`; so is ``words``.
+    """
+    names = tuple(name for name, _ in channels.values())
+    check_marker_count(table.path, sum(axis_of(name) is not None for name in names) // 3)
+    if isinstance(headings, int):
+        headings = [channels.get(column, ("", ""))[0] for column in range(headings)]
+    leading = [column for column in (time, frame) if column is not None]
+    if max([*leading, *channels], default=len(headings)) >= len(headings):
+        raise table.error("the headings name too few columns; export it again", max(first - 1, 0))
+    wanted = [*leading, *channels]
+    rows = table.read_rows(format, first, headings, wanted, ragged=ragged, words=words)
     rows = without_blank_rows(rows) if leading else _without_blank_ends(rows)
-    times = None
-    if clocks:
-        unit = units[clocks[0]] or time_unit(names[clocks[0]]) or "s"
-        if in_si(unit)[0] != "s":
-            raise table.error(f"the time column is in '{unit}'; give it in seconds")
-        times = rows.values[:, 0] / in_si(unit)[1]
-    frames = rows.values[:, len(leading) - 1].copy() if len(leading) > len(clocks[:1]) else None
-    names, units = tuple(names[i] for i in channels), tuple(units[i] for i in channels)
-    values = rows.values[:, len(leading) :]
-    return replace(rows, names=names, values=values, units=units, times=times, frames=frames)
+    return replace(
+        rows,
+        names=names,
+        values=rows.values[:, len(leading) :],
+        units=tuple(unit for _, unit in channels.values()),
+        times=None if time is None else rows.values[:, 0].copy(),
+        frames=None if frame is None else rows.values[:, len(leading) - 1].copy(),
+        rate_from="" if time is None else "the time column",
+        units_from="the headings" * any(unit for _, unit in channels.values()),
+    )
+
+
+def with_suffix_units(recording: Recording, expected: Collection[str] = ()) -> Recording:
+    """Take a CSV file's ``knee_deg`` for ``knee`` in degrees, unless that name is ``expected``."""
+    if recording.format != "CSV" or not recording.names:
+        return recording
+    names, units, taken = list(recording.names), list(recording.units), set(recording.names)
+    for column, name in enumerate(recording.names):
+        stem, unit = split_suffix(name)
+        if unit and not units[column] and name not in expected:
+            names[column], units[column] = name if stem in taken else stem, unit
+            taken.add(stem)
+    source = recording.units_from or "the headings" * any(units)
+    return replace(recording, names=tuple(names), units=tuple(units), units_from=source)
 
 
 def _text_columns(table: Table, first: int, width: int) -> set[int]:
@@ -114,41 +168,3 @@ def _without_blank_ends(rows: Recording) -> Recording:
         problem = "rows of blank cells are taken for missing frames; delete them if they are not"
         rows.warn("blank-rows", f"{problem}, or add a time column", first)
     return rows
-
-
-def marker_columns(names: Sequence[str]) -> list[tuple[str, list[int | None]]]:
-    """Each marker with the columns of its x, y and z; None for a column that it lacks."""
-    markers: list[tuple[str, list[int | None]]] = []
-    latest: dict[str, list[int | None]] = {}
-    for column, name in enumerate(names):
-        if found := axis_of(name):
-            marker, axis, _ = found
-            key = marker.casefold()
-            if key not in latest or latest[key][axis] is not None:
-                latest[key] = [None, None, None]
-                markers.append((marker, latest[key]))
-            latest[key][axis] = column
-    return markers
-
-
-def as_markers(recording: Recording) -> Recording:
-    """Gather ``name_x``, ``name_y`` and ``name_z`` columns; scores and the like are left out."""
-    names = recording.names or ()
-    if not (markers := marker_columns(names)):
-        problem = "this holds no markers, which need the columns name_x, name_y and name_z"
-        raise recording.error(f"{problem}; its columns are {listed(names)}")
-    columns, units = [], []
-    for marker, axes in markers:
-        if None in axes:
-            problem = f"marker '{marker}' has no {'xyz'[axes.index(None)]} column"
-            rule = "markers need x, y and z (tracks from one camera must be triangulated first)"
-            raise recording.error(f"{problem}; {rule}")
-        found = [i for i in axes if i is not None]
-        stated = {recording.units[i] or (axis_of(names[i]) or "   ")[2] for i in found} - {""}
-        if len(stated) > 1:
-            raise recording.error(f"the columns of marker '{marker}' differ in unit; use one")
-        columns.append(found)
-        units.append(stated.pop() if stated else "")
-    values = recording.values.take(np.array(columns, dtype=np.intp).reshape(-1, 3), axis=1)
-    names = tuple(marker for marker, _ in markers)
-    return replace(recording, names=names, values=values, units=tuple(units))

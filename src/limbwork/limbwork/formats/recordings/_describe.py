@@ -18,7 +18,7 @@ _UNEVEN = 0.25  # of a step; stamps that are only rounded stay well below it
 
 def describe_data(path: PathLike, *, kind: Kind | None = None, **reading: Any) -> str:
     """What a file holds. ``reading`` are options of `read_markers` or `read_motion`."""
-    start, kinds = peek(path, reading.get("topic"))
+    start, kinds = peek(path, reading.get("topic"), reading.get("section"))
     given = any(reading.get(key) is not None for key in ("rate", "times"))
     timed = given or start.times is not None or start.rate is not None
     if start.names is None and not reading.get("names") and reading.get("times") is None:

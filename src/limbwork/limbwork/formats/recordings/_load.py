@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 
 from limbwork._core import MAX_DATA_BYTES, Floats, PathLike, as_floats, open_bytes, open_text
 from limbwork.errors import FileError, LimbworkError
+from limbwork.formats.recordings._axes import marker_columns
 from limbwork.formats.recordings._bag import is_bag, read_bag
 from limbwork.formats.recordings._c3d import read_c3d
 from limbwork.formats.recordings._c3d_parameters import KEY
-from limbwork.formats.recordings._columns import marker_columns
+from limbwork.formats.recordings._columns import with_suffix_units
 from limbwork.formats.recordings._hdf5 import HDF5_SIGNATURE, read_hdf5
+from limbwork.formats.recordings._recording import OPENSIM_TABLE, Recording, Wanted
 from limbwork.formats.recordings._recording import Kind as Kind
-from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._text import read_table
 
@@ -23,7 +24,13 @@ _TRACKER_EXTRAS = ("_error", "_ncams", "_score", "_likelihood", "_confidence", "
 
 
 def load_recording(
-    path: PathLike, *, plates: bool = False, start_only: bool = False, topic: str | None = None
+    path: PathLike,
+    *,
+    plates: bool = False,
+    start_only: bool = False,
+    topic: str | None = None,
+    section: str | None = None,
+    angles: bool = False,
 ) -> Recording:
     """Read a data file.
 
@@ -31,6 +38,8 @@ def load_recording(
         plates: Of a file that holds both, read the loads or the motion instead of the markers.
         start_only: Of a text file, read no more than tells what it holds.
         topic: Of a ROS 2 bag, the one to read.
+        section: Of a file that has several parts, the one to read.
+        angles: Failing that, prefer coordinates to loads.
     """
     wanted: Kind | None = "motion" if plates else None if start_only else "markers"
     if is_bag(path):
@@ -50,7 +59,7 @@ def load_recording(
         else:
             with open_text(path, MAX_DATA_BYTES) as text:
                 table = Table(path, text, start_only=start_only)
-                recording = read_table(table, "motion" if plates else "markers")
+                recording = read_table(table, Wanted(wanted, section, angles))
     if not recording.values.size and (recording.times is None or not len(recording.times)):
         raise FileError(path, "there are no frames of data; check the export")
     return recording
@@ -74,20 +83,24 @@ def load_times(times: ArrayLike | PathLike | None, topic: str | None = None) -> 
     return stamps.ravel()
 
 
-def peek(path: PathLike, topic: str | None = None) -> tuple[Recording, tuple[Kind, ...]]:
+def peek(
+    path: PathLike, topic: str | None = None, section: str | None = None, *, plates: bool = False
+) -> tuple[Recording, tuple[Kind, ...]]:
     """The start of a file, and the kinds of data in it: a C3D file may hold both."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # whoever reads all of it hears them then
-        start = load_recording(path, start_only=True, topic=topic)
-    return start, start.kinds or ("markers" if _holds_markers(start) else "motion",)
+        start = load_recording(path, plates=plates, start_only=True, topic=topic, section=section)
+    kinds = start.kinds or ("markers" if _holds_markers(start) else "motion",)
+    return with_suffix_units(start), kinds
 
 
 def _holds_markers(recording: Recording) -> bool:
     if recording.values.ndim == 3:
         return True
-    if recording.names is None or recording.format == "OpenSim table":
+    if recording.names is None or recording.format == OPENSIM_TABLE:
         return False
-    whole = {i for _, axes in marker_columns(recording.names) if None not in axes for i in axes}
+    markers = [each.columns for each in marker_columns(recording) if each.certain or each.units]
+    whole = {i for axes in markers if None not in axes for i in axes}
     others = [
         name
         for i, name in enumerate(recording.names)

@@ -3,13 +3,14 @@
 import collections
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from limbwork._core import PathLike
 from limbwork.errors import FileError, listed, option, unknown_name
 from limbwork.formats._complaints import warn_in
 
 _STRAY = re.compile(r"|\*\d+")
+_EXTRAS = re.compile(r"^[^:]*:_?|_rad(ians)?$")
 _STATE_PATH = re.compile(r"/.*/([^/]+)/value")
 
 
@@ -58,12 +59,18 @@ def respell(names: Sequence[str], expected: Iterable[str]) -> list[str]:
     spellings = collections.defaultdict(list)
     for name in absent:
         spellings[_looks(name)].append(name)
-    keys = [None if name in wanted else _looks(name) for name in names]
+    keys = [None if name in wanted else _key(name, spellings) for name in names]
     uses = collections.Counter(keys)
     return [
         spellings[key][0] if key and uses[key] == 1 == len(spellings[key]) else name
         for name, key in zip(names, keys, strict=True)
     ]
+
+
+def _key(name: str, known: Container[str]) -> str:
+    """How a name looks; failing that, how it does without a subject's prefix or a ``_rad``."""
+    looks = _looks(name)
+    return looks if looks in known else _EXTRAS.sub("", looks)
 
 
 def _looks(name: str) -> str:

@@ -68,10 +68,12 @@ class Notation:
     Attributes:
         decimal: The decimal mark.
         grouped: Whether the other mark has been seen to group thousands.
+        words: Whether any word stands for a missing value.
     """
 
     decimal: str = "."
     grouped: bool = False
+    words: bool = False
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> "Notation":
@@ -119,7 +121,7 @@ class Notation:
             value = _to_float(text, other)
         if value is not None and math.isfinite(value):
             return value
-        if is_missing(cell):
+        if is_missing(cell) or (self.words and cell.replace("_", "").isalpha()):
             return math.nan
         shown = repr(cell if len(cell) <= 40 else f"{cell[:40]}…")
         raise ValueError(f"{shown} is not a finite number; correct it, or leave the cell blank")

@@ -106,8 +106,11 @@ def _texts(path: PathLike, what: str, array: NDArray[Any]) -> tuple[str, ...]:
 def _from_arrays(path: PathLike, format: str, arrays: dict[str, NDArray[Any]]) -> Recording:
     by_key = {name.strip().lower(): name for name in arrays}
     found = {}
+    if "pred" in by_key and arrays[by_key["pred"]].shape[1:-1] in ((3,), (1, 3)):  # DANNCE's
+        predicted = arrays.pop(by_key["pred"])
+        found["values"] = predicted.reshape(len(predicted), *predicted.shape[-2:]).swapaxes(1, 2)
     for role, keys in _KEYS.items():
-        if key := next((by_key[key] for key in keys if key in by_key), None):
+        if role not in found and (key := next((by_key[k] for k in keys if k in by_key), None)):
             found[role] = arrays.pop(key)
     version = _numbers(path, "'version'", found.get("version", np.array(NPZ_VERSION)))
     if (version != NPZ_VERSION).any():
@@ -134,6 +137,9 @@ def _from_arrays(path: PathLike, format: str, arrays: dict[str, NDArray[Any]]) -
         frames=None if frames is None else _numbers(path, "'frame'", frames).ravel(),
         rate=None if rate is None else float(rate[0]),
         arranged=False,
+        units_from="its 'units'" * any(units),
+        rate_from="its 'times'" if "times" in found else "its 'rate'" * ("rate" in found),
+        layout="frames,markers,xyz" if "pred" in by_key and by_key["pred"] not in arrays else None,
     )
 
 

@@ -12,20 +12,22 @@ from limbwork._core import Floats, PathLike, within_memory
 from limbwork.errors import FileError, listed, option
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._arrange import arrange
-from limbwork.formats.recordings._clock import frame_times
-from limbwork.formats.recordings._columns import as_markers
+from limbwork.formats.recordings._axes import as_markers
+from limbwork.formats.recordings._clock import frame_times, without_repeats
+from limbwork.formats.recordings._columns import with_suffix_units
 from limbwork.formats.recordings._gaps import describe_gaps, fill_gaps
 from limbwork.formats.recordings._load import Kind, load_recording, load_times
 from limbwork.formats.recordings._names import choose_markers, respell
-from limbwork.formats.recordings._recording import Recording
+from limbwork.formats.recordings._recording import REACTIONS, Recording
 from limbwork.formats.recordings._units import in_si, length_unit
 from limbwork.series import Series
 
 _NOT_AN_ANGLE = re.compile(  # as OpenSim and biorbd name such columns
-    r"(^|[_/])(t[xyz]|trans[xyz]?\d?|translation\w*|beta|force|moment|torque|activation"
-    r"|excitation|fiber_length|[vpf][xyz]|cop_?[xyz]?|error\w*)($|[_/])",
+    r"(^|[_/.])(t[xyz]|trans[xyz]?\d?|translation\w*|beta|force|moment|torque|activation"
+    r"|excitation|fiber_length|[vpf][xyz]|cop_?[xyz]?|error\w*)($|[_/.])",
     re.IGNORECASE,
 )
+_OPTOTRAK_HIDDEN = -1e29, -1e22  # its -3.697314e28, in any unit of length
 _ONLY_FOR = {"markers": ("units", "subject", "keep_zeros"), "motion": ("degrees", "angular")}
 
 
@@ -43,8 +45,10 @@ def read_markers(
     keep_units: bool = False,
     require_times: bool = True,
     topic: str | None = None,
+    section: str | None = None,
+    layout: str | None = None,
 ) -> Series:
-    """Read markers from TRC, C3D, CSV, TSV, NPY or NPZ.
+    """Read markers from TRC, C3D, CSV, TSV, NPY, NPZ or a capture system's text export.
 
     Args:
         path: The file.
@@ -59,14 +63,16 @@ def read_markers(
         keep_units: Leave lengths in the file's unit, which then need not be known.
         require_times: If false, frame numbers stand in for times that nothing gives.
         topic: Of a ROS 2 bag, the topic to read, where several could be meant.
+        section: Which part of a file that has several, such as Nexus's "Model Outputs".
+        layout: The order of a bare array's axes, such as "frames,xyz,markers".
 
     Returns:
         Values of shape (frames, markers, 3), in metres, NaN where a marker is missing.
     """
     stamps, names = load_times(times, topic), names or ()
-    recording = _load(path, "markers", names, rate, stamps, topic)
+    recording = _load(path, "markers", names, rate, stamps, layout, topic=topic, section=section)
     if recording.values.ndim == 2:
-        recording = as_markers(recording)
+        recording = as_markers(recording, names)
     if not (chosen := choose_markers(path, recording.names or (), subject, names)):
         raise FileError(path, "none of its markers has a name; label them and export it again")
     values = recording.values
@@ -92,6 +98,8 @@ def read_motion(
     keep_units: bool = False,
     require_times: bool = True,
     topic: str | None = None,
+    section: str | None = None,
+    layout: str | None = None,
 ) -> Series:
     """Read coordinates or loads from MOT, STO, CSV, TSV, NPY or NPZ, or a C3D's force plates.
 
@@ -108,19 +116,32 @@ def read_motion(
         keep_units: Leave values as the file has them; angles may then have the unit "deg".
         require_times: If false, frame numbers stand in for times that nothing gives.
         topic: Of a ROS 2 bag, the topic to read, where several could be meant.
+        section: Which part of a file that has several, such as Nexus's "Model Outputs".
+        layout: The order of a bare array's axes, such as "columns,frames".
 
     Returns:
         Values of shape (frames, columns), in radians and SI units. Angles have the unit "rad".
     """
     stamps, names = load_times(times, topic), names or ()
-    recording = _load(path, "motion", names, rate, stamps, topic)
-    if recording.values.ndim == 3:
-        raise FileError(path, "this holds markers, but coordinates or loads are needed here")
+    part = {"topic": topic, "section": section, "angles": bool(angular)}
+    recording = _load(path, "motion", names, rate, stamps, layout, **part)
+    recording = _as_motion(recording, [*names, *(angular or ())])
     labels = respell(recording.names or (), [*names, *(angular or ())])
     stated = _motion_units(recording, labels, angular, degrees)
     values, in_units = _converted(recording.values, stated, keep_units)
     seconds = frame_times(recording, rate, stamps, require_times)
     return _filled(path, Series(seconds, labels, values, in_units), fill_gaps)
+
+
+@within_memory
+def read_reactions(path: PathLike) -> Series:
+    """Loads in SI units; of force plates, what the ground does to the subject."""
+    recording = _as_motion(_load(path, "motion", (), None, None, None, section=REACTIONS), ())
+    if recording.times is None and not recording.rate:  # a command's rate is its motion's
+        remedy = "add one, or write a file that has one with 'limbwork convert --rate'"
+        raise FileError(path, f"these loads have no time column and state no rate; {remedy}")
+    values, units = _converted(recording.values, list(recording.units), False)
+    return Series(frame_times(recording, None, None, True), recording.names or (), values, units)
 
 
 def read_kind(path: PathLike, kind: Kind, **reading: Any) -> Series:
@@ -136,30 +157,24 @@ def _load(
     names: Sequence[str],
     rate: float | None,
     stamps: Floats | None,
-    topic: str | None,
+    layout: str | None,
+    **part: Any,
 ) -> Recording:
-    recording = load_recording(path, plates=kind == "motion", topic=topic).labelled(names)
+    recording = load_recording(path, plates=kind == "motion", **part).labelled(names)
     if not recording.values.size:
         raise FileError(path, "there are times, but no columns of data; check the export")
     if not recording.arranged:
         frames = None if stamps is None else len(stamps)
-        recording = arrange(recording, kind == "markers", names, frames, bool(frames or rate))
-    return _without_repeats(recording)
+        recording = arrange(
+            recording, kind == "markers", names, frames, bool(frames or rate), layout
+        )
+    return without_repeats(recording)
 
 
-def _without_repeats(recording: Recording) -> Recording:
-    """Drop a row that only repeats the one before, time and all, as integrators write them."""
-    times, values, frames = recording.times, recording.values, recording.frames
-    if times is None or recording.lines is None:
-        return recording
-    stalled = (times[1:] == times[:-1]) & (True if frames is None else frames[1:] == frames[:-1])
-    at = np.flatnonzero(stalled) + 1
-    if not len(at) or not np.array_equal(values[at], values[at - 1], equal_nan=True):
-        return recording
-    if 10 * len(at) > len(times) + 10:  # more likely a still pose with rounded times
-        return recording
-    recording.warn("repeated-rows", f"repeated rows are left out ({len(at)})", at[0], rows=len(at))
-    return recording.only(np.append(True, ~stalled))
+def _as_motion(recording: Recording, expected: Sequence[str]) -> Recording:
+    if recording.values.ndim == 3:
+        raise recording.error("this holds markers, but coordinates or loads are needed here")
+    return with_suffix_units(recording, expected)
 
 
 def _length_units(path: PathLike, stated: list[str], given: str | None, keep: bool) -> list[str]:
@@ -190,8 +205,8 @@ def _motion_units(
             known = angular is not None or in_degrees is not None
             unit = (f"{angle}/s" if name.endswith("/speed") else angle) if known else ""
             unstated.append(column)
-        elif degrees is not None and unit in ("deg", "rad"):
-            unit = angle
+        elif degrees is not None and unit.partition("/")[0] in ("deg", "rad"):
+            unit = angle + unit[3:]
         units.append(unit)
     if angular and unstated and not in_degrees and degrees is None:
         # Wheels and spinning bases pass a full turn too, but most of a limb's angles never do.
@@ -209,7 +224,10 @@ def _converted(values: Floats, units: list[str], keep: bool) -> tuple[Floats, li
     converted = [(unit, 1.0) if keep else in_si(unit) for unit in units]
     divisors = np.array([divisor for _, divisor in converted], dtype=np.float64)
     divisors = np.repeat(divisors, 3).reshape(-1, 3) if values.ndim == 3 else divisors
-    return np.divide(values, divisors, order="C"), [unit for unit, _ in converted]
+    values = np.divide(values, divisors, order="C")
+    if np.fmin.reduce(values, axis=None) < _OPTOTRAK_HIDDEN[1]:
+        values[(values > _OPTOTRAK_HIDDEN[0]) & (values < _OPTOTRAK_HIDDEN[1])] = np.nan
+    return values, [unit for unit, _ in converted]
 
 
 def _mark_missing(recording: Recording, names: list[str], values: Floats, keep_zeros: bool) -> None:
@@ -221,7 +239,9 @@ def _mark_missing(recording: Recording, names: list[str], values: Floats, keep_z
         name, count = names[marker], int(partial.sum())
         problem = f"'{name}' has only some of x, y and z, and counts as missing ({count} in all)"
         recording.warn("partial-markers", problem, frame, marker=name, count=count)
-    if not keep_zeros and (zero := (x == 0) & (y == 0) & (z == 0)).any():
+    if not keep_zeros and recording.zero_is_hidden:
+        missing |= (x == 0) & (y == 0) & (z == 0)
+    elif not keep_zeros and (zero := (x == 0) & (y == 0) & (z == 0)).any():
         always = (zero | missing).all(axis=0) & zero.any(axis=0)
         if always.sum() == 1 and recording.format not in ("TRC", "C3D", "ROS 2 bag"):
             zero[:, always] = False  # the origin of a body's own frame

@@ -1,6 +1,6 @@
 """What a data file says, before options, units and names are applied."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -8,13 +8,39 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, PathLike
-from limbwork.errors import FileError
+from limbwork.errors import FileError, unknown_name
 from limbwork.formats._complaints import warn_in
 
 Kind = Literal["markers", "motion"]
 
 MAX_MARKERS = 2000
 NPZ_VERSION = 1
+OPENSIM_TABLE = "OpenSim table"
+REACTIONS = "reactions"  # a section: force plates, as what the ground does to the subject
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to take from a file that has several parts.
+
+    Attributes:
+        kind: Markers or a motion; None for whichever it has, markers first.
+        section: The part that the user names.
+        angles: Whether the motion is to be coordinates, not loads.
+    """
+
+    kind: Kind | None
+    section: str | None = None
+    angles: bool = False
+
+    def named(self, path: PathLike, sections: Iterable[str]) -> str | None:
+        """Which of a file's sections the user names, if any."""
+        if not self.section or self.section == REACTIONS:
+            return None
+        by_looks = {each.casefold().replace("_", " "): each for each in sections}
+        if (found := by_looks.get(self.section.strip().casefold().replace("_", " "))) is None:
+            raise FileError(path, unknown_name("section", self.section, by_looks.values()))
+        return found
 
 
 @dataclass(frozen=True)
@@ -37,6 +63,8 @@ class Recording:
         rate_from: The same for the times or the rate, such as "the time column".
         kinds: What the whole file holds, where its format tells; else its columns do.
         zero_frame: The number of the frame at 0 s, where the format fixes it; else the first's.
+        zero_is_hidden: Whether the format itself writes a hidden marker as (0, 0, 0).
+        layout: The order of the axes of an array that is not arranged, where the format fixes it.
         content: Which part of the file this is, for people, such as "force plates".
         numbered: The file gives no names, so they are ``marker_1`` and so on, after any subject.
     """
@@ -56,6 +84,8 @@ class Recording:
     rate_from: str = ""
     kinds: tuple[Kind, ...] = ()
     zero_frame: float | None = None
+    zero_is_hidden: bool = False
+    layout: str | None = None
     content: str = ""
     numbered: bool = False
 

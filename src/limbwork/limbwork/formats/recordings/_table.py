@@ -1,12 +1,12 @@
 """The layer under every text format: some header lines, then rows of numbers."""
 
 import collections
-import csv
 import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TextIO
 
 import numpy as np
@@ -22,10 +22,12 @@ from limbwork.formats.recordings._numbers import (
     parse_plain_block,
 )
 from limbwork.formats.recordings._recording import Recording
+from limbwork.formats.recordings._rows import RowShape, split_row
 
 MAX_COLUMNS = 20_000
 MAX_HEADER_LINES = 1000
 MAX_LINE_LENGTH = 2**20
+MAX_TITLE_ROWS = 200
 
 _HEAD_SIZE = 2**21
 _BLOCK_SIZE = 2**17
@@ -40,13 +42,53 @@ _SPACED_CELL = re.compile(r'"[^"]*"|[^\s(\[]\S*(?:\s+[(\[][^\s()\[\]]{1,20}[)\]]
 class Table:
     """An open text file. A format finds its header in `head`, the first lines, then reads rows."""
 
-    def __init__(self, path: PathLike, stream: TextIO, *, start_only: bool = False) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        stream: TextIO,
+        *,
+        start_only: bool = False,
+        skipped: int = 0,
+        length: int | None = None,
+    ) -> None:
+        """The ``stream`` stands after ``skipped`` lines, and ``length`` more are the table's."""
         self.path, self._stream, self._start_only = path, stream, start_only
+        self._skipped, self._lines_left = skipped, length
         self._ends_cleanly = True  # whether the last row that was read has its line end
-        self._start = self._read(_HEAD_SIZE, 1).lstrip("\ufeff")
+        self._start = self._read(_HEAD_SIZE, self.number(0)).lstrip("\ufeff")
         self.head = self._start.split("\n", MAX_HEADER_LINES)[:MAX_HEADER_LINES]
-        for number, line in enumerate(self.head, 1):
+        for number, line in enumerate(self.head, self.number(0)):
             self._check_length(line, number)
+
+    def part(self, start: int, stop: int | None) -> "Table":
+        """The lines from index ``start`` to ``stop``. It takes the stream over from this table."""
+        self._stream.seek(0)
+        collections.deque(itertools.islice(self._stream, start), maxlen=0)
+        length, start_only = None if stop is None else stop - start, self._start_only
+        return Table(self.path, self._stream, start_only=start_only, skipped=start, length=length)
+
+    def titles(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, str]]:
+        """The index and the first group of each line in the whole file that matches."""
+        after_line_end = re.compile(f"\n{pattern.pattern}", pattern.flags)
+        for number, text in self._blocks(0, to_end=True):
+            position = 0
+            for found in after_line_end.finditer(f"\n{text}"):
+                number, position = number + text.count("\n", position, found.start()), found.start()
+                yield number - 1, found[1]
+
+    def find(self, pattern: re.Pattern[str], start: int = 0) -> int | None:
+        """The index of the first line that matches, among those that a title may take."""
+        lines = enumerate(self.head[start : start + MAX_TITLE_ROWS], start)
+        return next((index for index, line in lines if pattern.match(line)), None)
+
+    def next_filled(self, start: int) -> int | None:
+        """The index of the first line from ``start`` that has a cell and is no comment."""
+        lines = enumerate(self.head[start:], start)
+        return next((i for i, line in lines if not is_comment(line) and self.cells(i)), None)
+
+    def number(self, index: int) -> int:
+        """The number in the file of the line ``index`` of `head`."""
+        return self._skipped + index + 1
 
     @functools.cached_property
     def sample(self) -> list[str]:
@@ -58,7 +100,7 @@ class Table:
         """What separates the numbers; " " stands for any run of white space."""
 
         def numbers(delimiter: str) -> int:
-            rows = (_split(line[:150], delimiter) for line in self.sample)
+            rows = (split_row(line[:150], delimiter) for line in self.sample)
             return sum(is_number(cell.strip()) for row in rows for cell in row)
 
         present = [each for each in _DELIMITERS if any(each in line for line in self.sample)]
@@ -67,7 +109,7 @@ class Table:
     @functools.cached_property
     def width(self) -> int:
         """The usual number of cells in a row of data."""
-        widths = collections.Counter(len(_split(line, self.delimiter)) for line in self.sample)
+        widths = collections.Counter(len(split_row(line, self.delimiter)) for line in self.sample)
         return max(widths, key=lambda width: (widths[width], width), default=0)
 
     def cells(self, index: int) -> list[str]:
@@ -75,7 +117,7 @@ class Table:
         line, delimiter = self.head[index], self.delimiter
         if delimiter in "\t ":
             delimiter = "\t" if "\t" in line.strip() else " "
-        cells = _SPACED_CELL.findall(line) if delimiter == " " else _split(line, delimiter)
+        cells = _SPACED_CELL.findall(line) if delimiter == " " else split_row(line, delimiter)
         if len(cells) > MAX_COLUMNS + 1:
             raise self.error(f"more than the limit of {MAX_COLUMNS:,} columns; split it", index)
         cells = list(map(tidy_name, cells))
@@ -83,29 +125,49 @@ class Table:
             cells.pop()
         return cells
 
+    def split(self, index: int) -> list[str]:
+        """All the cells of a row of data in `head`."""
+        return [cell.strip() for cell in split_row(self.head[index], self.delimiter)]
+
     def error(self, problem: str, index: int | None = None) -> FileError:
         """An error about the line ``index`` of `head`."""
-        return FileError(self.path, problem, None if index is None else index + 1)
+        return FileError(self.path, problem, None if index is None else self.number(index))
 
     def read_rows(
-        self, format: str, first: int, headings: Sequence[str], wanted: Sequence[int] | None = None
+        self,
+        format: str,
+        first: int,
+        headings: Sequence[str],
+        wanted: Sequence[int] | None = None,
+        *,
+        ragged: bool = False,
+        words: bool = False,
+        codes: Mapping[int, dict[str, str]] | None = None,
     ) -> Recording:
-        """Read from line index ``first`` to the end. Columns not ``wanted`` may hold any text."""
+        """Read from line index ``first`` to the end. Columns not ``wanted`` may hold any text.
+
+        Args:
+            ragged: Rows may end some whole markers early or late.
+            words: Any word stands for a missing value.
+            codes: Columns of names. Each gets the names in order, and its values are their indices.
+        """
         while first < len(self.head) and not self.head[first].strip():
             first += 1
-        width, notation = len(headings), self._notation(first)
+        width, notation = len(headings), replace(self._notation(first), words=words)
+        shape = RowShape(self.path, self.delimiter, width, self.width, ragged, codes or {})
         columns = list(range(width) if wanted is None else wanted)
         blocks, lines, text = [np.empty((0, len(columns)))], [np.empty(0, np.int64)], "\n"
         for number, text in self._blocks(first):
             if not (body := text.rstrip("\n")):
                 continue
-            values = parse_plain_block(body, self.delimiter, notation.decimal)
+            values = None if codes else parse_plain_block(body, self.delimiter, notation.decimal)
             if values is not None and len(values.T) >= width and np.isnan(values.T[width:]).all():
                 blocks.append(values[:, :width] if wanted is None else values[:, columns])
                 lines.append(np.arange(number, number + len(values)))
-            elif rows := dict(self._parse_cells(body, number, headings, columns, notation)):
+            elif rows := dict(self._parse_cells(body, number, headings, columns, notation, shape)):
                 blocks.append(np.array(list(rows.values())))
                 lines.append(np.array(list(rows)))
+        shape.report()
         self._ends_cleanly, values = text.endswith("\n"), np.concatenate(blocks)
         return Recording(self.path, format, None, values, lines=np.concatenate(lines))
 
@@ -128,21 +190,29 @@ class Table:
         if not any('"' in line if self.delimiter == "," else "," in line for line in data):
             return Notation()
         step = max(1, len(data) * self.width // _SAMPLE_CELLS)
-        return Notation.of(cell for line in data[::step] for cell in _split(line, self.delimiter))
+        return Notation.of(
+            cell for line in data[::step] for cell in split_row(line, self.delimiter)
+        )
 
     def _parse_cells(
-        self, text: str, first: int, headings: Sequence[str], wanted: list[int], notation: Notation
+        self,
+        text: str,
+        first: int,
+        headings: Sequence[str],
+        wanted: list[int],
+        notation: Notation,
+        shape: RowShape,
     ) -> Iterator[tuple[int, list[float]]]:
         for number, line in enumerate(text.split("\n"), first):
             if not line.strip(" \x1a"):
                 continue
             self._check_length(line, number)
-            cells = _split(line, self.delimiter)
-            if _COMMENT.match(line) and not is_missing(cells[0].strip()):
+            cells = split_row(line, self.delimiter)
+            if is_comment(line) and not is_missing(cells[0].strip()):
                 continue
             if len(cells) < len(headings) and not "".join(cells).strip():
                 continue
-            cells = self._fit(line, cells, len(headings), number)
+            cells = shape.fit(line, cells, number)
             row = notation.parse_ordinary([cells[column] for column in wanted])
             for column in wanted[len(row) :]:
                 try:
@@ -152,48 +222,29 @@ class Table:
                     raise FileError(self.path, str(error), place.removesuffix(" ()")) from None
             yield number, row
 
-    def _fit(self, line: str, cells: list[str], width: int, number: int) -> list[str]:
-        """The cells of a row, if it has one for each of ``width`` columns."""
-        # Where rows end in a delimiter, one that has lost a cell seems only to end in a blank.
-        lost = 1 < len(cells) == width == self.width - 1
-        if lost and cells[-2].strip() and not cells[-1].strip():
-            cells.pop()
-        while len(cells) > width:
-            last = cells[-1].strip()
-            if last and (len(cells) > self.width or not is_missing(last)):
-                break
-            cells.pop()
-        if len(cells) == width:
-            return cells
-        for delimiter in " \t" if self.delimiter in " \t" else "":  # tabs and spaces mixed
-            if delimiter != self.delimiter and len(other := _split(line, delimiter)) == width:
-                return other
-        if len(cells) < width:
-            remedy = "complete or delete it (a missing value needs a blank cell or NaN)"
-        elif self.delimiter == ",":
-            remedy = "name every column, and write decimals with a point or separate with ';'"
-        else:
-            remedy = "name every column, or delete the extra cells"
-        problem = f"{width} cells are expected, but this row has {len(cells)}; {remedy}"
-        raise FileError(self.path, problem, number)
-
-    def _blocks(self, first: int) -> Iterator[tuple[int, str]]:
+    def _blocks(self, first: int, to_end: bool = False) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, small enough to stay in the cache, with their first's number."""
-        text, number = self._start, first + 1
+        text, number = self._start, self.number(first)
         position = sum(map(len, self.head[:first])) + first
         while text:
             while position < len(text):
                 end = text.find("\n", position + _BLOCK_SIZE) + 1 or len(text)
                 yield number, text[position:end]
                 number, position = number + text.count("\n", position, end), end
-            text, position = "" if self._start_only else self._read(_BLOCK_SIZE, number), 0
+            stop = self._start_only and not to_end
+            text, position = "" if stop else self._read(_BLOCK_SIZE, number), 0
 
     def _read(self, size: int, number: int) -> str:
         text = self._stream.read(size)
         rest = self._stream.readline(MAX_LINE_LENGTH + 1)
         if len(rest) > MAX_LINE_LENGTH:
             self._check_length(rest, number + text.count("\n"))
-        return text + rest
+        text += rest
+        if (left := self._lines_left) is not None:
+            self._lines_left = max(0, left - text.count("\n"))
+            if not self._lines_left:
+                return text[: len(text) - len(text.split("\n", left)[-1])]
+        return text
 
     def _check_length(self, line: str, number: int) -> None:
         if len(line) > MAX_LINE_LENGTH:
@@ -201,15 +252,9 @@ class Table:
             raise FileError(self.path, f"{problem}; write one frame to a line", number)
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        return line.split()
-    if '"' in line:
-        try:
-            return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            pass
-    return line.split(delimiter)
+def is_comment(line: str) -> bool:
+    """Whether a line starts with ``#``, ``%`` or ``//``."""
+    return _COMMENT.match(line) is not None
 
 
 @functools.lru_cache(maxsize=4096)

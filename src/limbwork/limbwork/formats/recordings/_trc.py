@@ -7,6 +7,7 @@ from dataclasses import replace
 from limbwork.formats.recordings._columns import without_blank_rows
 from limbwork.formats.recordings._numbers import header_number, is_number
 from limbwork.formats.recordings._recording import Recording, check_marker_count
+from limbwork.formats.recordings._storage import is_storage
 from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._units import known_unit, split_unit
 
@@ -17,7 +18,10 @@ _AXIS_LABEL = re.compile(r"[xyz]\d*", re.IGNORECASE)
 
 def is_trc(table: Table) -> bool:
     """Whether the text has a TRC header, whatever the file is called."""
-    return any(_SIGNATURE.match(line) for line in table.head[:50])
+    if not any(_SIGNATURE.match(line) for line in table.head[:50]):
+        return False
+    # OpenSim copies a TRC's first line and keys into the tables that it makes of one.
+    return table.find(_NAMES_ROW) is not None or not is_storage(table)
 
 
 def read_trc(table: Table) -> Recording:
@@ -30,7 +34,11 @@ def read_trc(table: Table) -> Recording:
     names = _marker_names(table, at, first, labelled)
     check_marker_count(table.path, len(names))
     headings = ["Frame#", "Time", *(f"{name} {axis}" for name in names for axis in "XYZ")]
-    rows = without_blank_rows(table.read_rows("TRC", first, headings))
+    # Cortex appends a frame's unnamed markers to its row. With a name lost, no count would fit.
+    counted = header_number(settings.get("nummarkers", "")) == len(names)
+    widths = (line.count(table.delimiter) + 1 for line in table.head[first:])
+    ragged = counted or any((width - 2) // 3 == len(names) for width in widths)
+    rows = without_blank_rows(table.read_rows("TRC", first, headings, ragged=ragged))
     table.check_count("NumMarkers", settings.get("nummarkers", ""), len(names))
     table.check_row_count("NumFrames", settings.get("numframes", ""), rows)
     unit, in_ms = settings.get("units", ""), split_unit(table.cells(at)[1])[1] == "ms"
@@ -42,6 +50,8 @@ def read_trc(table: Table) -> Recording:
         times=rows.values[:, 1] / (1000 if in_ms else 1),
         frames=rows.values[:, 0].copy(),
         rate=header_number(settings.get("datarate", "")) or None,
+        units_from="the header" * bool(unit),
+        rate_from="the time column",
     )
 
 
@@ -77,7 +87,7 @@ def _marker_names(table: Table, at: int, first: int, labelled: int) -> list[str]
     cells = cells[2:]
     names = [cell for cell in cells if cell]
     if not names:
-        raise table.error("this row names no markers; put their names after 'Time'", at)
+        raise table.error("this row names no markers; label them, and export it again", at)
     widths = [len(table.cells(i)) for i in range(first, min(first + 3, len(table.head)))]
     filled = (max(widths, default=0) - 2) // 3
     if not any(cells[1::3]) and not any(cells[2::3]) and (len(cells) > 1 or filled > 1):

@@ -20,16 +20,16 @@ _UNITS: dict[str, tuple[str, float, str]] = {
     "mm/s": ("m/s", 1e3, ""),
     "m/s^2": ("m/s^2", 1, "m/s2 m/s²"),
     "mm/s^2": ("m/s^2", 1e3, "mm/s2 mm/s²"),
-    "rad": ("rad", 1, "radian radians"),
-    "deg": ("rad", _DEGREES, "degree degrees ° º"),
+    "rad": ("rad", 1, "rads radian radians"),
+    "deg": ("rad", _DEGREES, "degs deg. degree degrees ° º"),
     "rad/s": ("rad/s", 1, ""),
-    "deg/s": ("rad/s", _DEGREES, "°/s"),
+    "deg/s": ("rad/s", _DEGREES, "°/s deg/sec degrees/s degrees/second"),
     "rad/s^2": ("rad/s^2", 1, "rad/s2 rad/s²"),
     "deg/s^2": ("rad/s^2", _DEGREES, "deg/s2 deg/s² °/s²"),
     "N": ("N", 1, "newton newtons"),
     "kN": ("N", 1e-3, ""),
-    "N*m": ("N*m", 1, "nm n.m n·m n-m"),
-    "N*mm": ("N*m", 1e3, "nmm n.mm n·mm n-mm"),
+    "N*m": ("N*m", 1, "nm n.m n·m n-m m.n"),
+    "N*mm": ("N*m", 1e3, "nmm n.mm n·mm n-mm mm.n"),
     "s": ("s", 1, "sec secs second seconds"),
     "ms": ("s", 1e3, "msec millisecond milliseconds"),
     "us": ("s", 1e6, "µs μs microseconds"),
@@ -42,11 +42,20 @@ _SPELLINGS = {
     for spelling in (unit.lower(), *others.split())
 }
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]{1,20})[)\]]$")
+# Not "_m", "_in" or "_s", which end many a name; "_rad" may too, but changes no value.
+_SUFFIX = re.compile(
+    r"[ _/.-](deg(?:s|rees?)?(?:(?:_per_|[_/])s(?:\^?2)?)?|mm|cm|nmm|kn)$|[ _]?(°)$", re.IGNORECASE
+)
 
 
 def known_unit(text: str) -> str:
     """Our spelling of a unit, or "" if ``text`` is none that we know."""
     return _SPELLINGS.get("".join(text.split()).strip("()[]").lower(), "")
+
+
+def is_length(unit: str) -> bool:
+    """Whether a unit, in our spelling, is one of length."""
+    return in_si(unit)[0] == "m"
 
 
 def length_unit(text: str) -> str:
@@ -69,3 +78,13 @@ def split_unit(heading: str) -> tuple[str, str]:
     if found and found.start() and (unit := known_unit(found[1])):
         return heading[: found.start()].rstrip(" _"), unit
     return heading, ""
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """Take ``knee_deg``, ``knee_deg_s`` or ``reach_mm`` apart."""
+    found = _SUFFIX.search(name)
+    if found and found.start():
+        spelling = re.sub("_per_|_", "/", (found[1] or found[2]).lower())
+        if unit := known_unit(spelling):
+            return name[: found.start()], unit
+    return name, ""

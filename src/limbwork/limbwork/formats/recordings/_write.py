@@ -18,7 +18,13 @@ from limbwork.formats.recordings._columns import is_counter, time_unit
 from limbwork.formats.recordings._numbers import format_block
 from limbwork.formats.recordings._recording import NPZ_VERSION, check_marker_count
 from limbwork.formats.recordings._table import tidy_name
-from limbwork.formats.recordings._units import in_si, length_unit, split_unit
+from limbwork.formats.recordings._units import (
+    in_si,
+    known_unit,
+    length_unit,
+    split_suffix,
+    split_unit,
+)
 from limbwork.series import Series
 
 _BLOCK_CELLS = 2**13  # few enough to stay in the cache
@@ -166,7 +172,8 @@ def _csv_header(series: Series, clock: str, delimiter: str) -> str:
         if series.values.ndim == 3:
             headings += [f"{name}_{axis} ({unit})".removesuffix(" ()") for axis in "xyz"]
         else:
-            headings.append(f"{name} ({unit})" if unit.startswith("deg") else name)
+            stated = unit.startswith("deg") or (known_unit(unit) and split_suffix(name)[1])
+            headings.append(f"{name} ({unit})" if stated else name)
     csv.writer(row, delimiter=delimiter, lineterminator="\n").writerow(
         map(guarded_heading, headings)
     )
