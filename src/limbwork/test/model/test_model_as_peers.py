@@ -25,6 +25,7 @@ from numpy.testing import assert_allclose
 
 from limbwork import LimbworkWarning, dynamics, kinematics, load_model
 from limbwork.formats import parse_model
+from limbwork.formats.models import describe_model
 from limbwork.tracking import Tracker
 
 ROD = """version 4
@@ -184,6 +185,7 @@ OF_TWO = f"<components>{coupler('elbow', 'shoulder elbow', linear('1 2'))}</comp
 def test_whatever_a_constraint_would_bind_says_that_it_is_not_enforced(recwarn, text, named):
     model, free, q = parse_model(text), parse_model(osim_arm()), np.array([0.3, 0.4])
     assert not recwarn
+    assert (f"not enforced {named}" in describe_model(model)) == bool(named)
     for result in (
         lambda x: dynamics.inverse_dynamics(x, q, q, q),
         lambda x: dynamics.forward_dynamics(x.reduced(), q, q, q),

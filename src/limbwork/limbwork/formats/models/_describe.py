@@ -21,6 +21,8 @@ def describe_model(model: Model) -> Iterator[str]:
     yield f"coordinates  {len(model.coordinates)} ({dofs})"
     names = f": {', '.join(model.marker_names)}" if model.markers else ""
     yield f"markers      {len(model.markers)}{names}"
+    if model.unenforced:
+        yield f"not enforced {listed(model.unenforced, _MOST_NAMES)}"
 
     depths: dict[str | None, int] = {None: -1}
     rows = []

@@ -36,6 +36,8 @@ class Component(Element):
 
     def components(self, *tags: str) -> Iterator["Component"]:
         """Its objects of these classes, wherever they sit, but for those in ``<defaults>``."""
+        if next(self.iter("defaults"), None) is None:
+            return self.iter(*tags)
         return (x for x in self.iter(*tags) if next(x.iterancestors("defaults"), None) is None)
 
     def is_on(self, tag: str) -> bool:

@@ -73,7 +73,7 @@ def _remove(element: Component) -> bool:
 def name_apart(owner: Component) -> None:
     """Give a name that its siblings have already the first free suffix of _0, _1, ..."""
     renamed = []
-    for holder in owner.components("objects", "components", "frames"):
+    for holder in dict.fromkeys(each.getparent() for each in owner.components(*_NAMED_APART)):
         taken: set[str] = set()
         suffixes: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
         for each in holder.iterchildren(*_NAMED_APART):

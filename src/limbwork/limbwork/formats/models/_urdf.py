@@ -209,6 +209,7 @@ def _read_mimics(joints: dict[str, Element]) -> Iterator[Coupler]:
     """Pinocchio applies none by default, so one that can't be applied is no error."""
     sizes = {name: _JOINT_TYPES[_attribute(joint, "type")] for name, joint in joints.items()}
     leaders: dict[str, str] = {}
+    absent = itertools.count()
     for name, joint in joints.items():
         if (mimic := joint.find("mimic")) is None or not sizes[name]:
             continue
@@ -216,7 +217,9 @@ def _read_mimics(joints: dict[str, Element]) -> Iterator[Coupler]:
         while first in leaders:
             first = leaders[first]
         if leader not in joints:
-            problem = unknown_name("joint to mimic", leader, joints)
+            problem = f"there is no joint '{leader}'"
+            if next(absent) < _MOST_WARNINGS:  # the nearest name is slow to find among many
+                problem = unknown_name("joint to mimic", leader, joints)
         elif (sizes[name], sizes[leader]) != (1, 1):
             problem = f"it and '{leader}' must both be revolute, continuous or prismatic"
         elif first == name:
