@@ -92,6 +92,7 @@ def attempt(case: Case, number: signal.Signals | None, share: float, log: Path) 
             stdout=file,
             stderr=file,
             start_new_session=True,
+            preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in STOPS],  # nohup
         )
     is_early = False
     try:
