@@ -36,6 +36,7 @@ CODES = {
     "short-rows": Kind("rows end early, so their last markers count as hidden"),
     "text-columns": Kind("columns of text were left out"),
     "time-unit": Kind("the times may not be seconds", "rate"),
+    "unit-unused": Kind("a title states a length unit that fits no column"),
     "units-given": Kind("the given unit replaces the file's", "units", expected=True),
     "zero-markers": Kind("markers at (0, 0, 0) count as hidden", "keep_zeros"),
     # Models and setups

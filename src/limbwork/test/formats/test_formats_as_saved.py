@@ -101,17 +101,6 @@ CHANGES = {
 }
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save_text(content, name="trial.txt"):
-        (path := tmp_path / name).write_bytes(
-            content if isinstance(content, bytes) else content.encode()
-        )
-        return path
-
-    return save_text
-
-
 def assert_the_markers(markers, names=("hip", "épaule")):
     assert markers.names == names and markers.units == ("m", "m")
     np.testing.assert_allclose(markers.times, TIMES, atol=1e-15)

@@ -12,13 +12,14 @@ import pytest
 from test_formats_as_saved import MOT, TRC, TSV, numbered
 from test_formats_c3d import DEC, plate_with_known_load
 from test_formats_config import CLEAN, Limb
+from test_formats_exports import FOLDER
 from test_formats_xml import DOCUMENT
 
 from limbwork import LimbworkError, Series
 from limbwork.formats import read_markers, read_motion, write_markers
 from limbwork.formats._xml import Element
 from limbwork.formats.config import load_config
-from limbwork.formats.recordings import describe_data
+from limbwork.formats.recordings import describe_data, read_reactions
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::limbwork.LimbworkWarning")
 
@@ -27,6 +28,7 @@ TOKENS = [
     *(bytes([byte]) for byte in b"\0\xff\x80\x7f\t\n\r ,;|.-\"'#:&*[]{}<>=!%\\01"),
     b"nan", b"inf", b"1e308", b"-1e308", b"1e-320", b"9" * 400, b"\xff\xff", b"\0\0\x80\x7f",
     b"time", b"frame", b"coords", b"endheader\n", b"(mm)", b"(deg)", b"_x", b"::", b"--", b"<<: ",
+    b"\nDevices\n", b"\nJoints\n1\n", b"ITEM\tX", b"Marker", b"Units: mm\n", b"_deg", b"X1",
     "²".encode(), "\u2028".encode(), b"\\ud800", b"&#0;", b"xmlns:a='", b"\n\n",
 ]  # fmt: skip
 MARKERS = Series(np.arange(4) / 50, ["a", "b"], np.arange(1.0, 25).reshape(4, 2, 3), "mm")
@@ -42,12 +44,16 @@ TEXTS = {
     "a.yaml": CLEAN + '    length: &a [1, 2e-3]\n  - {name: "b", length: *a, <<: {count: 2}}\n',
     "a.json": '{"joints": [ // one\n\t{"name": "\\u00e9", "length": "estimate"}], "version": 1}',
 }
+TEXTS |= {
+    each.name: each.read_text() for each in sorted(FOLDER.iterdir()) if each.suffix != ".urdf"
+}
 BINARIES = {
     "a.c3d": lambda path: write_markers(path, MARKERS),
     "b.c3d": lambda path: plate_with_known_load(path, 3, scale=1.0, processor=DEC),
     "c.c3d": lambda path: plate_with_known_load(path, 4),
     "a.npy": lambda path: np.save(path, MARKERS.values),
     "b.npy": lambda path: np.save(path, np.rec.fromarrays(MARKERS.values[:, 0].T, names="t,a,b")),
+    "c.npz": lambda path: np.savez(path, pred=MARKERS.values.swapaxes(1, 2)),
     "a.npz": lambda path: write_markers(path, MARKERS),
     "b.npz": lambda path: np.savez_compressed(path, q=MARKERS.values[..., 0], rate=50),
 }
@@ -87,6 +93,7 @@ def readers(path):
         lambda: read_markers(path, units="mm", require_times=False, fill_gaps=1),
         lambda: read_markers(path, units="m", rate=50, names=["a", "b"]),
         lambda: read_motion(path, names=["a", "b"], angular=["a"], require_times=False),
+        lambda: read_reactions(path),
         lambda: describe_data(path),
     ]
 
@@ -96,7 +103,7 @@ def test_only_our_own_error_comes_out(tmp_path, name):
     path, rng = tmp_path / name, random.Random(name + os.environ.get("LIMBWORK_SEED", ""))
     BINARIES[name](path) if name in BINARIES else path.write_bytes(TEXTS[name].encode())
     valid, results = path.read_bytes(), 0
-    for index in range(MUTATIONS):
+    for index in range(MUTATIONS // 3 if (FOLDER / name).exists() else MUTATIONS):
         path.write_bytes(mutated(valid, rng) if index else valid)
         for read in readers(path):
             with contextlib.suppress(LimbworkError):

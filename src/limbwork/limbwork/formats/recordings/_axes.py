@@ -20,7 +20,11 @@ _AXIS_FIRST = re.compile(r"([xyz])[\s_.:-]+(.+)", re.IGNORECASE)
 # These could end or be any name, so they count only where all three axes are there.
 _AXIS_JOINED = re.compile(r"(.+?)(?:[\s_.]p|(?<=[^\W_]{2}))([xyz])(?:_([a-z]+))?", re.IGNORECASE)
 _AXIS_NUMBERED = re.compile(r"([xyz])(\d+)(?:_([a-z]+))?", re.IGNORECASE)
+_NUMBERED = re.compile(r"marker_\d+")
 _FLATTENED = re.compile(r"(.+)_(\d)")
+_LOAD = re.compile(r"(force|moment|torque)[_\d]*$", re.IGNORECASE)
+_FORCE = re.compile(r"force|grf|^f[_ .]?[xyz]", re.IGNORECASE)
+_POINT = re.compile(r"cop|point|pos|^p\d*$", re.IGNORECASE)
 _NO_POSITION = re.compile(
     r"force|moment|torque|angle|(rot|trans|vel|acc(el)?|gyro?|quat|euler|grf)$", re.IGNORECASE
 )
@@ -90,12 +94,17 @@ def _fits(marker: Marker) -> bool:
     return lengths and None not in marker.columns and not _NO_POSITION.search(marker.name)
 
 
-def with_length_unit(recording: Recording, unit: str, source: str) -> Recording:
-    """Give the unit that a header states to the positions that have none of their own."""
-    units = list(recording.units)
-    for marker in marker_columns(recording):
-        for column in () if marker.units or _NO_POSITION.search(marker.name) else marker.columns:
-            if column is not None:
+def with_length_unit(
+    recording: Recording, unit: str, source: str, loads: bool = False
+) -> Recording:
+    """Give the unit that a header states to the positions that have none of their own.
+
+    Among ``loads``, which a force's heading also shows, only what is named as a point is one.
+    """
+    units, loads = list(recording.units), loads or any(map(_FORCE.search, recording.names or ()))
+    for name, columns, own, _ in marker_columns(recording):
+        if not own and (_POINT.search(name) if loads else not _NO_POSITION.search(name)):
+            for column in (each for each in columns if each is not None):
                 units[column] = unit
     changed = tuple(units) != recording.units
     return replace(recording, units=tuple(units), units_from=source) if changed else recording
@@ -106,7 +115,9 @@ def as_markers(recording: Recording, expected: Sequence[str] = ()) -> Recording:
 
     Markers that are only numbered take the ``expected`` names in order, as a bare array's do.
     """
-    if not (markers := _with_unit_where_others_have_one(recording, marker_columns(recording))):
+    markers = [each for each in marker_columns(recording) if not any(map(_other_unit, each.units))]
+    markers = _with_unit_where_others_have_one(recording, markers)
+    if all(not each.units and _LOAD.search(each.name) for each in markers):
         problem = "this holds no markers, which need the columns name_x, name_y and name_z"
         raise recording.error(f"{problem}; its columns are {listed(recording.names or ())}")
     check_marker_count(recording.path, len(markers))
@@ -117,14 +128,20 @@ def as_markers(recording: Recording, expected: Sequence[str] = ()) -> Recording:
             raise recording.error(f"{problem}; {rule}")
         if len(units) > 1:
             raise recording.error(f"the columns of marker '{name}' differ in unit; use one")
+    numbered = all(not each.certain and _NUMBERED.fullmatch(each.name) for each in markers)
+    if numbered:
+        markers.sort(key=lambda each: (len(each.name), each.name))
     names = tuple(each.name for each in markers)
-    numbered = all(not each.certain and each.name.startswith("marker_") for each in markers)
     values = recording.values.take(np.array([each.columns for each in markers], np.intp), axis=1)
     stated = tuple(next(iter(each.units), "") for each in markers)
     source = recording.units_from or "the headings" * any(stated)
     markers_only = replace(recording, names=names, values=values, units=stated, units_from=source)
     unnamed = numbered and set(expected).isdisjoint(names)
     return replace(markers_only, numbered=True).labelled(expected) if unnamed else markers_only
+
+
+def _other_unit(unit: str) -> bool:
+    return bool(known_unit(unit)) and not is_length(unit)
 
 
 def _with_unit_where_others_have_one(recording: Recording, markers: list[Marker]) -> list[Marker]:

@@ -19,7 +19,7 @@ def frame_times(
     if absurd.any():
         frame = int(absurd.argmax())
         problem = f"the time {seconds[frame]:.10g} s is not a usable step after the one before"
-        raise recording.error(f"{problem}; correct the times, or give {option('rate')}", frame)
+        raise recording.error(f"{problem}; correct it, or delete the row", frame)
     return seconds
 
 
@@ -65,7 +65,9 @@ def without_repeats(recording: Recording) -> Recording:
     times, values, frames = recording.times, recording.values, recording.frames
     if times is None or recording.lines is None:
         return recording
-    stalled = (times[1:] == times[:-1]) & (True if frames is None else frames[1:] == frames[:-1])
+    with np.errstate(all="ignore"):
+        stalled = np.abs(np.diff(times)) < _SHORTEST_STEP
+    stalled &= True if frames is None else frames[1:] == frames[:-1]
     if not len(at := np.flatnonzero(stalled) + 1):
         return recording
     few = 10 * len(at) <= len(times) + 10  # more are likelier a still pose with rounded times

@@ -26,7 +26,12 @@ def read_csv(table: Table) -> Recording:
         return Recording(table.path, "CSV", None, rows.values, arranged=False)
     header = at
     titles = [cells for index in range(at) if (cells := table.cells(index))]
-    headings = _headings([unguarded(cell) for cell in _names_in(table, at)], titles)
+    cells = [unguarded(cell) for cell in _names_in(table, at)]
+    headings = _headings(cells, titles)
+    along_x = [each.lower() for each in headings if each.lower().endswith("_x")]
+    if headings != cells and len(along_x) > 1 == len(set(along_x)):
+        problem = f"the row above calls every marker '{along_x[0][:-2]}'"
+        raise table.error(f"{problem}; export it with its whole header, or put the names there", at)
     names, units = (list(each) for each in zip(*map(split_unit, headings), strict=True))
     below = next((i for i in range(at + 1, len(table.head)) if table.cells(i)), None)
     if below and _is_units_row(cells := table.cells(below)):

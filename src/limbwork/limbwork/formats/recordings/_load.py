@@ -15,7 +15,7 @@ from limbwork.formats.recordings._c3d import read_c3d
 from limbwork.formats.recordings._c3d_parameters import KEY
 from limbwork.formats.recordings._columns import with_suffix_units
 from limbwork.formats.recordings._hdf5 import HDF5_SIGNATURE, read_hdf5
-from limbwork.formats.recordings._recording import OPENSIM_TABLE, Recording, Wanted
+from limbwork.formats.recordings._recording import OPENSIM_TABLE, REACTIONS, Recording, Wanted
 from limbwork.formats.recordings._recording import Kind as Kind
 from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._text import read_table
@@ -41,6 +41,7 @@ def load_recording(
         section: Of a file that has several parts, the one to read.
         angles: Failing that, prefer coordinates to loads.
     """
+    plates = plates or section == REACTIONS
     wanted: Kind | None = "motion" if plates else None if start_only else "markers"
     if is_bag(path):
         return read_bag(path, wanted, topic)

@@ -55,12 +55,15 @@ def read_long(table: Table, wanted: Wanted) -> Recording:
     rows = rows.only(~np.isnan(rows.values[:, : 3 + len(clocks)]).all(axis=1))
     words = {i: [tidy_name(word) for word in each] for i, each in codes.items()}
     place = {i: 3 + len(clocks) + n for n, i in enumerate(codes)}
+    for i, spellings in words.items():  # those that differ only in looks are one name
+        first = {word.casefold(): code for code, word in reversed(list(enumerate(spellings)))}
+        merged = np.array([first[word.casefold()] for word in spellings])
+        rows.values[:, place[i]] = merged[rows.values[:, place[i]].astype(np.intp)]
     keypoint, model, kind = texts
     if kind is not None and len(rows.values):
         types = [words[kind][int(code)] for code in np.unique(rows.values[:, place[kind]])]
         chosen = wanted.named(table.path, types) or _usual_type(table, types, at)
-        same = [code for code, word in enumerate(words[kind]) if word == chosen]
-        rows = rows.only(np.isin(rows.values[:, place[kind]], same))
+        rows = rows.only(rows.values[:, place[kind]] == words[kind].index(chosen))
     if (blank := np.isnan(rows.values[:, 3])).any():
         raise rows.error("the frame is missing; fill it in, or delete the row", int(blank.argmax()))
     owners = [i for i in (keypoint, model) if i is not None]

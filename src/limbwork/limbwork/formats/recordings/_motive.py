@@ -10,7 +10,7 @@ from limbwork.formats.recordings._recording import Kind, Recording, Wanted
 from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._units import known_unit
 
-_SIGNATURE = re.compile(r'[\s"]*format version\W+\d', re.IGNORECASE)
+_SIGNATURE = re.compile(r"\W*(format\Wversion\W+\d|type\W+(marker|rigid\Wbody|bone)\W)", re.I)
 _AXES_ROW = re.compile(r'[\s"]*frame\W+time', re.IGNORECASE)
 _UNLABELLED = re.compile(r"unlabell?ed[ _:]*\d*|marker[-_]\d{4,}", re.IGNORECASE)
 
@@ -28,8 +28,8 @@ def read_motive(table: Table, wanted: Wanted) -> Recording:
     pairs = [cell.lower() for cell in table.cells(top)]
     settings = dict(itertools.pairwise(pairs))
     axes = table.cells(at)
-    rows = {index: cells for index in range(top + 1, at) if (cells := table.cells(index))}
-    typed = next((i for i, row in rows.items() if "type" in map(str.lower, row[:2])), top)
+    rows = {index: cells for index in range(top, at) if (cells := table.cells(index))}
+    typed = next((i for i, row in rows.items() if "type" in map(str.lower, row[:2])), top + 1)
     stacked = [row for index, row in rows.items() if index >= typed]
     if len(stacked) < 3 or table.delimiter == " ":
         problem = "rows of type, name and quantity should stand above this one, in its columns"

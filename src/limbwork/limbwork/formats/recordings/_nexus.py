@@ -11,14 +11,15 @@ from limbwork.errors import listed
 from limbwork.formats.recordings._columns import plate_columns, read_channels
 from limbwork.formats.recordings._numbers import header_number, is_number
 from limbwork.formats.recordings._recording import REACTIONS, Kind, Recording, Wanted
-from limbwork.formats.recordings._table import Table
+from limbwork.formats.recordings._table import Table, tidy_name
 from limbwork.formats.recordings._units import in_si, known_unit
 
 _ANGLES = ("Model Outputs", "Joints", "Segments")
 _TABLES = ("Trajectories", "Devices", *_ANGLES)
 _OTHERS = ("Events", "Gait Cycle Parameters", "Analysis", "Analog", "Force Plates")
-_TITLE = re.compile(rf'[ "]{{0,9}}({"|".join(_TABLES + _OTHERS)})[ "\t,;|]*$', re.I | re.M)
-_COMPONENTS = re.compile(r'[\s"]*(frame\W+sub ?frame|field ?#)', re.IGNORECASE)
+_WORDS = "|".join(_TABLES + _OTHERS).replace(" ", "[ \xa0]")
+_TITLE = re.compile(rf'[ "]{{0,9}}({_WORDS})[ "\t,;|]*$', re.IGNORECASE | re.MULTILINE)
+_COMPONENTS = re.compile(r'[\s"]*(frame\W+sub\W?frame|field ?#)', re.IGNORECASE)
 _EVENTS = re.compile(r'[\s"]*subject\W+context', re.IGNORECASE)
 _PLATE = re.compile(r"(.*) - (?:force_f|moment_m|cop_c)[xyz]", re.IGNORECASE)
 _PARTS = (("force_f", "N"), ("cop_c", "m"), ("moment_m", "N*m"))
@@ -35,7 +36,7 @@ def read_nexus(table: Table, wanted: Wanted) -> Recording:
     """Read the section that is named, or else the first that holds what is wanted."""
     sections, seen = {}, collections.Counter[str]()
     for (start, title), (stop, _) in itertools.pairwise([*table.titles(_TITLE), (None, "")]):
-        if (title := title.title()) in _TABLES:
+        if (title := tidy_name(title).title()) in _TABLES:
             seen[title] += 1
             sections[f"{title} {seen[title]}".removesuffix(" 1")] = start or 0, stop
     if not sections:
@@ -64,12 +65,12 @@ def _read_section(table: Table, holds_markers: bool) -> Recording:
     if at is None or not above:
         problem = "rows of names and of 'Frame, Sub Frame' should follow this title"
         raise table.error(f"{problem}; export it again", 0)
-    rate = header_number(table.cells(above[0])[0]) if len(above) > 1 else None
-    components, owners = table.cells(at), table.cells(above[-1])
+    rate, components = header_number(table.cells(above[0])[0]), table.cells(at)
     leading = 1 if components[0].lower().startswith("field") else 2
-    if table.delimiter == " " or any(owners[:leading]):
-        problem = "the names don't stand above their columns; export it with commas or tabs"
-        raise table.error(problem, above[-1])
+    owners = next((row for row in map(table.cells, above[::-1]) if not any(row[:leading])), None)
+    if owners is None:
+        problem = "no names stand above these columns; export it with commas or tabs"
+        raise table.error(problem, at)
     below = table.next_filled(at + 1)
     units = [] if below is None or is_number(table.cells(below)[0]) else table.cells(below)
     channels, owner = {}, ""

@@ -1,5 +1,7 @@
 """Qualisys Track Manager's TSV exports: lines of key and value, then rows, headed or not."""
 
+import collections
+import itertools
 import re
 from dataclasses import replace
 
@@ -10,7 +12,7 @@ from limbwork.formats.recordings._table import Table
 
 _FORMAT = "Qualisys TSV"
 _SIGNATURE = re.compile(r'[\s"]*no_of_(frames|samples)\b', re.IGNORECASE)
-_KEY = re.compile(r"[a-z]+(_\w+)+|frequency|description|event", re.IGNORECASE)
+_KEY = re.compile(r"[a-z]+_\w+|frequency|description|event", re.IGNORECASE)
 _TIMECODE = re.compile(r"\d+(:\d+){2,}.*")
 _FILL_TYPES = {"measured", "gap-filled", "virtual", "edited", "mixed"}
 _FORCE_UNITS = {"Force": "N", "Moment": "N*m", "COP": "mm"}
@@ -65,38 +67,41 @@ def _is_setting(table: Table, at: int) -> bool:
 
 
 def _read_markers(table: Table, at: int, settings: Settings, said: dict[str, str]) -> Recording:
-    """Three columns a marker, or four with its type, after the optional frame and time."""
+    """Read the markers that MARKER_NAMES lists. A hidden one is zeros, or any word."""
     names, named_at = settings["marker_names"]
-    headings = table.cells(at) if re.search(r"\w [XYZxyz]\b", table.head[at]) else []
-    first = table.next_filled(at + 1) if headings else at
-    row = [] if first is None else table.split(first)
-    typed = any(cell.lower() in _FILL_TYPES for cell in row)
-    step = 4 if typed or any(each.lower().endswith(" type") for each in headings) else 3
-    width = len(headings) if headings and table.delimiter != " " else len(row)
-    timecodes = sum(bool(_TIMECODE.fullmatch(cell)) for cell in row[:5])
-    stated = int(min(header_number(said.get("no_of_markers", "")) or 0, width))
-    count = stated if len(names) < stated <= width // step else len(names)
-    leading = width - step * count
-    if not headings and row and not row[-1] and leading - timecodes in (1, 3):
-        leading -= 1  # the rows end in a tab
-    timed = bool(headings) and headings[0].lower() == "frame"
-    if not count or leading < 0 or (leading - timecodes not in (0, 2) and not timed):
-        problem = f"{width} columns don't fit the {count} markers of line {named_at + 1}"
-        raise table.error(f"{problem}; export it again, separated by tabs", at)
-    table.check_count("NO_OF_MARKERS", said.get("no_of_markers", ""), count)
+    if headed := bool(re.search(r"\w\s[XYZxyz]\b", table.head[at])):
+        headings = [cell.lower() for cell in table.cells(at)]
+    else:
+        headings = _implied_headings(table, at, names, said.get("no_of_markers", ""))
+    places = collections.defaultdict(list)
+    for column, heading in reversed(list(enumerate(headings))):
+        places[heading].append(column)
     channels = {}
-    for marker, name in enumerate(names):
-        for axis, letter in enumerate("XYZ" * bool(name)):
-            column = leading + step * marker + axis
-            heading = headings[column] if len(headings) == width else ""
-            if heading and heading.lower() != f"{name} {letter}".lower():
-                problem = f"column {column + 1} is '{heading}', but line {named_at + 1} makes it"
-                raise table.error(f"{problem} '{name} {letter}'; correct one of them", at)
-            channels[column] = f"{name}_{letter}", "mm"
-    frame, time = (0, 1) if leading - timecodes >= 2 else (None, None)
-    first, width = at + bool(headings), leading + step * count
+    for name, axis in itertools.product(filter(None, names), "XYZ"):
+        if not (columns := places[f"{name} {axis}".lower()]):
+            problem = f"no column is headed '{name} {axis}', though line {named_at + 1} names it"
+            raise table.error(f"{problem}; export it again, separated by tabs", at)
+        channels[columns.pop()] = f"{name}_{axis}", "mm"
+    frame, time = (next(iter(places[name]), None) for name in ("frame", "time"))
+    first, width = at + headed, len(headings)
     rows = read_channels(table, _FORMAT, first, width, channels, frame=frame, time=time, words=True)
     return replace(rows, kinds=("markers",), zero_is_hidden=True)
+
+
+def _implied_headings(table: Table, at: int, names: list[str], stated: str) -> list[str]:
+    """Three columns a marker, or four with its type, after the optional frame and time."""
+    row = table.split(at)
+    parts = ("x", "y", "z", "type")[: 3 + any(cell.lower() in _FILL_TYPES for cell in row)]
+    timecodes = [""] * sum(bool(_TIMECODE.fullmatch(cell)) for cell in row[:5])
+    count = int(min(header_number(stated) or 0, len(row)))  # with the unidentified ones
+    names = names + [""] * (count - len(names) if count * len(parts) <= len(row) else 0)
+    spare = len(row) - len(timecodes) - len(parts) * len(names)
+    spare -= spare in (1, 3) and not row[-1]  # the rows end in a tab
+    if not names or spare not in (0, 2):
+        problem = f"{len(row)} columns don't fit the {len(names)} of MARKER_NAMES"
+        raise table.error(f"{problem}; export it again, with its column headings", at)
+    markers = [f"{name} {part}".lower() for name in names for part in parts]
+    return ["frame", "time"][:spare] + timecodes + markers
 
 
 def _read_force(table: Table, at: int) -> Recording:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, PathLike, within_memory
-from limbwork.errors import FileError, listed, option
+from limbwork.errors import FileError, as_flag, listed, option
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._arrange import arrange
 from limbwork.formats.recordings._axes import as_markers
@@ -138,7 +138,7 @@ def read_reactions(path: PathLike) -> Series:
     """Loads in SI units; of force plates, what the ground does to the subject."""
     recording = _as_motion(_load(path, "motion", (), None, None, None, section=REACTIONS), ())
     if recording.times is None and not recording.rate:  # a command's rate is its motion's
-        remedy = "add one, or write a file that has one with 'limbwork convert --rate'"
+        remedy = f"add one, or have it added by limbwork convert {as_flag('rate', 'HZ')}"
         raise FileError(path, f"these loads have no time column and state no rate; {remedy}")
     values, units = _converted(recording.values, list(recording.units), False)
     return Series(frame_times(recording, None, None, True), recording.names or (), values, units)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, PathLike
-from limbwork.errors import FileError, unknown_name
+from limbwork.errors import FileError, as_flag, unknown_name
 from limbwork.formats._complaints import warn_in
 
 Kind = Literal["markers", "motion"]
@@ -101,9 +101,8 @@ class Recording:
         subjects = [name[: name.rfind(":") + 1] for name in self.names]
         if (count := subjects.count(subjects[0])) != len(names):
             problem = f"its {count} markers have no names, and {len(names)} are expected"
-            raise self.error(
-                f"{problem}; name all {count}, in order, with limbwork convert --names"
-            )
+            remedy = f"name all {count}, in order, with limbwork convert {as_flag('names', '')}"
+            raise self.error(f"{problem}; {remedy}")
         labels = tuple(who + names[i % count] for i, who in enumerate(subjects))
         return replace(self, names=labels, numbered=False)
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from limbwork.errors import option
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.recordings._axes import with_length_unit
+from limbwork.formats.recordings._axes import marker_columns, with_length_unit
 from limbwork.formats.recordings._numbers import header_number
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._table import Table
-from limbwork.formats.recordings._units import is_length, known_unit
+from limbwork.formats.recordings._units import in_si, is_length, known_unit
 
 _LONGEST_LINE = 300
 _KEY = r"(?:^|[,;\t|(])[\s\"#%/]{0,9}"
@@ -50,7 +50,15 @@ def with_stated(table: Table, indices: Iterable[int], recording: Recording) -> R
         source = recording.rate_from or f"line {rates[rate]}"
         recording = replace(recording, rate=rate, rate_from=source)
     if len(lengths := list(filter(is_length, units))) == 1:
-        recording = with_length_unit(recording, lengths[0], f"line {units[lengths[0]]}")
+        unit, loads = lengths[0], any(in_si(each)[0].startswith("N") for each in units)
+        recording = with_length_unit(recording, unit, f"line {units[unit]}", loads)
+        own = any(each.units for each in marker_columns(recording))
+        if unit != "m" and not own and not any(recording.units):
+            problem = (
+                f"this states {unit}, but no column is known for a length, so none is converted"
+            )
+            remedy = f"head those that are as in 'name ({unit})'"
+            warn_in(table.path, "unit-unused", f"{problem}; {remedy}", units[unit], unit=unit)
     if len(angles := [unit for unit in units if unit in ("deg", "rad")]) == 1:
         source = recording.units_from or f"line {units[angles[0]]}"
         return replace(recording, in_degrees=angles == ["deg"], units_from=source)

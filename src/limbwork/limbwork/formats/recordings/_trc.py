@@ -1,6 +1,7 @@
 """TRC marker files, from Motion Analysis systems, OpenSim and Pose2Sim."""
 
 import itertools
+import math
 import re
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from limbwork.formats.recordings._units import known_unit, split_unit
 
 _SIGNATURE = re.compile(r'[\s"]*(pathfiletype|datarate\W+[a-z]{5})', re.IGNORECASE)
 _NAMES_ROW = re.compile(r'[\s"]*frame\W+time', re.IGNORECASE)
+_CORTEX_HIDDEN = 9999999
 _AXIS_LABEL = re.compile(r"[xyz]\d*", re.IGNORECASE)
 
 
@@ -42,10 +44,13 @@ def read_trc(table: Table) -> Recording:
     table.check_count("NumMarkers", settings.get("nummarkers", ""), len(names))
     table.check_row_count("NumFrames", settings.get("numframes", ""), rows)
     unit, in_ms = settings.get("units", ""), split_unit(table.cells(at)[1])[1] == "ms"
+    values = rows.values[:, 2:].reshape(len(rows.values), len(names), 3)
+    if (hidden := values[..., 0] == _CORTEX_HIDDEN).any():
+        values[hidden] = math.nan
     return replace(
         rows,
         names=tuple(names),
-        values=rows.values[:, 2:].reshape(len(rows.values), len(names), 3),
+        values=values,
         units=(known_unit(unit) or unit,) * len(names),
         times=rows.values[:, 1] / (1000 if in_ms else 1),
         frames=rows.values[:, 0].copy(),

@@ -41,7 +41,7 @@ _SPELLINGS = {
     for unit, (_, _, others) in _UNITS.items()
     for spelling in (unit.lower(), *others.split())
 }
-_BRACKETED = re.compile(r"[(\[]([^()\[\]]{1,20})[)\]]$")
+_BRACKETED = re.compile(r"[(\[\uff08]([^()\[\]]{1,20})[)\]\uff09]$")
 # Not "_m", "_in" or "_s", which end many a name; "_rad" may too, but changes no value.
 _SUFFIX = re.compile(
     r"[ _/.-](deg(?:s|rees?)?(?:(?:_per_|[_/])s(?:\^?2)?)?|mm|cm|nmm|kn)$|[ _]?(°)$", re.IGNORECASE
