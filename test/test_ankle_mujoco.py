@@ -1,6 +1,7 @@
 """The loop closed over DDS: a controller, both nodes, and the linkage in MuJoCo, on its clock."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from std_srvs.srv import Trigger
 from ankle_controller import wave
 from ankle_rig import MOTORS, close, geometry_with, message, wait_for_report
 from graph import ROOT
-from limbwork.ankle import MODES, load_ankle, mirror_leg
+from limbwork.ankle import LEFT_LEG, MODES, AnkleMap, load_ankle, mirror_leg
 from limbwork_interfaces.msg import PdCommand
 from mujoco_ankles import Ankles
 
@@ -166,3 +167,25 @@ def test_it_tracks_and_is_safe_through_a_stop_a_frozen_driver_and_a_killed_contr
     assert not refusal.success and "reset" in refusal.message
     robot.expect_to_stay_stopped()
     assert probe.values(NODE)["state"] == "fault"
+
+
+@pytest.mark.parametrize("law", [AnkleMap.command_pd, AnkleMap.command_impedance])
+@pytest.mark.parametrize("cone", [30, 35])
+@pytest.mark.parametrize("stiffness", [10.0, 80.0])
+def test_a_policy_that_saturates_both_joints_brings_the_feet_to_rest_on_the_cone(
+    law, cone, stiffness
+):
+    left = replace(LEFT_LEG, max_tilt=np.radians(cone))
+    robot, ankles = Ankles([left, mirror_leg(left)]), AnkleMap([left, mirror_leg(left)])
+    for tick in range(700):
+        seen = ankles.observe(robot.angles.reshape(2, 2), velocities=robot.speeds.reshape(2, 2))
+        assert not seen.status.any() and abs(robot.angles).max() < left.a.limits[1]
+        targets = np.array([[-1, 1], [1, 1]]) * min(1, tick / 200)
+        sent = law(ankles, targets, stiffness=stiffness, damping=0.1 * stiffness**0.5)
+        robot.command[2] = sent.efforts.ravel()
+        if law is AnkleMap.command_impedance:
+            own = sent.angles, sent.velocities, sent.stiffness, sent.damping
+            robot.command[[0, 1, 3, 4]] = np.reshape(own, (4, 4))
+        robot.run(0.002)
+    close(np.arccos(np.cos(seen.poses).prod(1)), [left.max_tilt] * 2, 0.02)
+    assert abs(robot.speeds).max() < 0.05

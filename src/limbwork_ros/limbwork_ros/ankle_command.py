@@ -31,7 +31,13 @@ _FAULTS = {
     ),
     "unmeasured": ("{0} measurement", _NO_MEASUREMENT + "is stale or missing", ERROR),
     "misfit": ("{0} measurement", _NO_MEASUREMENT + "fits no pose or lacks a velocity", ERROR),
-    "other unusable": ("other joint", "{0} has no {usable}; dropped it", WARN),
+    "restarting": (
+        "{0} restarting",
+        "{0}: the speed limit keeps restarting from the measured pose; set command_timeout and "
+        "state_timeout above the periods of the controller and the driver",
+        WARN,
+    ),
+    "other unusable": ("other joint", "{0} has no {usable}; dropped that command", WARN),
     "other gains": ("other gains", "{0} has a position but no stiffness; use pd_commands", WARN),
     "other stale": ("other joint", "the command for {0} is stale; it gets zeros", WARN),
     "other positions": (

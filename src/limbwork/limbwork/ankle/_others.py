@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from limbwork.ankle._inputs import EFFORT, POSITION, STIFFNESS, VELOCITY, Columns
 
+_Fault = Callable[[str, str], object]
 _PUSHING = (VELOCITY, EFFORT, STIFFNESS)  # the fields that must not outlive their sender
 
 
@@ -28,8 +29,8 @@ class _Joint(NamedTuple):
 class OtherJoints:
     """Keeps each joint until it has been sent, and one that pushes until it has been zeroed."""
 
-    def __init__(self, mode: str, timeout: float, report: Callable[[str, str], object]) -> None:
-        self._mode, self._timeout, self._report = mode, timeout, report
+    def __init__(self, mode: str, timeout: float, report: _Fault, trip: _Fault) -> None:
+        self._mode, self._timeout, self._report, self._trip = mode, timeout, report, trip
         self.joints: dict[str, _Joint] = {}
         self._sent = False
 
@@ -58,19 +59,21 @@ class OtherJoints:
                 joint = _Joint([position, speed, effort, *gains], False, now)
                 self.joints[name] = joint._replace(watched=joint.pushes)
                 fields |= known
+            elif name in self.joints and self.joints[name].pushes:
+                self._stop(now, name, "other unusable")
             else:
                 self._report("other unusable", name)
         return fields
 
-    def expire(self, now: float) -> list[str]:
-        """Zero the joints that have gone stale and return them; drop them a timeout later."""
-        stopped = []
+    def expire(self, now: float) -> bool:
+        """Zero the joints that have gone stale, and drop them a timeout later. Returns if any."""
+        stopped = False
         for name, joint in list(self.joints.items()):
             if now - joint.time <= self._timeout:
                 continue
             if joint.pushes:
-                self.joints[name] = joint.let_go(now)
-                stopped.append(name)
+                self._stop(now, name, "other stale")
+                stopped = True
             elif self._sent:
                 del self.joints[name]
         return stopped
@@ -88,3 +91,8 @@ class OtherJoints:
                 if column:
                     column.append(value)
         return [*self.joints]
+
+    def _stop(self, now: float, name: str, fault: str) -> None:
+        self.joints[name] = self.joints[name].let_go(now)
+        self._report(fault, name)
+        self._trip(fault, name)

@@ -1,7 +1,8 @@
 """The kernel of joint-space PD control: as motor torques, or shared with the drives' own loops.
 
 A target is a way to ask for torque. So nothing here lets one joint's target bear on the other's
-torque, short of a motor's `max_torque`.
+torque, short of what both share: a motor's `max_torque`, and the foot's arrival at the edge of the
+workspace.
 """
 
 import math
@@ -30,6 +31,8 @@ from limbwork.ankle._memory import (
 )
 from limbwork.ankle._solve import is_finite
 from limbwork.ankle._status import BAD_COMMAND, MOTOR_SPEED, MOTOR_TORQUE, UNMEASURED
+
+GUARDED_FROM = 0.85  # of the way from neutral to the edge of the workspace
 
 
 @inline
@@ -66,11 +69,21 @@ def _limit_joint(
     return target, min(max(velocity, -speed), speed), status
 
 
+@inline
+def _nearness(leg: Any, pose: Pair) -> float:
+    """0 until a pose is `GUARDED_FROM` of the way to the edge, and 1 from the edge on."""
+    edge, _, beyond = limit_pose(leg, (pose[0] / GUARDED_FROM, pose[1] / GUARDED_FROM))
+    if not beyond:
+        return 0.0
+    way = math.hypot(pose[0], pose[1]) / math.hypot(edge[0], edge[1])
+    return min((way - GUARDED_FROM) / (1.0 - GUARDED_FROM), 1.0)
+
+
 @subroutine
 def _aim(
     leg: Any, state: Any, jacobian: Matrix, pose: Pair, velocity: Pair, dt: float, limited: bool
-) -> tuple[Pair, int]:
-    """Move the target and its angles on. Returns the target velocity and the status."""
+) -> tuple[Pair, Pair, int]:
+    """Move the target and its angles on. Returns what to aim for, its velocity and the status."""
     if math.isnan(state.target[0]):
         put(state.target, get(state.pose))
         put(state.target_angles, get(state.angles))
@@ -81,10 +94,16 @@ def _aim(
         roll = _limit_joint(leg.roll_range, last[1], pose[1], velocity[1], speed, dt)
         pose, velocity, status = (pitch[0], roll[0]), (pitch[1], roll[1]), pitch[2] | roll[2]
     put(state.target, pose)
-    angles = limit_pose(leg, pose)[1]
+    legal, angles, limit = limit_pose(leg, pose)
+    # The ends of both ranges at once may lie past dead centre. Such a target may pull as hard as
+    # it likes, but it gives way to a legal one as the foot really comes near the edge.
+    share = _nearness(leg, get(state.pose)) if limited and limit else 0.0
+    if share > 0.0:
+        pose, status = moved(pose, share, moved(legal, -1.0, pose)), status | limit
+        velocity = moved(velocity, -share, velocity)
     state.target_angles[0] = _towards(state.target_angles[0], angles[0], leg.a.max_speed, dt)
     state.target_angles[1] = _towards(state.target_angles[1], angles[1], leg.b.max_speed, dt)
-    return velocity, status
+    return pose, velocity, status
 
 
 @inline
@@ -166,8 +185,8 @@ def command_pd(
             continue
 
         jacobian = jacobian_of(leg, pose, get(state.angles))
-        velocity, status = _aim(leg, state, jacobian, wanted, velocity, dt, limited)
-        error, lag = moved(get(state.target), -1.0, pose), ZERO
+        target, velocity, status = _aim(leg, state, jacobian, wanted, velocity, dt, limited)
+        error, lag = moved(target, -1.0, pose), ZERO
         if kd != ZERO:
             lag = moved(velocity, -1.0, times(inverse(jacobian), get(state.speeds)))
         effort = (
@@ -187,5 +206,4 @@ def command_pd(
             continue
         put(state.sent_pose, NONE)
         put(state.sent_angles, NONE)
-        angles = get(state.target_angles)
-        report(leg, out, i, get(state.target), angles, (speeds, torques), status | flags)
+        report(leg, out, i, target, get(state.target_angles), (speeds, torques), status | flags)

@@ -33,6 +33,7 @@ MODES = {
 }
 
 _LONGEST_STEP = 4 * TICK  # s; a pause earns no bigger step from the speed limit
+_LONGEST_BEAT = 0.5  # s; messages that are further apart are no stream
 _ZEROS_REPEATED_FOR = 0.05  # s; a best-effort receiver may miss one message
 
 
@@ -44,9 +45,9 @@ class Supervisor:
 
     Args:
         gains: Pitch and roll stiffness, and damping, for commands that carry none.
-        report: Takes each fault: "refused", "infinite", "stale", "unmeasured" or "misfit" with its
-            leg, and "other unusable", "other stale", "other gains" or "other positions" with the
-            joint's name.
+        report: Takes each fault: "refused", "infinite", "stale", "unmeasured", "misfit" or
+            "restarting" with its leg, and "other unusable", "other stale", "other gains" or "other
+            positions" with the joint's name.
 
     Attributes:
         sent: How many outputs there have been, by the legs' `Status` flags.
@@ -78,7 +79,7 @@ class Supervisor:
         self.interlock = interlock or Interlock()
         self.sent: Counter[tuple[int, ...]] = Counter()
         self._carried = {POSITION, *driving}  # the fields of the output
-        self._others = OtherJoints(mode, command_timeout, report)
+        self._others = OtherJoints(mode, command_timeout, report, self.interlock.trip)
         self._known: set[int] = set()  # legs that have had a good command or measurement
         self._ever_measured: set[int] = set()
         self._misfits: set[int] = set()  # legs whose last measurement fits no pose
@@ -87,6 +88,9 @@ class Supervisor:
         self._driven = not holds  # whether a velocity or a torque is in play
         self._ramping = False  # whether the speed limit has kept a position from its goal
         self._stepped_at = self._repeat_until = -math.inf
+        self._sent_poses = [math.nan] * 2 * len(self._legs)
+        self._waits = [0.0] * len(self._legs)  # between each leg's last two measurements
+        self._restarted_at = [-math.inf] * len(self._legs)
         self._map(0.0)  # loads the kernels
 
     def command(
@@ -100,6 +104,8 @@ class Supervisor:
         commands, interlock = self.commands, self.interlock
         if not interlock.enabled:
             return
+        if now - self._stepped_at > commands.timeout:
+            self._resumed.update(self._legs)  # every output holds every leg
         for leg, places in legs:
             values, at = columns, places
             if self._needed == POSITION and not self._positioning:
@@ -130,26 +136,23 @@ class Supervisor:
         states, taken = self.states, False
         for leg, places in legs:
             if not states.is_repeat(leg, stamp, columns, places):
-                if now - states.heard_at[leg] > states.timeout:
+                if self._is_gap(leg, now - states.heard_at[leg]):
                     self._resumed.add(leg)
                 states.take(now, leg, columns, places)
                 self._observed, taken = False, True
-        return self._driven and taken
+        return taken and (self._latch_lost_measurements() or self._driven)
 
     def watch(self, now: float) -> bool:
         """Drop what has gone stale. Returns whether a `step` can't wait for the next message."""
         stale_commands, stale_states = self.commands.expire(now), self.states.expire(now)
         self._observed &= self._positioning or not stale_states
         stopped = self._others.expire(now)
-        for leg in stale_states:
-            self.interlock.trip("unmeasured", leg)
+        if stale_states:
+            self._latch_lost_measurements()
         for leg in stale_commands:
             self.interlock.trip("stale", leg)
             if self._driven:
                 self._report("stale", leg)
-        for name in stopped:
-            self.interlock.trip("other stale", name)
-            self._report("other stale", name)
         if stopped or (self._driven and (stale_commands or stale_states)):
             self._repeat_until = now + _ZEROS_REPEATED_FOR
             return True
@@ -167,17 +170,14 @@ class Supervisor:
             joints' names. Each column is empty, or finite for each motor and then each other joint.
         """
         interlock, elapsed = self.interlock, now - self._stepped_at
-        if interlock.latching:
-            self._observe()
-            for leg in self._misfits:
-                interlock.trip(self._lack(leg), leg)
+        if self._latch_lost_measurements():
             self._halts(now)
-        if self._slowed and interlock.enabled:
-            self._restart_after_gaps(paused=elapsed > self.commands.timeout)
+        if self._resumed and interlock.enabled:
+            self._restart(now)
         if not interlock.enabled and self._positioning and now >= self._repeat_until:
             return None
         result = self._map(min(elapsed, _LONGEST_STEP))._values
-        _, angles, speeds, torques, status, *gains = result.reshape(len(result), -1).tolist()
+        poses, angles, speeds, torques, status, *gains = result.reshape(len(result), -1).tolist()
         self._stepped_at = now
         flags, all_flags = tuple(map(int, status[::2])), 0
         for leg, each in enumerate(flags):
@@ -195,6 +195,7 @@ class Supervisor:
             self._others.joints.clear()
             return None
         self.sent[flags] += 1
+        self._sent_poses = poses
         speeds = speeds if VELOCITY in self._carried else []
         torques = torques if EFFORT in self._carried else []
         if self._positioning:
@@ -214,12 +215,12 @@ class Supervisor:
         if self.interlock.enabled:
             return []
         self._observe()
-        heard = {leg for leg in self._legs if math.isfinite(self.states.heard_at[leg])}
-        needed = heard | self._slowed if self._positioning else {*self._legs}
+        needed = self._heard() | self._slowed if self._positioning else {*self._legs}
         lacking = sorted(needed - (self.states.fresh - self._misfits))
         if obstacles := self.interlock.enable([(self._lack(leg), leg) for leg in lacking]):
             return obstacles
-        self._ankles.restart(where=[*needed])
+        self._ankles.restart()
+        self._sent_poses = [math.nan] * len(self._sent_poses)
         return []
 
     def disable(self, now: float) -> None:
@@ -250,13 +251,37 @@ class Supervisor:
             self.disable(now)
         return tripped
 
-    def _restart_after_gaps(self, paused: bool) -> None:
-        """Every output holds every leg, so a pause in the outputs is a gap for all of them."""
+    def _latch_lost_measurements(self) -> bool:
+        """Returns whether a fault now waits for a `step`."""
+        if not (self.interlock.latching and self.interlock.engaged):
+            return False
         self._observe()
-        for leg in (self._slowed if paused else self._slowed & self._resumed) - self._misfits:
+        for leg in self._heard() - (self.states.fresh - self._misfits):
+            self.interlock.trip(self._lack(leg), leg)
+        return self.interlock.fault is not None
+
+    def _heard(self) -> set[int]:
+        return {leg for leg in self._legs if math.isfinite(self.states.heard_at[leg])}
+
+    def _is_gap(self, leg: int, wait: float) -> bool:
+        """Positions need no fresh measurement, so to them a slow driver's steady beat is no gap."""
+        usual, self._waits[leg] = self._waits[leg], wait if wait < _LONGEST_BEAT else 0.0
+        return wait > self.states.timeout and not (self._positioning and wait < 1.5 * usual)
+
+    def _restart(self, now: float) -> None:
+        """After a gap, let the speed limit start from the measured pose."""
+        self._observe()
+        goals, states = self.commands.values[POSITION], self.states
+        for leg in (self._slowed & self._resumed) - self._misfits:
             # With no measurement since the last output, that is still the best guess.
-            if leg in self.states.fresh or self.states.heard_at[leg] > self._stepped_at:
+            if leg in states.fresh or states.heard_at[leg] > self._stepped_at:
                 self._ankles.restart(where=leg)
+                if self._positioning and math.isnan(goals[leg, 0]):
+                    # A leg that was only held goes back, or under load it would creep.
+                    goals[leg] = self._sent_poses[2 * leg : 2 * leg + 2]
+                if 0 < now - self._restarted_at[leg] < _LONGEST_BEAT and self.sent:
+                    self._report("restarting", leg)
+                self._restarted_at[leg] = now
         self._resumed.clear()
 
     def _observe(self) -> None:

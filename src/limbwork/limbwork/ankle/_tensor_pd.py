@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from limbwork.ankle._limits import INSIDE
+from limbwork.ankle._pd import GUARDED_FROM
 from limbwork.ankle._status import BAD_COMMAND, MOTOR_SPEED, MOTOR_TORQUE, UNMEASURED
 from limbwork.ankle._tensor_legs import (
     Legs,
@@ -14,6 +15,7 @@ from limbwork.ankle._tensor_legs import (
     either,
     inverse,
     is_finite,
+    length,
     limit_pose,
     terms_at,
     times,
@@ -86,7 +88,14 @@ def command_pd(
     if limited:
         last = state.target.where(aimed, pose)
         target, velocity, status = _limit_joints(legs, jacobian, last, target, velocity, dt)
-    target_angles = angles_at(legs, terms_at(legs, limit_pose(legs, target)[0]))
+    (legal, edge), (limit, beyond) = limit_pose(legs, torch.stack([target, pose / GUARDED_FROM]))
+    target_angles, remembered = angles_at(legs, terms_at(legs, legal)), target
+    if limited:
+        near = (limit != 0) & (beyond != 0)
+        way = length(pose.where(near, 1.0)) / length(edge.where(near, 1.0))
+        share = ((way - GUARDED_FROM) / (1.0 - GUARDED_FROM)).clamp(0.0, 1.0).where(near, 0.0)
+        target, velocity = target.lerp(legal, share), velocity * (1.0 - share)
+        status = status | limit * (share > 0.0)
     if legs.any_speed_limit:
         last = state.target_angles.where(aimed, angles)
         step = (legs.max_speed * dt).nan_to_num(math.inf, math.inf)
@@ -107,7 +116,7 @@ def command_pd(
     status = (status | flags).where(follows, faults.masked_fill(aims, BAD_COMMAND))
 
     idle_pose, idle_angles = report_measured(state, seen)
-    state.target = target.where(follows, math.nan)
+    state.target = remembered.where(follows, math.nan)
     pose, speeds = target.where(follows, idle_pose), speeds.where(follows, 0.0)
     if not shared:
         state.target_angles = target_angles.where(aims, state.target_angles)

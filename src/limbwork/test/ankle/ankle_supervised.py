@@ -27,7 +27,7 @@ EXPECTED = {
 }
 
 
-def supervise(mode, interlock=None, **limits):
+def supervise(mode, interlock=None, limit_targets=True, **limits):
     """A supervisor of both example legs, and the list of its faults."""
     faults = []
     supervisor = Supervisor(
@@ -39,6 +39,7 @@ def supervise(mode, interlock=None, **limits):
         gains=[[20, 5], [1, 0.5]],
         report=lambda *fault: faults.append(fault),
         interlock=interlock,
+        limit_targets=limit_targets,
     )
     return supervisor, faults
 

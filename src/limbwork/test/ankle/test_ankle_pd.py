@@ -83,6 +83,14 @@ def test_a_target_velocity_lasts_through_a_ramp_that_goes_its_way():
     assert_allclose(at_joints(LEFT_LEG, poses, result.efforts), [[2, 0]], atol=1e-12)
 
 
+@every_leg
+def test_at_the_edge_of_the_workspace_only_a_legal_target_pulls(leg):
+    around = np.linspace(0, 2 * np.pi, 90)
+    poses = ankle.edge(leg, around).T[:, None]
+    result = standing(leg, poses)[0].command_pd(9 * np.sign(poses), **GAINS)
+    assert_allclose(AnkleMap(leg).command(result.poses).poses, result.poses, atol=1e-9)
+
+
 def test_a_target_right_on_a_limit_is_legal():
     leg = replace(LEFT_LEG, roll_limits=(-0.2, 0.3))
     targets = np.array([[[leg.max_tilt, 0]], [[0, 0.3]], [[0, -0.2]]])

@@ -8,6 +8,9 @@ from ankle_supervised import BOTH, COMMAND_TIMEOUT, FALLBACK, NAN, STATE_TIMEOUT
 
 from limbwork.ankle import LEFT_LEG, MODES, RIGHT_LEG, TICK, AnkleMap, Interlock
 
+pytestmark = pytest.mark.slow
+
+OBSERVER = AnkleMap([LEFT_LEG, RIGHT_LEG])
 MAX_SPEED, MAX_TORQUE = 4.0, 30.0
 LEGS = [BOTH[:1], BOTH[1:], [(0, None), BOTH[1]]]
 WAITS = [0.0, 0.001, 0.03, 0.06, 0.11, 5.0]
@@ -22,7 +25,8 @@ class Robot:
         self.driver = self.controller = "well"
         self.commanded_at, self.measured_at = np.full((2, 2), -math.inf)
         self.angles, self.speeds = np.full((2, 2, 2), NAN)
-        self.reading, self.gap = None, np.ones(2, bool)
+        self.reading, self.gap, self.waits = None, np.ones(2, bool), np.zeros(2)
+        self.may_restart, self.feeds_forward = True, seed % 2
 
     def sometimes(self, usual, others, share):
         return others[self.rng.integers(len(others))] if self.rng.random() < share else usual
@@ -48,7 +52,10 @@ class Robot:
             columns = [self.column(0.4, bad), self.column(3, bad)]
             self.reading = columns, self.sometimes(BOTH, LEGS, 0.3 * bad), self.stamp
             for leg, places in self.reading[1]:
-                self.gap[leg] |= self.now - self.measured_at[leg] > STATE_TIMEOUT
+                wait, usual = self.now - self.measured_at[leg], self.waits[leg]
+                self.gap[leg] |= wait > max(STATE_TIMEOUT, 1.5 * usual * (usual < 0.5))
+                self.may_restart |= wait > STATE_TIMEOUT or bad
+                self.waits[leg] = min(wait, 0.5)
                 self.measured_at[leg] = self.now
                 for kept, given in zip((self.angles, self.speeds), columns, strict=True):
                     kept[leg] = given[2 * leg : 2 * leg + 2] if given and places else NAN
@@ -59,7 +66,10 @@ class Robot:
             return False
         bad, knee = self.controller == "bad", self.rng.random() < 0.1
         columns = [self.column(size, bad) for size in (1, 3, 50)]
+        if self.supervisor._positioning and not self.feeds_forward:
+            columns[1:] = None, None
         legs = self.sometimes(BOTH, LEGS, 0.3 * bad)
+        self.may_restart |= bad or self.now - self.commanded_at.min() > COMMAND_TIMEOUT
         self.supervisor.command(self.now, columns, legs, [("knee", 4)] * knee)
         for leg in self.supervisor.commands.fresh & {leg for leg, _ in legs}:
             self.gap[leg] |= self.now - self.commanded_at[leg] > COMMAND_TIMEOUT
@@ -75,21 +85,23 @@ class Robot:
         elif action == "reset":
             self.supervisor.interlock.reset()
         elif action == "enable" and not self.supervisor.interlock.enabled:
-            self.gap[:] = True
+            self.gap[:] = self.may_restart = True
             self.commanded_at[:] = -math.inf
             return not self.supervisor.enable()
         return action == "disable"
 
 
 def check_step(robot, angles, last, dt):
-    """A set-point moves on from the last one or from the foot; after a gap, from the foot."""
+    """A set-point moves on from the last one; after a gap, from the foot."""
     allowed = MAX_SPEED * min(dt, 4 * TICK) + 1e-12
     from_last = abs(angles - last).max(1) <= allowed
     from_foot = abs(angles - robot.angles).max(1) <= allowed
-    has_pose = AnkleMap([LEFT_LEG, RIGHT_LEG]).observe(robot.angles).status == 0
+    has_pose = OBSERVER.observe(robot.angles).status == 0
     seen = has_pose & (robot.now - robot.measured_at <= STATE_TIMEOUT)
     must_restart = robot.gap & seen & robot.supervisor.interlock.enabled
-    return np.where(must_restart, from_foot, from_last | from_foot)
+    allowed = np.where(must_restart, from_foot, from_last | (from_foot & robot.may_restart))
+    robot.may_restart &= not (seen.all() and robot.controller == "well")
+    return allowed
 
 
 @pytest.mark.parametrize("latching", [False, True])
@@ -125,7 +137,11 @@ def test_no_step_is_above_the_speed_limit_and_stale_data_leaves_only_damping(mod
                 assert np.allclose(torques[leg], -FALLBACK * robot.speeds[leg]), place
             assert mode != "impedance" or sent_at < 0 or (damping[idle] == FALLBACK).all(), place
             assert not (interlock.fault and interlock.enabled), place
-            driven += held[1:4][:, ~idle].any()
+            if latching and interlock.enabled and np.isfinite(robot.commanded_at).any():
+                lost = unmeasured | (OBSERVER.observe(robot.angles).status != 0)
+                assert not (lost & np.isfinite(robot.measured_at)).any(), place
+                assert not (idle & np.isfinite(robot.commanded_at)).any(), place
+            driven += held[:4, ~idle].any()
         for _ in range(supervisor.stop(now)):
             if sent := supervisor.step(now):
                 held[1:4] = np.reshape([x[:4] or [0] * 4 for x in [*sent[0], []][1:4]], (3, 2, 2))

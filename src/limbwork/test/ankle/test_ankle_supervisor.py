@@ -19,7 +19,7 @@ from ankle_supervised import (
     supervise,
 )
 
-from limbwork.ankle import MODES, TICK, Interlock
+from limbwork.ankle import LEFT_LEG, MODES, TICK, Interlock, jacobian, joint_to_motor
 
 every_mode = pytest.mark.parametrize("mode", MODES)
 
@@ -94,7 +94,7 @@ def test_another_joint_keeps_its_gains_in_impedance_mode_and_only_its_damping_on
     assert ("other gains", "knee") in faults
 
 
-def stream(supervisor, start, end, goal=GOAL, angles=ANGLES, stamp=None):
+def stream(supervisor, start, end, goal=GOAL, angles=ANGLES, stamp=None, push=PUSH):
     """Feed a command and a measurement, unless they are None, at each tick. Returns the outputs."""
     outputs = []
     for now in np.arange(start, end - TICK / 2, TICK).tolist():
@@ -102,7 +102,7 @@ def stream(supervisor, start, end, goal=GOAL, angles=ANGLES, stamp=None):
         if angles is not None:
             due |= supervisor.measure(now, [angles, SPEEDS], BOTH, stamp)
         if goal is not None:
-            supervisor.command(now, [goal, PUSH, PUSH], BOTH)
+            supervisor.command(now, [goal, push, push], BOTH)
         if (supervisor.watch(now) | due) and (sent := supervisor.step(now)):
             outputs.append(sent)
     return outputs
@@ -229,3 +229,91 @@ def test_impedance_drives_are_left_damping():
     stream(supervisor, 0.0, 0.1)
     *_, (sent, _) = [supervisor.step(0.1) for _ in range(supervisor.stop(0.1))]
     assert sent[1:] == [[0] * 4] * 3 + [[FALLBACK] * 4] and np.isfinite(sent[0]).all()
+
+
+@pytest.mark.parametrize("fault", ["dies before the first command", "one bad reading"])
+def test_plain_positions_latch_every_lost_measurement(fault):
+    supervisor, _ = supervise("position", Interlock(latching=True), max_speed=1.0)
+    if fault == "one bad reading":
+        stream(supervisor, 0.0, 0.1, push=None)
+        assert supervisor.measure(0.1, [[NAN] * 4, None], BOTH)
+        assert supervisor.step(0.1) is None
+    else:
+        stream(supervisor, 0.0, 0.1, None)
+        stream(supervisor, 0.1, 0.2, None, None)
+    assert not stream(supervisor, 0.2, 0.3, angles=None, push=None)
+    assert supervisor.interlock.fault[0] == ("misfit" if "bad" in fault else "unmeasured")
+
+
+def test_damping_on_a_reading_with_no_velocity_latches():
+    supervisor, _ = supervise("pd", Interlock(latching=True))
+    supervisor.measure(0.0, [ANGLES, [*SPEEDS[:2], NAN, 0.0]], BOTH)
+    supervisor.command(0.0, [GOAL, None, None], BOTH)
+    close(supervisor.step(0.0)[0][2], [*DAMPED[:2], 0, 0])
+    assert supervisor.interlock.fault == ("misfit", 1)
+
+
+@pytest.mark.parametrize("fault", ["other stale", "other unusable"])
+def test_another_joints_torque_ends_with_its_commands_and_latches(fault):
+    supervisor, _ = supervise("effort", Interlock(latching=True))
+    supervisor.measure(0.0, [ANGLES, SPEEDS], BOTH)
+    supervisor.command(0.0, [None, None, [*PUSH, 30]], BOTH, [("knee", 4)])
+    assert supervisor.step(0.0)[0][2][4] == 30
+    if fault == "other stale":
+        last = stream(supervisor, 0.0, 0.11)[-1]
+    else:
+        supervisor.command(0.01, [None, None, [*PUSH, NAN]], BOTH, [("knee", 4)])
+        last = supervisor.step(0.01)
+    assert last[0][2][4] == 0 and supervisor.interlock.fault == (fault, "knee")
+
+
+def under_load(supervisor, command_every, measure_every, sag):
+    """Two seconds in which the motors lag their set-points. Returns those."""
+    sent = [np.zeros(4)]
+    for tick in range(400):
+        now, due = tick * TICK, tick % command_every == 0
+        if tick % measure_every == 0:
+            supervisor.measure(now, [(sent[-1] + sag).tolist(), None], BOTH)
+        if due:
+            supervisor.command(now, [GOAL, None, None], BOTH[:1])
+        if supervisor.watch(now) | due:
+            sent.append(by_drives(supervisor.step(now))[0])
+    return np.array(sent[1:])
+
+
+def test_a_leg_that_is_only_held_does_not_creep_between_rare_commands():
+    supervisor, faults = supervise("position", max_speed=1.0)
+    held = under_load(supervisor, 40, 1, [0, 0, 0.02, -0.02])[:, 2:]
+    close(held[-1], held[0])
+    assert ("restarting", 0) in faults
+
+
+def test_a_slow_but_steady_driver_does_not_hold_positions_back():
+    supervisor, _ = supervise("position", max_speed=1.0)
+    sent = under_load(supervisor, 1, 20, [0.12, -0.12, 0, 0])
+    close(sent[-1, :2], joint_to_motor(LEFT_LEG, *GOAL[:2]))
+    assert abs(np.diff(sent[21:], axis=0)).max() <= TICK + 1e-12
+
+
+def test_a_watchdogs_own_output_restarts_nothing():
+    supervisor, _ = supervise("position", max_speed=1.0)
+    stream(supervisor, 0.0, 1.5, push=None)
+    supervisor.command(1.5, [[*GOAL, 7], None, [0] * 4 + [9]], BOTH, [("knee", 4)])
+    held = by_drives(supervisor.step(1.5))[0]
+    close(by_drives(stream(supervisor, 1.5, 1.7, None)[0])[0], held)
+
+
+def test_with_no_measurements_enabling_sends_no_old_position():
+    supervisor, _ = supervise("position")
+    stream(supervisor, 0.0, 0.1, angles=None, push=None)
+    supervisor.disable(0.1)
+    assert supervisor.enable() == [] and supervisor.step(0.2) is None
+
+
+@pytest.mark.parametrize("limited", [True, False])
+def test_targets_are_limited_by_choice(limited):
+    supervisor, _ = supervise("pd", limit_targets=limited)
+    supervisor.measure(0.0, [[0] * 4, [0] * 4], BOTH)
+    supervisor.command(0.0, [[2.0, 0, 0, 0], None, None], BOTH)
+    torques = jacobian(LEFT_LEG, 0.0, 0.0).T @ supervisor.step(0.0)[0][2][:2]
+    close(torques, [20 * (LEFT_LEG.max_tilt if limited else 2.0), 0])

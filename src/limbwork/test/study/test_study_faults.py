@@ -68,7 +68,7 @@ def spawn():
     def start(*arguments, **options):
         command = [sys.executable, "-m", *map(str, arguments)]
         # A shell's background job ignores Ctrl-C, and its children would too.
-        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         processes.append(psutil.Popen(command, stderr=subprocess.DEVNULL, **options))
         return processes[-1]
 
