@@ -70,11 +70,12 @@ def test_the_map_follows_the_robots_kernels():
 @pytest.mark.parametrize("method", ankle_calls.COMMANDS)
 def test_the_maps_gradients(method, dtype, share):
     def control(angles):
-        reading["angles"] = angles
-        return ankle_calls.step(ankle.AnkleMap(legs), method, reading, order)[:6]
+        given = ankle_calls.calls(method, legs, 256, angles.new_tensor)
+        given[0]["angles"] = angles
+        return ankle_calls.step(ankle.AnkleMap(legs), method, *given)[:6]
 
     legs = ankle_calls.PAIR
-    reading, order = ankle_calls.calls(method, legs, 256, lambda x: torch.tensor(x, dtype=dtype))
+    reading, _ = ankle_calls.calls(method, legs, 256, lambda x: torch.tensor(x, dtype=dtype))
     assert_alike(control, reading["angles"], max(share, 1e-6))
 
 

@@ -99,7 +99,7 @@ def _aim(
     # it likes, but it gives way to a legal one as the foot really comes near the edge.
     share = _nearness(leg, get(state.pose)) if limited and limit else 0.0
     if share > 0.0:
-        pose, status = moved(pose, share, moved(legal, -1.0, pose)), status | limit
+        pose, status = moved(legal, 1.0 - share, moved(pose, -1.0, legal)), status | limit
         velocity = moved(velocity, -share, velocity)
     state.target_angles[0] = _towards(state.target_angles[0], angles[0], leg.a.max_speed, dt)
     state.target_angles[1] = _towards(state.target_angles[1], angles[1], leg.b.max_speed, dt)

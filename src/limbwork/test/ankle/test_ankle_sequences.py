@@ -100,7 +100,7 @@ def check_step(robot, angles, last, dt):
     seen = has_pose & (robot.now - robot.measured_at <= STATE_TIMEOUT)
     must_restart = robot.gap & seen & robot.supervisor.interlock.enabled
     allowed = np.where(must_restart, from_foot, from_last | (from_foot & robot.may_restart))
-    robot.may_restart &= not (seen.all() and robot.controller == "well")
+    robot.may_restart &= not (seen.all() and robot.controller == robot.driver == "well")
     return allowed
 
 
