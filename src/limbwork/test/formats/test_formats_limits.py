@@ -33,6 +33,7 @@ def sparse(path, start, size):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files and a cap on memory")
+@pytest.mark.slow
 def test_refusals_need_less_than_a_gibibyte(tmp_path):
     header = "time," + ",".join(f"m{i}_{axis}" for i in range(2001) for axis in "xyz")
     sparse(tmp_path / "big.trc", b"PathFileType", 2**31 + 1)

@@ -21,7 +21,10 @@ from limbwork.formats._xml import Element
 from limbwork.formats.config import load_config
 from limbwork.formats.recordings import describe_data, read_reactions
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::limbwork.LimbworkWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("error", "ignore::limbwork.LimbworkWarning"),
+]
 
 MUTATIONS = int(os.environ.get("LIMBWORK_MUTATIONS", 150))
 TOKENS = [

@@ -28,6 +28,7 @@ def run_jobs(folder, expected, **variables):
     return done.stderr
 
 
+@pytest.mark.slow
 def test_without_the_compiler_the_numbers_are_the_same(compiled, tmp_path):
     run_jobs(tmp_path, compiled, NUMBA_DISABLE_JIT="1")
 

@@ -244,6 +244,7 @@ def test_degrees_apply_to_the_angles_of_the_motion_alone(files):
     np.testing.assert_allclose(read_loads(files / "out/hop.sto").values, expected.values, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_flags_override_the_setup_or_stand_in_for_it(files, run_limbwork):
     run_limbwork("id", files / "id.xml", "--cutoff", "-1", "-o", files / "a.sto")
     flags = "--model hopper.bioMod --motion hop.mot --load shank=f_,p_,t_ --load-data plate.mot"

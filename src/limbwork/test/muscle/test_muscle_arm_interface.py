@@ -106,6 +106,7 @@ def test_the_plain_path_runs_on_a_device_whose_values_cannot_be_read(generator):
 
 
 @pytest.mark.parametrize("own_generator", [False, True])
+@pytest.mark.slow
 def test_torch_compile_takes_steps_and_rollouts_as_one_graph(own_generator):
     def results(wrap):
         torch.manual_seed(1)

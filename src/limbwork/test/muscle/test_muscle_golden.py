@@ -9,7 +9,7 @@ import torch
 
 from limbwork.muscle import Arm, _physics, load_arm
 
-pytestmark = pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")]
 
 VARIANTS = {
     "published": {"force_velocity": "published", "substeps": 1},

@@ -20,6 +20,8 @@ from limbwork.muscle import (
     train_controller,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def controller():

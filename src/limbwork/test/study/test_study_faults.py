@@ -21,6 +21,8 @@ ENDLESS = """
 import pathlib, time
 from limbwork.study import _workers
 
+pytestmark = pytest.mark.slow
+
 def task(number):
     pathlib.Path(f"began{number}").touch()
     time.sleep(3600)

@@ -30,6 +30,7 @@ def test_every_flag_is_a_key(step, call_limbwork):
     assert keys <= schema().model_fields.keys()
 
 
+@pytest.mark.slow
 def test_keys_give_what_the_flags_give(one, call_limbwork):
     one.set(weight={"head": 5}, ignore="C7", time_range=[0.5, 2], cutoff=5, place=True)
     one.set(factor={"torso": [1, 1.02, 1]}, mass_by_volume=True, plot="forces.svg")

@@ -9,6 +9,7 @@ from limbwork.study import _patterns, load_study, write_example
 from limbwork.study._participants import read_table
 
 
+@pytest.mark.slow
 def test_a_dry_run_shows_the_matches_and_writes_nothing(example, run_limbwork):
     (example.path / "data/P2/reach_grf.mot").unlink()
     shown = run_limbwork("run", example.file, "--dry-run").stdout

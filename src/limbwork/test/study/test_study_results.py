@@ -63,6 +63,7 @@ def test_each_participant_gets_their_mass_and_size(finished):
             assert ours.position == pytest.approx(size * np.array(plain.position), rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_z_up_lab_gives_the_same_moments(example, finished):
     to_z_up = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
     for path in example.path.glob("data/*/*.trc"):
@@ -80,6 +81,7 @@ def test_a_z_up_lab_gives_the_same_moments(example, finished):
     assert ours.values == pytest.approx(theirs.values, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_no_setup_is_needed_and_no_table_either(example):
     example.set(setups=None, ground_reactions=None)
     trials = run_study(example.file).trials
@@ -105,6 +107,7 @@ def test_the_report_is_whole_in_itself_and_starts_with_the_worst(example):
     assert "no file of ground reactions" in example.summary()[f"P2/'={name}"]["reason"]
 
 
+@pytest.mark.slow
 def test_a_pose2sim_tree_gives_what_the_single_commands_give(reference, tmp_path, run_limbwork):
     cases = {
         "P0": reference / "opensim/flesh_p0/inputs",

@@ -38,6 +38,7 @@ usual_poses = functools.cache(lambda: poses(Search()))
 
 
 @pytest.mark.parametrize("name", Search._fields)
+@pytest.mark.slow
 def test_every_setting_takes_effect(name):
     default = Search._field_defaults[name]
     values = (30 * default, 1 if isinstance(default, int) else default / 30)

@@ -123,5 +123,6 @@ def fit_of_a_noisy_arm():
     return np.column_stack([result.motion.values, result.objective, *flags])
 
 
+@pytest.mark.slow
 def test_without_compiling_the_numbers_are_the_same(uncompiled):
     np.testing.assert_allclose(uncompiled(fit_of_a_noisy_arm), fit_of_a_noisy_arm(), atol=1e-12)
