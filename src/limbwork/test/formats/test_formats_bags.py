@@ -80,7 +80,8 @@ def record(folder, messages, storage="SQLITE3", compression=None):
         kinds = {topic: message.__msgtype__ for topic, message in messages}
         topics = {k: writer.add_connection(k, kind, typestore=STORE) for k, kind in kinds.items()}
         for i, (topic, message) in enumerate(messages):
-            writer.write(topics[topic], (i + 5) * 10**7, STORE.serialize_cdr(message, kinds[topic]))
+            data = bytes(STORE.serialize_cdr(message, kinds[topic]))
+            writer.write(topics[topic], (i + 5) * 10**7, data + b"junk" * (i % 3))  # as rclpy's
     return folder
 
 
@@ -181,7 +182,8 @@ def test_joint_states_keep_their_names_and_the_markers_clock(bag, tmp_path):
     np.testing.assert_array_equal(motion.values, [[1, 2], [3, 4], [5, 6]])
     np.testing.assert_array_equal(motion.times, [0.02, 0.03, 0.04])
     for output, more in {"m.trc": [], "q.sto": [], "q.csv": ["--topic", "/joints"]}.items():
-        assert not main(["convert", str(bag), str(tmp_path / output), *more])
+        with pytest.raises(SystemExit, match="0"):
+            main(["convert", str(bag), str(tmp_path / output), *more])
     assert_is_the_walk(read_markers(tmp_path / "m.trc"))
     for output in ("q.sto", "q.csv"):
         np.testing.assert_array_equal(read_motion(tmp_path / output).values, motion.values)

@@ -1,5 +1,6 @@
 """The messages of a bag as frames: markers as the IK nodes take them, and joint states."""
 
+import contextlib
 import functools
 import itertools
 from array import array
@@ -55,12 +56,20 @@ class Message(NamedTuple):
 @functools.cache
 def decoder() -> Callable[[bytes, str], Any]:
     """From a message's bytes and its type to its fields."""
+    from rosbags.serde import SerdeError
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     store = get_typestore(Stores.ROS2_HUMBLE)
     for name, fields in _FIELDS.items():
         store.register(get_types_from_msg(fields.replace("; ", "\n"), name))
-    return store.deserialize_cdr
+
+    def decode(data: bytes, kind: str) -> Any:
+        for slack in (0, 4):  # Fast DDS can leave room for an alignment that it never makes
+            with contextlib.suppress(SerdeError):
+                return store.deserialize_cdr(data[: len(data) - slack], kind)
+        return store.deserialize_cdr(data[:-8], kind)
+
+    return decode
 
 
 def _content(message: Message) -> tuple[_Keys, Sequence[float]]:
