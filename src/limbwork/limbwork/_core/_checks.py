@@ -12,6 +12,17 @@ from limbwork.errors import LimbworkError, MissingExtraError
 
 Floats = NDArray[np.float64]
 
+_EXTRAS = {  # by the module that each brings
+    "distributed": "cluster",
+    "h5py": "hdf5",
+    "imageio_ffmpeg": "video",
+    "openpyxl": "xlsx",
+    "rosbags": "bags",
+    "torch": "torch",
+    "viser": "view",
+    "xacro": "xacro",
+}
+
 
 def as_floats(name: str, value: ArrayLike, *trailing: int) -> Floats:
     """Return ``value`` as a float64 array whose last axes have the sizes ``trailing``."""
@@ -41,8 +52,10 @@ def import_extra(module: str, purpose: str, requirement: str | None = None) -> M
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        extra = _EXTRAS.get(module.partition(".")[0])
+        named = f" (Limbwork's extra '{extra}')" if extra else ""
         raise MissingExtraError(
-            f"{purpose} needs {module}, which {sys.executable} can't import ({error}). "
+            f"{purpose} needs {module}{named}, which {sys.executable} can't import ({error}). "
             f"Install it with: {sys.executable} -m pip install '{requirement or module}'"
         ) from None
 

@@ -1,10 +1,12 @@
 """``limbwork info``."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from limbwork.cli._options import options_of
+from limbwork.errors import listed
 from limbwork.tools import AnyReading
 
 
@@ -12,15 +14,43 @@ from limbwork.tools import AnyReading
 @click.argument("file")
 @options_of(AnyReading)
 def command(file: str, **options: Any) -> None:
-    """Say what a file holds.
+    """Say what Limbwork understands of a file.
 
-    For markers, motions and loads: frames, rate, units, names and gaps. For a model (URDF, xacro,
-    bioMod or osim): its tree, coordinates and masses, and what was passed over.
+    For markers, motions and loads: format, frames, rate, units, axes, names and gaps. For a model
+    (URDF, xacro, bioMod or osim): its tree, coordinates and masses, and what was passed over. For
+    an OpenSim setup, its settings; for a study, its trials; for a workbook, its masses.
     """
-    from limbwork.formats.models import MODEL_SUFFIXES, describe_model, load_model
-    from limbwork.formats.recordings import describe_data
+    click.echo(_described(file, options))
 
-    if file.lower().endswith(MODEL_SUFFIXES):
-        click.echo("\n".join(describe_model(load_model(file))))
-    else:
-        click.echo(describe_data(file, **options))
+
+def _described(file: str, options: dict[str, Any]) -> str:
+    from limbwork.formats.models import MODEL_SUFFIXES, describe_model_file
+    from limbwork.formats.opensim import describe_setup
+    from limbwork.formats.recordings import describe_data, is_bag
+
+    suffix = "" if is_bag(file) else Path(file).suffix.lower()
+    if suffix == ".xml" and (setup := describe_setup(file)):
+        return setup
+    if suffix in (*MODEL_SUFFIXES, ".xml"):
+        return describe_model_file(file)
+    if suffix in (".yaml", ".yml", ".json"):
+        return _configuration(file)
+    if suffix in (".xlsx", ".xlsm"):
+        from limbwork.study import describe_workbook
+
+        return describe_workbook(Path(file))
+    return describe_data(file, **options)
+
+
+def _configuration(file: str) -> str:
+    from limbwork.formats import row
+    from limbwork.formats.config import load_config
+
+    content = load_config(file, object)
+    keys = list(map(str, content)) if isinstance(content, dict) else []
+    if {"model", "trials"} <= set(keys):
+        from limbwork.study import load_study
+
+        return f"{file}: a study\n{load_study(file)}"
+    title = f"{file}: YAML or JSON, which is never read as a recording"
+    return f"{title}\n{row('keys', listed(keys, 40) or 'none')}"

@@ -1,5 +1,6 @@
 """Readers and writers, one module per format. Units and spellings are converted here."""
 
+from limbwork.formats._rows import row
 from limbwork.formats.models import load_model, parse_model
 from limbwork.formats.opensim import (
     CoordinateTask,

@@ -100,6 +100,18 @@ def read_table(path: Path, mass_column: str | None, sheet: str | None = None) ->
     return table
 
 
+def describe_workbook(path: Path) -> str:
+    """Each sheet's columns and masses, as a study would find them."""
+    lines = [f"{path}: Excel workbook, which is read only as a table of participants"]
+    for sheet, rows in read_sheets(path, read_bytes(path)).items():
+        found = "no header names a mass"
+        if table := _headed(path, rows, None, sheet):
+            columns = listed(filter(None, table.columns), 40)
+            found = f"{len(table.rows)} rows of {columns}; kilograms in {table.mass_column}"
+        lines.append(f"  sheet {sheet!r}: {found}")
+    return "\n".join(lines)
+
+
 def _of_workbook(
     path: Path, sheets: dict[str, dict[int, list[str]]], mass_column: str | None, sheet: str | None
 ) -> Table | None:

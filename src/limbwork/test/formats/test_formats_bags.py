@@ -223,7 +223,7 @@ def test_a_change_of_frame_is_reported(bag):
 def test_without_rosbags_the_remedy_is_named(bag, monkeypatch):
     record(bag, walk())
     monkeypatch.setitem(sys.modules, "rosbags.rosbag2", None)
-    with pytest.raises(LimbworkError, match="pip install 'rosbags"):
+    with pytest.raises(LimbworkError, match=r"extra 'bags'.*pip install 'rosbags"):
         read_markers(bag)
 
 
@@ -236,5 +236,6 @@ def test_a_damaged_bag_gives_data_or_a_message(bag, storage):
         data[rng.choice(np.flatnonzero(whole), 3)] = rng.choice([0, 1, 127, 255], 3)
         data[: None if case % 10 else rng.integers(len(data))].tofile(file)
         with contextlib.suppress(LimbworkError), accepting(*CODES):
-            read += not np.isinf(read_markers(file).values).any()
+            assert not np.isinf(read_markers(file).values).any()
+            read += 1
     assert 10 < read < 150

@@ -104,14 +104,26 @@ def test_info_gives_rate_units_names_and_gaps(limbwork, run_limbwork):
     assert run_limbwork("info", "walk.trc").stdout.splitlines() == [
         "walk.trc: TRC, markers",
         "  frames    10, from 0 to 0.18 s",
-        "  rate      50 Hz",
-        "  units     mm",
+        "  rate      50 Hz, from the time column",
+        "  units     mm, from the header",
+        "  axes      x, y, z as stored",
         "  markers   2: hip, knee",
         "  extent    x 1 to 58, y 2 to 59, z 3 to 60",
         "  gaps      knee: 2 frames in 1 gap, the longest from 0.06 to 0.08 s",
     ]
     output = limbwork("info walk.mot")
     assert "deg (1), not stated (1)" in output and "gaps      none" in output
+
+
+def test_info_says_how_markers_and_forces_lie_and_what_was_given(limbwork, tmp_path):
+    (tmp_path / "leg.csv").write_text(
+        "A:a_x,A:a_y,A:a_z,A:b_x,A:b_y,A:b_z\n1,2,3,2,9,4\n1,2,3,2,9,4\n"
+    )
+    output = limbwork("info leg.csv --rate 50 --units cm")
+    for fact in ("50 Hz, as given", "cm, as given", "furthest along y", "subjects  A"):
+        assert fact in output
+    (tmp_path / "f.csv").write_text("time,force_vx,force_vy,force_vz\n0,5,9,-700\n")
+    assert "mostly along -z" in limbwork("info f.csv --kind motion")
 
 
 def test_info_needs_neither_a_rate_nor_a_unit(limbwork, tmp_path):

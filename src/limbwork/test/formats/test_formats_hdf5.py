@@ -11,6 +11,7 @@ import pytest
 from limbwork import LimbworkError, LimbworkWarning
 from limbwork._core import CODES, accepting
 from limbwork.formats import read_markers, read_motion
+from limbwork.formats.recordings import _hdf5
 
 h5py = pytest.importorskip("h5py")
 pytestmark = pytest.mark.filterwarnings("error::limbwork.LimbworkWarning")
@@ -141,17 +142,27 @@ def test_other_content_is_refused_by_its_cause(path, fill, cause):
         read_markers(path, **READING)
 
 
+def test_damage_on_which_hdf5_itself_crashes_or_hangs_gives_a_message(path, monkeypatch):
+    monkeypatch.setattr(_hdf5, "_LEAST_SECONDS", 0.2)
+    whole = sleap(path, POINTS, {"dims": '["frame", "track", "node", "xy"]'}).read_bytes()
+    for place in (whole.index(b"GCOL") + 24, whole.index(b"dims") + 9):  # a text's size and type
+        path.write_bytes(whole[:place] + b"\x7f" + whole[place + 1 :])
+        with pytest.raises(LimbworkError, match="damaged"):
+            read_markers(path, **READING)
+
+
 def test_without_h5py_the_remedy_is_named(path, monkeypatch):
     sleap(path, POINTS)
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(LimbworkError, match="pip install 'h5py'"):
+    with pytest.raises(LimbworkError, match=r"extra 'hdf5'.*pip install 'h5py'"):
         read_markers(path)
 
 
 @pytest.mark.parametrize("source", ["table", "fixed", "sleap"])
-def test_a_damaged_file_gives_data_or_a_message(path, source):
+def test_a_damaged_file_gives_data_or_a_message(path, source, monkeypatch):
+    monkeypatch.setattr(_hdf5, "_LEAST_SECONDS", 0.2)
     if source == "sleap":
-        sleap(path, np.ones_like(POINTS), node_names=PARTS)
+        sleap(path, np.ones_like(POINTS[:, :1]), node_names=PARTS)
     else:
         deeplabcut(path, POINTS[:, 0], [PARTS, [*"xyz"]], source)
     whole, rng, read = np.fromfile(path, "u1"), np.random.default_rng(0), 0
@@ -160,5 +171,6 @@ def test_a_damaged_file_gives_data_or_a_message(path, source):
         data[rng.choice(np.flatnonzero(whole), 3)] = rng.choice([0, 1, 127, 255], 3)
         data[: None if case % 10 else rng.integers(len(data))].tofile(path)
         with contextlib.suppress(LimbworkError), accepting(*CODES):
-            read += not np.isinf(read_markers(path, **READING).values).any()
+            assert not np.isinf(read_markers(path, **READING).values).any()
+            read += 1
     assert 3 < read < 60

@@ -119,6 +119,7 @@ def test_info_describes_a_model(run_limbwork, tmp_path):
     path.write_text(URDF, encoding="utf-8")
     lines = [" ".join(line.split()) for line in run_limbwork("info", path).stdout.splitlines()]
     assert {
+        "format URDF",
         "mass 3 kg in 3 bodies",
         "base 0 welded to the world",
         "lower 1 elbow",

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from limbwork import LimbworkError
+from limbwork.cli import main
 from limbwork.formats import read_markers, read_motion
 from limbwork.study import TrialResult, load_study, run_study
 from limbwork.study._participants import read_table
@@ -82,7 +83,7 @@ def test_a_workbook_past_the_limit_or_without_openpyxl(path, monkeypatch):
     with pytest.raises(LimbworkError, match="limit of 64 MiB"):
         read_table(path, None)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(LimbworkError, match="pip install 'openpyxl'"):
+    with pytest.raises(LimbworkError, match=r"extra 'xlsx'.*pip install 'openpyxl'"):
         read_table(path, None)
 
 
@@ -100,6 +101,21 @@ def test_a_damaged_workbook_gives_a_mass_or_a_message(path):
         with contextlib.suppress(LimbworkError):
             read += read_table(path, None).mass({"participant": "P1"}) > 0
     assert 5 < read < 60
+
+
+def test_info_describes_a_studys_other_files(example, capsys):
+    workbook(example.path / "people.xlsx", People=PEOPLE)
+    (example.path / "other.json").write_text('{"a": [1, 2], "b": 3}')
+    for name, fact in {
+        "study.yaml": "trials of 2 participants",
+        "scale.xml": "OpenSim ScaleTool",
+        "loads.xml": " on ",
+        "people.xlsx": "'People': 2 rows of participant, mass_kg; kilograms in mass_kg",
+        "other.json": "keys      a, b",
+    }.items():
+        with pytest.raises(SystemExit, match="0"):
+            main(["info", str(example.path / name)])
+        assert fact in capsys.readouterr().out
 
 
 def test_the_summary_guards_formulas_and_leaves_numbers(tmp_path):

@@ -3,7 +3,7 @@
 To change an osim file, parse it as a `Component`, edit that, and `build_model` from it.
 """
 
-from limbwork.formats.models._describe import describe_model
+from limbwork.formats.models._describe import describe_model, describe_model_file
 from limbwork.formats.models._load import MODEL_SUFFIXES, build_model, load_model, parse_model
 from limbwork.formats.models._osim_component import Component
 from limbwork.formats.models._osim_frames import Frames

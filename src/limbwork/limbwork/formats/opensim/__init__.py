@@ -1,5 +1,6 @@
 """OpenSim's setup files."""
 
+from limbwork.formats.opensim._describe import describe_setup
 from limbwork.formats.opensim._sets import (
     CoordinateTask,
     ExternalForce,

@@ -97,7 +97,8 @@ def _which(topics: _Topics, fitting: list[str], wanted: Kind | None, topic: str 
         return f"{problem}; choose one with {option('topic')}"
     problem = f"{topic} is no topic with" if topic else "no topic holds"
     types = ", ".join(name for name, kind in KINDS.items() if wanted in (None, kind))
-    return f"{problem} {_HELD[wanted]} ({types}); the bag has {_described(topics) or 'no messages'}"
+    found = _described(topics) or "no messages"
+    return f"{problem} {_HELD[wanted]}; the bag has {found}. The types that are read: {types}"
 
 
 def _described(topics: _Topics) -> str:

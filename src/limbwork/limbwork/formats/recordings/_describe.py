@@ -1,16 +1,18 @@
-"""A data file in words: rate, units, channels and gaps."""
+"""A data file in words: format, rate, units, axes, channels and gaps."""
 
 import collections
-import textwrap
+import warnings
 from typing import Any
 
 import numpy as np
 
 from limbwork._core import PathLike
 from limbwork.errors import LimbworkError, option
+from limbwork.formats._rows import row
 from limbwork.formats.recordings._gaps import describe_gaps, find_gaps
 from limbwork.formats.recordings._load import Kind, peek
 from limbwork.formats.recordings._read import read_kind
+from limbwork.formats.recordings._recording import Recording
 from limbwork.series import Series
 
 _UNEVEN = 0.25  # of a step; stamps that are only rounded stay well below it
@@ -18,46 +20,93 @@ _UNEVEN = 0.25  # of a step; stamps that are only rounded stay well below it
 
 def describe_data(path: PathLike, *, kind: Kind | None = None, **reading: Any) -> str:
     """What a file holds. ``reading`` are options of `read_markers` or `read_motion`."""
-    start, kinds = peek(path, reading.get("topic"), reading.get("section"))
-    given = any(reading.get(key) is not None for key in ("rate", "times"))
-    timed = given or start.times is not None or start.rate is not None
-    if start.names is None and not reading.get("names") and reading.get("times") is None:
+    part = path, reading.get("topic"), reading.get("section")
+    start, kinds = peek(*part)
+    if start.names is None and all(reading.get(x) is None for x in ("names", "times", "layout")):
         title = f"{path}: {start.format}, a bare array of shape {start.values.shape}"
-        missing = _row("missing", f"{np.isnan(start.values).sum()} of {start.values.size} numbers")
-        remedy = f"give {option('names')}, or {option('times')}, to see more"
+        missing = row("missing", f"{np.isnan(start.values).sum()} of {start.values.size} numbers")
+        remedy = f"give {option('names')}, {option('times')} or {option('layout')} to see more"
         return f"{title}\n{missing}\n  It has no names, times or units; {remedy}."
-    parts: list[str] = []
+    parts, faults = [], []
     for each in (kind,) if kind else kinds:
         try:
             series = read_kind(path, each, keep_units=True, require_times=False, **reading)
+            own = peek(*part, plates=True)[0] if each != kinds[0] == "markers" else start
+            parts.append("\n".join([f"{path}: {own.format}, {each}", *_rows(series, own, reading)]))
         except LimbworkError as error:
-            if not parts:
-                raise
-            parts.append(f"its force plates can't be read: {error}")
-            continue
-        held = "force plates" if (each, start.format) == ("motion", "C3D") else each
-        parts.append("\n".join([f"{path}: {start.format}, {held}", *_rows(series, timed)]))
+            faults.append(error)
+            parts.append(f"its {each} can't be read: {error}")
+    if len(faults) == len(parts):
+        raise faults[0]
     return "\n\n".join(parts)
 
 
-def _rows(series: Series, timed: bool) -> list[str]:
-    times, gaps = series.times, find_gaps(series)
-    untimed = f"not stated; give {option('rate')} or {option('times')}"
-    channels = "markers" if series.values.ndim == 3 else "columns"
-    rows = [
-        _row("frames", f"{len(series)}, from {times[0]:g} to {times[-1]:g}{' s' * timed}"),
-        _row("rate", _rate(series) if timed else untimed),
-        _row("units", _units(series)),
-        _row(channels, f"{len(series.names)}: {', '.join(series.names)}"),
+def _rows(series: Series, start: Recording, reading: dict[str, Any]) -> list[str]:
+    given = {key for key, value in reading.items() if value is not None}
+    clock_given, markers = bool(given & {"rate", "times"}), series.values.ndim == 3
+    timed = clock_given or start.times is not None or start.rate is not None
+    rate = f"not stated; give {option('rate')} or {option('times')}"
+    rate = _rate(series) + _origin(clock_given, start.rate_from) if timed else rate
+    units = _units(series)
+    if any(series.units):
+        units += _origin(("units" if markers else "degrees") in given, start.units_from)
+    owners = [name.rpartition(":")[0] for name in start.names or ()] if markers else []
+    repeated = [name for name, n in collections.Counter(series.names).items() if n > 1]
+    names = f"{len(series.names)}: {', '.join(series.names)}"
+    times, seconds = series.times, " s" * timed
+    facts = {
+        "part": start.content,
+        "frames": f"{len(series)}, from {times[0]:g} to {times[-1]:g}{seconds}",
+        "rate": rate,
+        "units": units,
+        "axes": _marker_axes(series) if markers else _force_axes(series),
+        "subjects": ", ".join(filter(None, dict.fromkeys(owners))),
+        "markers" if markers else "columns": names,
+        "names": f"not stated; give {option('names')}" * (start.numbered and "names" not in given),
+        "repeated": ", ".join(repeated),
+        "extent": _extent(series) if markers else "",
+    }
+    gaps = describe_gaps(series, find_gaps(series), most=len(series.names), unit=seconds)
+    rows = [row(label, text) for label, text in facts.items() if text]
+    return rows + [row("" if i else "gaps", line) for i, line in enumerate(gaps or ["none"])]
+
+
+def _origin(given: bool, source: str) -> str:
+    return ", as given" if given else f", from {source}" * bool(source)
+
+
+def _marker_axes(series: Series) -> str:
+    """No format says which way is up, so this says how the markers lie."""
+    values, plain = series.values[:: len(series) // 1000 + 1], "x, y, z as stored"
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # about frames that show nothing
+        spans = np.nanmedian(np.nanmax(values, axis=1) - np.nanmin(values, axis=1), axis=0)
+    if not spans.max() > 1.2 * np.median(spans):
+        return plain
+    return f"{plain}; within a frame the markers reach furthest along {'xyz'[spans.argmax()]}"
+
+
+def _force_axes(series: Series) -> str:
+    """Where the forces of a table of ground reactions point, on the whole."""
+    forces = [
+        [i for i, x in enumerate(series.names) if x.endswith(f"_v{axis}") and "force" in x]
+        for axis in "xyz"
     ]
-    if repeated := [name for name, n in collections.Counter(series.names).items() if n > 1]:
-        rows.append(_row("repeated", ", ".join(repeated)))
-    if series.values.ndim == 3 and not np.isnan(series.values).all():
-        low, high = np.nanmin(series.values, axis=(0, 1)), np.nanmax(series.values, axis=(0, 1))
-        spans = (f"{axis} {a:.4g} to {b:.4g}" for axis, a, b in zip("xyz", low, high, strict=True))
-        rows.append(_row("extent", ", ".join(spans)))
-    lines = describe_gaps(series, gaps, most=len(series.names), unit=" s" * timed) or ["none"]
-    return rows + [_row("" if i else "gaps", line) for i, line in enumerate(lines)]
+    with np.errstate(all="ignore"):
+        total = np.array([np.nansum(series.values[:, columns]) for columns in forces])
+    if not (all(forces) and total.any()):
+        return ""
+    axis = np.abs(total).argmax()
+    return f"x, y, z; the forces point mostly along {'+' if total[axis] > 0 else '-'}{'xyz'[axis]}"
+
+
+def _extent(series: Series) -> str:
+    if np.isnan(series.values).all():
+        return ""
+    low, high = np.nanmin(series.values, axis=(0, 1)), np.nanmax(series.values, axis=(0, 1))
+    return ", ".join(
+        f"{axis} {a:.4g} to {b:.4g}" for axis, a, b in zip("xyz", low, high, strict=True)
+    )
 
 
 def _rate(series: Series) -> str:
@@ -66,16 +115,10 @@ def _rate(series: Series) -> str:
     steps = np.diff(series.times)
     if np.abs(steps * series.rate - 1).max() <= _UNEVEN:
         return f"{series.rate:.6g} Hz"
-    usual = 1 / np.median(steps)
+    usual = 1 / np.sort(steps)[len(steps) // 2]
     return f"uneven: mostly {usual:.6g} Hz, steps of {steps.min():g} to {steps.max():g} s"
 
 
 def _units(series: Series) -> str:
     counts = collections.Counter(unit or "not stated" for unit in series.units)
     return ", ".join(unit if len(counts) == 1 else f"{unit} ({n})" for unit, n in counts.items())
-
-
-def _row(label: str, text: str) -> str:
-    printable = "".join(each if each.isprintable() else "?" for each in text)
-    wrap = textwrap.TextWrapper(88, break_long_words=False, break_on_hyphens=False).wrap
-    return f"  {label:10}" + f"\n{'':12}".join(wrap(printable))

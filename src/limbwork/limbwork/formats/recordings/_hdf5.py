@@ -1,6 +1,7 @@
 """HDF5 files of DeepLabCut (a pandas table) and of SLEAP (its analysis export), through h5py."""
 
 import json
+import os
 import pickletools
 import re
 from dataclasses import replace
@@ -10,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limbwork._core import MAX_DATA_BYTES, Floats, PathLike, import_extra
-from limbwork.errors import FileError, LimbworkError, listed
+from limbwork.errors import FileError, listed
+from limbwork.formats.recordings._isolated import isolated
 from limbwork.formats.recordings._recording import Kind, Recording, check_marker_count
 from limbwork.formats.recordings._table import MAX_COLUMNS, tidy_name
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
+_LEAST_SECONDS = 10.0
 _SLEAP_AXES = ("frame", "track", "node", "xy")
 _LITERAL = re.compile(r"(SHORT_)?(BIN)?(UNICODE|STRING|INT[12]?)")  # of a pickle's opcodes
 
@@ -23,13 +26,15 @@ _LITERAL = re.compile(r"(SHORT_)?(BIN)?(UNICODE|STRING|INT[12]?)")  # of a pickl
 def read_hdf5(path: PathLike, stream: BinaryIO, wanted: Kind | None) -> Recording:
     """Markers, if it is 3D. One camera's pixels are no markers, and are read only as columns."""
     h5py = import_extra("h5py", "Reading an HDF5 file")
-    try:
+
+    def read() -> Recording:
         with h5py.File(stream, "r") as opened, np.errstate(all="ignore"):
-            recording = _read(_Group(path, opened))
-    except LimbworkError:
-        raise
-    except Exception as error:  # noqa: BLE001 (h5py raises every built-in kind)
-        problem = f"this HDF5 file is damaged, or laid out or compressed unusually ({error!s:.200})"
+            return _read(_Group(os.fspath(path), opened))
+
+    try:  # HDF5 itself can crash, or loop for ever, on a damaged text
+        recording = isolated(read, _LEAST_SECONDS + 2 * os.fstat(stream.fileno()).st_size / 2**20)
+    except ChildProcessError as error:
+        problem = f"this HDF5 file is damaged, or laid out or compressed unusually ({error})"
         raise FileError(path, f"{problem}; copy it again, or export it as CSV") from None
     if np.isinf(recording.values).any():
         raise FileError(path, "some positions are infinite; use NaN for what is missing")
