@@ -127,6 +127,22 @@ def test_a_split_bag_is_read_whole_and_a_part_says_that_it_is_one(bag, tmp_path)
         read_markers(bag)
 
 
+def test_the_index_of_humble_has_its_qos_as_text_with_escapes(bag):
+    record(bag, walk())
+    (bag / "metadata.yaml").write_text(
+        r"""rosbag2_bagfile_information:
+  version: 5
+  topics_with_message_count:
+    - topic_metadata:
+        name: /markers
+        offered_qos_profiles: "- history: 3\n  depth: 0\n- history: 3\n  depth: 0"
+  relative_file_paths:
+    - bag.db3
+"""
+    )
+    assert_is_the_walk(read_markers(bag))
+
+
 def test_markers_are_told_by_name_and_hidden_as_drivers_hide_them(bag):
     messages, expected = walk(mocap), WALK.copy()
     messages[1] = "/markers", mocap(header(0.01), WALK[1, ::-1], ["knee", "hip"])

@@ -434,5 +434,6 @@ def test_any_header_and_parameters_give_data_or_a_message(path):
         path.write_bytes(data.tobytes())
         for reader in (read_markers, read_motion):
             with contextlib.suppress(LimbworkError), accepting(*CODES):
-                read += not np.isinf(reader(path).values).any()
+                assert not np.isinf(reader(path).values).any()
+                read += 1
     assert 50 < read < 800

@@ -168,7 +168,7 @@ def test_a_damaged_file_gives_data_or_a_message(path, source, monkeypatch):
     whole, rng, read = np.fromfile(path, "u1"), np.random.default_rng(0), 0
     for case in range(60):
         data = whole.copy()
-        data[rng.choice(np.flatnonzero(whole), 3)] = rng.choice([0, 1, 127, 255], 3)
+        data[rng.choice(np.flatnonzero(whole))] = rng.choice([0, 1, 127, 255])  # few survive more
         data[: None if case % 10 else rng.integers(len(data))].tofile(path)
         with contextlib.suppress(LimbworkError), accepting(*CODES):
             assert not np.isinf(read_markers(path, **READING).values).any()

@@ -24,6 +24,7 @@ _JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.){0,1000}")|(?<![^\s,{\[])(//.*|/\
 _KEY_MARK = re.compile(r'[:?]\s|":')
 _ITEM_MARK = re.compile(r"""-\s|[\[,](?!\s*([\]}]|[\w"'][^,:\[{\n]{0,99}(:\s|":)))""")
 _ANCHORED = re.compile(r"^( *)[\w-]+: +&([\w-]+)(.*(?:\n\1[ -].*){0,200000})", re.MULTILINE)
+_ESCAPED = re.compile(r"\S[\0\a\b\t\n\v\f\r\x1b\x85\u2028\u2029]\S")  # as in "data\new.trc"
 _TAG = re.compile(r"(&\S+\s+)?(!\S*)")
 _TOO_MANY = f"more than the limit of {MAX_VALUES:,} values, with aliases written out"
 _TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING}"
@@ -49,8 +50,8 @@ class _Written(float):
         return self.text
 
 
-def parse_yaml(text: str, path: PathLike) -> Node:
-    """The one document in ``text``. Errors name ``path``."""
+def parse_yaml(text: str, path: PathLike, *, typed_by_hand: bool = True) -> Node:
+    """The one document in ``text``. Errors name ``path``. Only a program means its escapes."""
     text = re.sub("[\x85\u2028\u2029]", "\n", text.replace("\xa0", " "))
     if re.match(r"\s*(\{|//|/\*)", text):
         text = _JSON_COMMENT.sub(lambda x: x[1] or "\n" * x[2].count("\n"), text, 2 * MAX_VALUES)
@@ -60,7 +61,7 @@ def parse_yaml(text: str, path: PathLike) -> Node:
     readings, failures = [], {}
     for spaced in dict.fromkeys(_untabbed(text, width) for width in (2, 4, 8)):
         try:
-            readings.append(_document(spaced, path))
+            readings.append(_document(spaced, path, typed_by_hand))
         except FileError as error:
             failures[str(error)] = error
     if len({repr(each.value) for each in readings}) == 1:
@@ -88,7 +89,7 @@ def _untabbed(text: str, width: int) -> str:
     return _TAB_INDENT.sub(lambda x: x[0].expandtabs(width), text, MAX_VALUES).replace("\t", " ")
 
 
-def _document(text: str, path: PathLike) -> Node:
+def _document(text: str, path: PathLike, typed_by_hand: bool) -> Node:
     # Imported late, since a part that declares a schema may never read a file.
     from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError
@@ -103,7 +104,10 @@ def _document(text: str, path: PathLike) -> Node:
         if tag := _TAG.match(text, node.start_mark.index):
             raise FileError(path, f"YAML tags ({tag[2][:60]}) are not supported; remove it", line)
         if node.id == "scalar":
-            return Node(_text(node, path) if node.style else _typed(_text(node, path)), line, {})
+            value = _text(node)
+            if typed_by_hand and node.style == '"' and _ESCAPED.search(value):
+                raise FileError(path, _BACKSLASH, line)
+            return Node(value if node.style else _typed(value), line, {})
         if is_list := node.id == "sequence":
             children = dict(enumerate(map(build, node.value)))
         else:
@@ -150,7 +154,7 @@ def _entries(pairs: list[tuple[Any, Node, Node]], path: PathLike) -> dict[Any, N
         if node.id != "scalar":
             problem = "a key must be a name; put text that starts with { or [ in quotes"
             raise FileError(path, problem, key.line)
-        if (name := _text(node, path)) in entries:
+        if (name := _text(node)) in entries:
             problem = f"the key '{name}' is on line {entries[name].line} already; keep one"
             raise FileError(path, problem, key.line)
         entries[name] = value._replace(line=key.line)
@@ -166,12 +170,10 @@ def _merged(entries: dict[Any, Node], path: PathLike) -> dict[Any, Node]:
     return entries
 
 
-def _text(node: Any, path: PathLike) -> str:
+def _text(node: Any) -> str:
     # JSON escapes a rare character as two halves.
     text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = unicodedata.normalize("NFC", text).strip(" \0")
-    if node.style == '"' and re.search(r"\S[\0\a\b\t\n\v\f\r\x1b\x85\u2028\u2029]\S", text):
-        raise FileError(path, _BACKSLASH, node.start_mark.line + 1)  # "data\new.trc"
     curly = not node.style and len(text) > 1 and text[0] + text[-1] in ("“”", "‘’")
     return text[1:-1] if curly else text
 

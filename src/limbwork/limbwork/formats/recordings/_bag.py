@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from limbwork._core import PathLike, import_extra, open_bytes
+from limbwork._core import PathLike, import_extra, open_bytes, read_text
 from limbwork.errors import FileError, LimbworkError, listed, option
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._bag_messages import (
@@ -159,12 +159,12 @@ def _files(path: Path) -> list[Path]:
         if len(files := _stored_in(path)) == 1:
             return files
         raise FileError(path, f"it has no {_INDEX}; name one file, or run ros2 bag reindex on it")
-    from limbwork.formats.config import load_config
+    from limbwork.formats.config import parse_yaml
 
-    facts = load_config(index, dict[str, dict[str, Any]]).get("rosbag2_bagfile_information", {})
-    if not isinstance(names := facts.get("relative_file_paths"), list):
-        raise FileError(index, "it lists no files; run ros2 bag reindex on its folder")
-    return [index.parent / Path(str(name)).name for name in names]
+    match parse_yaml(read_text(index), index, typed_by_hand=False).value:
+        case {"rosbag2_bagfile_information": {"relative_file_paths": [*names]}}:
+            return [index.parent / Path(str(name)).name for name in names]
+    raise FileError(index, "it lists no files; run ros2 bag reindex on its folder")
 
 
 def _staged(file: Path, link: Path) -> Path:
