@@ -133,6 +133,31 @@ def test_nexus_velocities_are_passed_over(save):
     np.testing.assert_allclose(markers.values, [[[0.001, 0.002, 0.003]]])
 
 
+def test_nexus_sections_with_no_columns_are_passed_over(save):
+    empty = "Devices\n1000\n\nFrame,Sub Frame\n\n"
+    moments = "Model Outputs\n100\n,,Pat:Knee\nFrame,Sub Frame,X\n,,N.mm/kg\n1,0,500\n\n"
+    path = save(empty + moments + text_of("nexus_cropped.csv"))
+    assert_the_walk(read_markers(path), start=2.5)
+    motion = read_motion(path)
+    assert motion.units == ("N*m/kg",) and motion.values.tolist() == [[0.5]]
+    with pytest.raises(LimbworkError, match="no data in any of the sections"):
+        read_motion(save(empty))
+
+
+def test_vicon_trackers_objects_keep_their_names_and_clock(save):
+    head = "Objects\n100\n,,box:box,,,,,,\nFrame,Sub Frame,RX,RY,RZ,TX,TY,TZ\n"
+    text = f"{head},,rad,rad,rad,mm,mm,mm\n251,0,0.1,0.2,0.3,4,5,6\n"
+    for path in (save(text), save(f"{text_of('nexus_cropped.csv')}\n{text}", "both.csv")):
+        pose = read_motion(path)
+        assert pose.times.tolist() == [2.5] and pose["box:box_TZ"] == pytest.approx(0.006)
+    assert_the_walk(read_markers(path), start=2.5)
+
+
+def test_vicons_graphs_have_their_names_above_the_axes(save):
+    assert_the_walk(read_markers(FOLDER / "vicon_graph.csv", rate=100))
+    assert read_motion(save("Subject,Pat\ntime,tx,ty,tz\n0,1,2,3\n")).names == ("tx", "ty", "tz")
+
+
 def test_nexus_plates_as_loads_are_what_the_ground_does(save):
     force, point, torque = np.array([20, -30, 600]), np.array([0.21, 0.32, 0]), [0, 0, 1.5]
     moment = np.cross(point - [0.2, 0.3, 0], force) + torque  # about the plate's centre
@@ -166,6 +191,39 @@ def test_motive_with_unlabelled_markers_or_less_header(save):
     assert_the_walk(read_markers(save(text.split("\n", 2)[2]), units="cm"))
     with pytest.raises(LimbworkError, match="line 4: the row above calls every marker 'position'"):
         read_markers(save(text.split("\n", 3)[3]), units="cm")
+
+
+def test_motive_that_is_cut_short_or_has_local_bones_is_refused(save):
+    text = text_of("motive_markers.csv")
+    longer = text.replace("Total Exported Frames,5", "Total Exported Frames,9")
+    with pytest.raises(LimbworkError, match="stops inside row 5 of 9"):
+        read_markers(save(longer.rstrip()[:-3]))
+    bones = text.replace(",Marker", ",Bone")
+    assert_the_walk(read_markers(save(bones), section="Bone"))
+    with pytest.raises(LimbworkError, match=r"line 1: .* relative to their parents"):
+        read_markers(save(bones.replace("Global", "Local")), section="Bone")
+
+
+def test_qualisys_first_row_may_start_with_the_word_for_hidden(save):
+    head, rows = text_of("qualisys_bare.tsv").split("knee\n")
+    expected = GAPPED.copy()
+    expected[0, 0] = np.nan
+    rows = "NO_DATA\t" * 3 + rows.split("\t", 3)[3]
+    assert_the_walk(read_markers(save(f"{head}knee\n{rows}")), expected)
+
+
+def test_qualisys_plates_have_keys_that_end_like_headings():
+    loads = read_motion(FOLDER / "qualisys_force.tsv")
+    np.testing.assert_allclose(loads.values, [[1, 2, 600, 4, 5, 6, 0.07, 0.08, 0]] * 2)
+    np.testing.assert_allclose(loads.times, [0, 0.005])
+
+
+def test_qualisys_rigid_bodies_are_a_motion(save):
+    poses, seen = read_motion(FOLDER / "qualisys_bodies.tsv"), [0.1, 0.2, 0.9, 0, 0, np.pi / 2]
+    assert poses.names[5:7] == ("thigh_Yaw", "shank_X")
+    np.testing.assert_allclose(poses.values, [seen + seen, seen + [np.nan] * 6])
+    with pytest.raises(LimbworkError, match=r"line 7: .* from 'shank X' to"):
+        read_motion(save(text_of("qualisys_bodies.tsv").replace("shank X", "X")))
 
 
 def test_qualisys_with_each_choice_of_columns(save):
@@ -236,6 +294,13 @@ def test_visual3d_signals_have_their_own_clocks_and_units(save):
     assert loads.rate == pytest.approx(200) and loads["FP1_FORCE_Z"].tolist() == [1, 2, 3, 4]
 
 
+def test_visual3d_angles_are_degrees_under_any_name_that_a_model_knows(save):
+    kind = "LINK_MODEL_BASED", "ORIGINAL"
+    columns = (*signal("a", "knee", *kind, [1.8], "X"), *signal("a", "lift", *kind, [0.9], "X"))
+    motion = read_motion(save(visual3d(*columns)), rate=100, angular=["knee"])
+    np.testing.assert_allclose(motion.values, [[np.pi / 100, 0.9]])
+
+
 def test_cortex_forces_are_ground_reactions_whichever_axis_is_up(save):
     j = np.arange(5)[:, None]
     first = [20, -30, 600, 0.25, 0.4, 0, 0, 0, 1.5] + j * [0, 0, 10, 0.001, 0, 0, 0, 0, 0]
@@ -271,6 +336,33 @@ def test_a_long_table_in_any_order_with_other_models_and_types(save):
     assert read_markers(path, **UNSTATED, section="rigid_3d_xyz")["hip"][0, 0] == 0.7
     with pytest.raises(LimbworkError, match="line 12: this keypoint has a row in this frame"):
         read_markers(save("\n".join([head, *rows, rows[3]])), **UNSTATED)
+
+
+def test_a_time_column_that_was_never_filled_in_is_none(save):
+    head = "timestamp,hip_x,hip_y,hip_z\n"
+    path = save(head + ",,,\n,1,2,3\n,,,\n,4,5,6\n")
+    with pytest.raises(LimbworkError, match="give --rate"):
+        read_markers(path, units="mm")
+    markers = read_markers(path, **UNSTATED)
+    np.testing.assert_allclose(markers.times, np.arange(4) / 100)
+    np.testing.assert_allclose(markers["hip"][:, 0], [np.nan, 0.001, np.nan, 0.004])
+
+
+@pytest.mark.parametrize(("unit", "step"), [("ms", 10), ("us", 10**4), ("ns", 10**7)])
+def test_the_unit_that_is_advised_for_long_steps_gives_the_rate(save, unit, step):
+    rows = f",keypoint,x,y,z\n0,hip,1,2,3\n{step},hip,1,2,3\n"
+    with pytest.warns(LimbworkWarning, match=rf"'time \({unit}\)'"):
+        read_markers(save(f"timestamp{rows}"), units="mm")
+    assert read_markers(save(f"time ({unit}){rows}"), units="mm").rate == pytest.approx(100)
+
+
+def test_opensims_prose_about_degrees_is_doubted_only_where_there_are_angles(save):
+    head = "version=1\ninDegrees=no\nAngles are in degrees.\nendheader\n"
+    assert read_motion(save(f"ActuatorForces\n{head}time\tknee\n0\t90\n"))["knee"] == 90
+    path = save(f"Positions\n{head}time\tthigh_X\tthigh_Ox\n0\t1\t180\n")
+    with pytest.warns(LimbworkWarning, match="if that is true, give --in-degrees"):
+        np.testing.assert_allclose(read_motion(path).values, [[1, 180]])
+        np.testing.assert_allclose(read_motion(path, degrees=True).values, [[1, np.pi]])
 
 
 def test_a_long_table_with_times_and_units_needs_no_options(save):

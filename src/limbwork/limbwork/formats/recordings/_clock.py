@@ -55,7 +55,8 @@ def doubt_time_unit(recording: Recording, stated: str) -> None:
     with np.errstate(all="ignore"):
         step = float(np.median(np.diff(recording.times)))
     if step > 1:
-        remedy = "if the times are not in seconds, head their column 'time (ms)' or give"
+        unit = "ms" if step < 1e3 else "us" if step < 1e6 else "ns"
+        remedy = f"if the times are not in seconds, head their column as in 'time ({unit})' or give"
         problem = f"frames are taken to be {step:g} s apart; {remedy} {option('rate')}"
         recording.warn("time-unit", problem, step=step)
 

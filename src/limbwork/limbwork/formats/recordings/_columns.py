@@ -110,7 +110,11 @@ def read_channels(
         raise table.error("the headings name too few columns; export it again", max(first - 1, 0))
     wanted = [*leading, *channels]
     rows = table.read_rows(format, first, headings, wanted, ragged=ragged, words=words)
-    rows = without_blank_rows(rows) if leading else _without_blank_ends(rows)
+    if time is not None and channels and np.isnan(rows.values[:, 0]).all():  # never filled in
+        rows, leading, time = replace(rows, values=rows.values[:, 1:]), leading[1:], None
+    elif not leading:
+        rows = _without_blank_ends(rows)
+    rows = without_blank_rows(rows) if leading else rows
     return replace(
         rows,
         names=names,

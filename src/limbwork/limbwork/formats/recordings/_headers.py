@@ -13,6 +13,7 @@ from limbwork.formats.recordings._units import known_unit, split_unit
 
 _CELLS_JUDGED = 100
 _AXES = ("x", "y", "z")
+_GRAPH_AXES = ("tx", "ty", "tz")  # Vicon's, where the row above also heads the frames
 
 
 def read_csv(table: Table) -> Recording:
@@ -86,9 +87,15 @@ def _names_in(table: Table, index: int) -> list[str]:
     return cells
 
 
+def _is_clock(heading: str) -> bool:
+    return is_counter(heading) or time_unit(split_unit(heading)[0]) is not None
+
+
 def _headings(cells: list[str], above: list[list[str]]) -> list[str]:
     """One heading for each column. A row of bare axes takes its markers from the rows above."""
-    if not above or sum(cell.lower() in _AXES for cell in cells) < 2:
+    of_graph = above and above[-1][0].lower() == "frame" and cells and not cells[0]
+    axes = _AXES + _GRAPH_AXES if of_graph else _AXES
+    if not above or sum(cell.lower() in axes for cell in cells) < 2:
         return cells
     labelled = {row[0].lower(): row for row in above}
     stacked = [labelled[key] for key in ("individuals", "bodyparts") if key in labelled]
@@ -99,9 +106,9 @@ def _headings(cells: list[str], above: list[list[str]]) -> list[str]:
         parts = [row[column] for row in stacked or above[-1:] if column < len(row) and row[column]]
         if cell.lower() == "coords":
             headings.append("frame")
-        elif is_counter(cell) or time_unit(split_unit(cell)[0]) is not None:
-            headings.append(cell)
+        elif _is_clock(cell):  # a blank one may have its heading above
+            headings.append(cell or next(filter(_is_clock, parts), ""))
         else:
-            marker = ":".join(parts) or (marker if cell.lower() != "x" else f"*{column}")
+            marker = ":".join(parts) or (f"*{column}" if cell.lower() in axes[::3] else marker)
             headings.append(f"{marker}_{cell}")
     return headings

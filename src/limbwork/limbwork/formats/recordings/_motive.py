@@ -12,6 +12,7 @@ from limbwork.formats.recordings._units import known_unit
 
 _SIGNATURE = re.compile(r"\W*(format\Wversion\W+\d|type\W+(marker|rigid\Wbody|bone)\W)", re.I)
 _AXES_ROW = re.compile(r'[\s"]*frame\W+time', re.IGNORECASE)
+_COUNT = "total exported frames"
 _UNLABELLED = re.compile(r"unlabell?ed[ _:]*\d*|marker[-_]\d{4,}", re.IGNORECASE)
 
 
@@ -48,6 +49,10 @@ def read_motive(table: Table, wanted: Wanted) -> Recording:
     length = settings.get("length units", "")
     length = known_unit(length) or length
     angle = "" if settings.get("rotation type", "quaternion") == "quaternion" else "deg"
+    local = chosen == "Bone" and settings.get("coordinate space") == "local"
+    if local and wanted.kind == "markers":
+        problem = "these bones' positions are relative to their parents, so they are no markers"
+        raise table.error(f"{problem}; export it with global coordinates", top)
     posed, channels = wanted.kind != "markers" and not chosen.endswith("Marker"), {}
     for i in columns:
         if (quantity := quantities[i].lower()) == "position":
@@ -56,6 +61,7 @@ def read_motive(table: Table, wanted: Wanted) -> Recording:
             channels[i] = f"{names[i]}_R{axes[i].lower()}", angle
     format = "OptiTrack Motive CSV"
     recording = read_channels(table, format, at + 1, width, channels, time=1)
+    table.check_row_count(_COUNT.title(), settings.get(_COUNT, ""), recording)
     source = f"line {top + 1}" if length else ""
     kind: Kind = "motion" if posed else "markers"
     content = "" if chosen == "Marker" else chosen

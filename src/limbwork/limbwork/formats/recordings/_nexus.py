@@ -1,7 +1,6 @@
-"""Vicon Nexus's ASCII export: a section for each kind of data, each with its own rate."""
+"""The ASCII export of Vicon Nexus and Tracker: a section for each kind of data, at its own rate."""
 
 import collections
-import itertools
 import re
 from dataclasses import replace
 
@@ -14,11 +13,14 @@ from limbwork.formats.recordings._recording import REACTIONS, Kind, Recording, W
 from limbwork.formats.recordings._table import Table, tidy_name
 from limbwork.formats.recordings._units import in_si, known_unit
 
-_ANGLES = ("Model Outputs", "Joints", "Segments")
+_ANGLES = ("Model Outputs", "Joints", "Segments", "Objects")
 _TABLES = ("Trajectories", "Devices", *_ANGLES)
 _OTHERS = ("Events", "Gait Cycle Parameters", "Analysis", "Analog", "Force Plates")
 _WORDS = "|".join(_TABLES + _OTHERS).replace(" ", "[ \xa0]")
 _TITLE = re.compile(rf'[ "]{{0,9}}({_WORDS})[ "\t,;|]*$', re.IGNORECASE | re.MULTILINE)
+_TITLE_OR_EMPTY = re.compile(
+    rf'(?:{_TITLE.pattern}|"?frame\W{{1,3}}sub\W?frame[ "\t,;|]*$)', _TITLE.flags
+)
 _COMPONENTS = re.compile(r'[\s"]*(frame\W+sub\W?frame|field ?#)', re.IGNORECASE)
 _EVENTS = re.compile(r'[\s"]*subject\W+context', re.IGNORECASE)
 _PLATE = re.compile(r"(.*) - (?:force_f|moment_m|cop_c)[xyz]", re.IGNORECASE)
@@ -34,13 +36,9 @@ def is_nexus(table: Table) -> bool:
 
 def read_nexus(table: Table, wanted: Wanted) -> Recording:
     """Read the section that is named, or else the first that holds what is wanted."""
-    sections, seen = {}, collections.Counter[str]()
-    for (start, title), (stop, _) in itertools.pairwise([*table.titles(_TITLE), (None, "")]):
-        if (title := tidy_name(title).title()) in _TABLES:
-            seen[title] += 1
-            sections[f"{title} {seen[title]}".removesuffix(" 1")] = start or 0, stop
-    if not sections:
-        raise table.error(f"this has none of the sections {listed(_TABLES)}; export one of them")
+    if not (sections := _sections(table)):
+        problem = f"this has no data in any of the sections {listed(_TABLES)}"
+        raise table.error(f"{problem}; export one of them")
     motions = (*_ANGLES, "Devices") if wanted.angles else ("Devices", *_ANGLES)
     order = ("Trajectories", *motions) if wanted.kind != "motion" else (*motions, "Trajectories")
     title = wanted.named(table.path, sections) or next(x for x in order if x in sections)
@@ -52,10 +50,26 @@ def read_nexus(table: Table, wanted: Wanted) -> Recording:
     if wanted.section == REACTIONS and title == "Devices":
         recording = _reactions(recording)
     kinds: list[Kind] = ["markers" if holds_markers else "motion"]
-    if holds_markers and not wanted.section and seen.keys() - {"Trajectories"}:
+    if holds_markers and not wanted.section and any(x in sections for x in motions):
         kinds.append("motion")
     others = f" (other sections: {listed(x for x in sections if x != title)})" * (len(sections) > 1)
     return replace(recording, kinds=tuple(kinds), content=title + others)
+
+
+def _sections(table: Table) -> dict[str, tuple[int, int | None]]:
+    """The first line of each table that has columns of data, and that of whatever follows it."""
+    spans: list[tuple[str, int, int | None]] = []
+    for line, text in table.titles(_TITLE_OR_EMPTY):
+        if spans and spans[-1][2] is None:
+            title, start, _ = spans.pop()
+            spans += [(title, start, line)] * bool(text)
+        if text:
+            spans.append((tidy_name(text).title(), line, None))
+    sections, seen = {}, collections.Counter[str]()
+    for title, start, stop in (span for span in spans if span[0] in _TABLES):
+        seen[title] += 1
+        sections[f"{title} {seen[title]}".removesuffix(" 1")] = start, stop
+    return sections
 
 
 def _read_section(table: Table, holds_markers: bool) -> Recording:

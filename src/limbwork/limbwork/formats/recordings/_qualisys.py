@@ -5,6 +5,8 @@ import itertools
 import re
 from dataclasses import replace
 
+import numpy as np
+
 from limbwork.formats.recordings._columns import read_channels, read_columns
 from limbwork.formats.recordings._numbers import header_number, is_number
 from limbwork.formats.recordings._recording import REACTIONS, Recording, Wanted
@@ -16,6 +18,7 @@ _KEY = re.compile(r"[a-z]+_\w+|frequency|description|event", re.IGNORECASE)
 _TIMECODE = re.compile(r"\d+(:\d+){2,}.*")
 _FILL_TYPES = {"measured", "gap-filled", "virtual", "edited", "mixed"}
 _FORCE_UNITS = {"Force": "N", "Moment": "N*m", "COP": "mm"}
+_BODY = 16  # columns: position, Euler angles, residual and rotation matrix
 _ANALYSIS_UNITS = {"angle": "deg", "position": "mm", "distance": "mm"}
 
 Settings = dict[str, tuple[list[str], int]]
@@ -27,7 +30,7 @@ def is_qualisys(table: Table) -> bool:
 
 
 def read_qualisys(table: Table, wanted: Wanted) -> Recording:
-    """Read markers, a force plate or an analysis. Lengths are in millimetres."""
+    """Read markers, rigid bodies, a force plate or an analysis. Lengths are in millimetres."""
     settings: Settings = {}
     at = table.find(_SIGNATURE)
     while at is not None and _is_setting(table, at):
@@ -45,6 +48,8 @@ def read_qualisys(table: Table, wanted: Wanted) -> Recording:
             problem = "these are one plate's raw force and moment, not a ground reaction"
             raise table.error(f"{problem} with its free torque; give the trial's C3D file instead")
         recording = _read_force(table, at)
+    elif "body_names" in settings:
+        recording = _read_bodies(table, at, settings["body_names"][0])
     elif included in ("3d", "6d", "2d") or is_number(table.cells(at)[0]):
         problem = f"this holds {included.upper()} data with no MARKER_NAMES"
         raise table.error(f"{problem}; export 3D data, with the TSV header", at)
@@ -62,8 +67,9 @@ def read_qualisys(table: Table, wanted: Wanted) -> Recording:
 
 
 def _is_setting(table: Table, at: int) -> bool:
-    first = table.cells(at)[0]
-    return bool(_KEY.fullmatch(first)) and not first.lower().endswith("_x")
+    """A key and its values. Headings and a hidden marker's word look alike, but come in threes."""
+    first, second, *_ = (*(cell.lower() for cell in table.cells(at)), "")
+    return bool(_KEY.fullmatch(first)) and second not in (first, f"{first[:-1]}y")
 
 
 def _read_markers(table: Table, at: int, settings: Settings, said: dict[str, str]) -> Recording:
@@ -102,6 +108,32 @@ def _implied_headings(table: Table, at: int, names: list[str], stated: str) -> l
         raise table.error(f"{problem}; export it again, with its column headings", at)
     markers = [f"{name} {part}".lower() for name in names for part in parts]
     return ["frame", "time"][:spare] + timecodes + markers
+
+
+def _read_bodies(table: Table, at: int, names: list[str]) -> Recording:
+    """Each rigid body's position and Euler angles. One that is lost has no rotation matrix."""
+    headings = table.cells(at)
+    lower = [heading.lower() for heading in headings]
+    starts = {heading: column for column, heading in enumerate(lower)}
+    channels: dict[int, tuple[str, str]] = {}
+    for name in names:
+        start = starts.get(f"{name.lower()} x", len(lower))
+        own = set(range(start, start + _BODY))
+        if lower[start + _BODY - 1 : start + _BODY] != ["rot[8]"] or own & channels.keys():
+            problem = f"no {_BODY} columns of its own run from '{name} X' to 'Rot[8]'"
+            raise table.error(f"{problem}; export it again, with its column headings", at)
+        for i, part in enumerate(["X", *headings[start + 1 : start + _BODY]]):
+            channels[start + i] = f"{name}_{part}", "mm" if i < 3 else "deg"
+    frame, time = starts.get("frame"), starts.get("time")
+    rows = read_channels(
+        table, _FORMAT, at + 1, len(headings), channels, frame=frame, time=time, words=True
+    )
+    bodies = rows.values.reshape(len(rows.values), len(names), _BODY)
+    poses = np.where(bodies[..., -9:].any(axis=2, keepdims=True), bodies[..., :6], np.nan)
+    kept = [each for i, each in enumerate(channels.values()) if i % _BODY < 6]
+    values = poses.reshape(len(poses), len(kept))
+    labels, units = tuple(name for name, _ in kept), tuple(unit for _, unit in kept)
+    return replace(rows, names=labels, values=values, units=units, kinds=("motion",))
 
 
 def _read_force(table: Table, at: int) -> Recording:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from limbwork.errors import option
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._axes import marker_columns, with_length_unit
 from limbwork.formats.recordings._columns import read_columns, time_unit
@@ -17,6 +18,7 @@ _END = re.compile(r'[\s"]*end_? ?header\W*$', re.IGNORECASE)
 _KEYS = "version|nrows|ncolumns|datarows|datacolumns|in_? ?degrees|datatype|units"
 _SETTING = re.compile(rf'({_KEYS})[\s"=:,;]+([\w.]*)$', re.IGNORECASE)
 _PROSE = re.compile(r"angles are in (degrees|radians)", re.IGNORECASE)
+_NO_ANGLES = re.compile(r"Actuator(Forces|Powers|Speeds)|Model(Forces|Probes)")  # yet that prose
 _ANSWERS = {"yes": True, "y": True, "true": True, "1": True}
 _ANSWERS |= {"no": False, "n": False, "false": False, "0": False}
 _POINT_KINEMATICS = re.compile(
@@ -97,8 +99,9 @@ def _in_degrees(table: Table, end: int, settings: dict[str, tuple[str, int]]) ->
     if answer not in _ANSWERS:
         raise table.error(f"inDegrees is '{answer}'; write yes or no", index)
     flagged = _ANSWERS[answer]
-    if prose and described != flagged:
-        doubt = f"though the header also says '{prose[0]}'; check which is true"
+    if prose and described != flagged and not _NO_ANGLES.match(table.head[0]):
+        remedy = f"give {option('in_degrees')}" if described else "write inDegrees=no"
+        doubt = f"though the header also says '{prose[0]}'; if that is true, {remedy}"
     elif old_motion and not flagged:
         doubt = "but OpenSim would assume degrees; add the line version=1"
     else:

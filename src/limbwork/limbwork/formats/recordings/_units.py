@@ -30,6 +30,8 @@ _UNITS: dict[str, tuple[str, float, str]] = {
     "kN": ("N", 1e-3, ""),
     "N*m": ("N*m", 1, "nm n.m n·m n-m m.n"),
     "N*mm": ("N*m", 1e3, "nmm n.mm n·mm n-mm mm.n"),
+    "N*m/kg": ("N*m/kg", 1, "nm/kg n.m/kg n·m/kg"),
+    "N*mm/kg": ("N*m/kg", 1e3, "nmm/kg n.mm/kg n·mm/kg"),
     "s": ("s", 1, "sec secs second seconds"),
     "ms": ("s", 1e3, "msec millisecond milliseconds"),
     "us": ("s", 1e6, "µs μs microseconds"),

@@ -15,6 +15,7 @@ from limbwork.formats.recordings._table import Table
 
 _COMPONENTS = re.compile(r'[\s"]*item[\s",;|]+[xyz\d]\b', re.IGNORECASE)
 _POINTS = ("TARGET", "LANDMARK")
+_MODELLED = "LINK_MODEL_BASED"
 _PLATES = {"FORCE": "N", "COFP": "m", "FREEMOMENT": "N*m"}
 _CLOCKS = dict.fromkeys((*_PLATES, "ANALOG"), "ANALOGTIME") | {"DERIVED": "DERIVEDTIME"}
 _NOT_SAMPLED = ("FRAME_NUMBERS", "METRIC", "EVENT_LABEL")
@@ -52,7 +53,8 @@ def read_visual3d(table: Table, wanted: Wanted) -> Recording:
     for signal in chosen:
         name, columns = signal.name, signals[signal]
         name += f"_{signal.type}" * (uses[name] > 1 or signal.type in _PLATES)
-        numbered = len(columns) in (3, 4) and components[columns[0]].isdecimal()
+        vector = len(columns) == 3 or (len(columns) == 4 and signal.type in _POINTS)
+        numbered = vector and components[columns[0]].isdecimal()
         axes = "XYZR" if numbered else [components[column] for column in columns]
         for column, axis in zip(columns, axes, strict=False):
             channels[column] = f"{name}_{axis}" if len(columns) > 1 else name, _unit(signal)
@@ -68,7 +70,10 @@ def read_visual3d(table: Table, wanted: Wanted) -> Recording:
         rows = rows.only(slice(filled.max(initial=-1) + 1))
     kinds: tuple[Kind, ...] = ("markers",) if of_markers else ()
     kinds += ("motion",) if others else ()
-    return replace(rows, kinds=kinds, units_from="the format" * any(rows.units))
+    # Whatever the caller's model knows for an angle is in degrees, under any name.
+    modelled = wanted.angles and all(each.type == _MODELLED for each in chosen)
+    source = "the format" * (modelled or any(rows.units))
+    return replace(rows, kinds=kinds, units_from=source, in_degrees=modelled or None)
 
 
 def _signals(table: Table, above: list[int], at: int) -> dict[_Signal, list[int]]:
@@ -111,6 +116,6 @@ def _clock(signal: _Signal) -> str:
 def _unit(signal: _Signal) -> str:
     """What a model-based signal is, only its name tells."""
     name = signal.name.lower()
-    if signal.type == "LINK_MODEL_BASED" and re.search(r"angle|ang(ular)?_?(vel|acc|$)", name):
+    if signal.type == _MODELLED and re.search(r"angle|ang(ular)?[ _]?(vel|acc|$)", name):
         return next((unit for word, unit in _RATES_OF_TURN.items() if word in name), "deg")
     return "m" if signal.type in _POINTS else _PLATES.get(signal.type, "")
