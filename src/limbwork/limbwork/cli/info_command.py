@@ -18,7 +18,7 @@ def command(file: str, **options: Any) -> None:
 
     For markers, motions and loads: format, frames, rate, units, axes, names and gaps. For a model
     (URDF, xacro, bioMod or osim): its tree, coordinates and masses, and what was passed over. For
-    an OpenSim setup, its settings; for a study, its trials; for a workbook, its masses.
+    an OpenSim setup, its settings; for a study, its trials; for its participants, the columns.
     """
     click.echo(_described(file, options))
 
@@ -39,6 +39,11 @@ def _described(file: str, options: dict[str, Any]) -> str:
         from limbwork.study import describe_workbook
 
         return describe_workbook(Path(file))
+    if suffix in (".csv", ".tsv") and not options["kind"]:
+        from limbwork.study import describe_participants
+
+        if people := describe_participants(Path(file)):
+            return people
     return describe_data(file, **options)
 
 

@@ -13,6 +13,9 @@ from limbwork.study._workbook import read_sheets
 
 _MASS_COLUMN = re.compile(r"(body_?)?(mass|weight)(_?(in_)?kg)?")
 _KILOGRAMS = re.compile(r"\+?(\d+([.,]\d*)?(e[-+]?\d+)?)\s*(kg)?", re.IGNORECASE)
+_OTHER_UNIT = r"(in_)?(lbs?|lbm|pounds?|oz|stones?|m?g|grams?|n|newtons?)"
+_CLOCK = re.compile(r"(t|time|frame)(_.*)?")
+_MOST_DESCRIBED = 2**20  # bytes; a longer table is a recording
 
 
 def column_key(title: str) -> str:
@@ -104,12 +107,29 @@ def describe_workbook(path: Path) -> str:
     """Each sheet's columns and masses, as a study would find them."""
     lines = [f"{path}: Excel workbook, which is read only as a table of participants"]
     for sheet, rows in read_sheets(path, read_bytes(path)).items():
-        found = "no header names a mass"
-        if table := _headed(path, rows, None, sheet):
-            columns = listed(filter(None, table.columns), 40)
-            found = f"{len(table.rows)} rows of {columns}; kilograms in {table.mass_column}"
+        try:
+            table = _headed(path, rows, None, sheet)
+            found = _described(table) if table else "no header names a mass in kilograms"
+        except FileError as error:  # the other sheets may still serve
+            found = error.problem
         lines.append(f"  sheet {sheet!r}: {found}")
     return "\n".join(lines)
+
+
+def describe_participants(path: Path) -> str | None:
+    """The same of a text table. None if it has no masses, or has frames."""
+    try:
+        table = read_table(path, None) if path.stat().st_size < _MOST_DESCRIBED else None
+    except (FileError, OSError, ValueError):
+        return None
+    if not table or not table.has_masses() or any(map(_CLOCK.fullmatch, table.columns)):
+        return None
+    return f"{path}: a table of participants\n  {_described(table)}"
+
+
+def _described(table: Table) -> str:
+    columns = listed(filter(None, table.columns), 40)
+    return f"{len(table.rows)} rows of {columns}; kilograms in {table.mass_column}"
 
 
 def _of_workbook(
@@ -142,8 +162,20 @@ def _headed(
         while not columns[-1]:
             columns.pop()
         below = {n: row + [""] * (len(columns) - len(row)) for n, row in rows.items() if n > line}
-        return Table(path, columns, masses[0], below, sheet)
+        table = Table(path, columns, masses[0], below, sheet)
+        _check_unit(table, line)
+        return table
     return None
+
+
+def _check_unit(table: Table, header: int) -> None:
+    """Refuse masses whose title, or the row of units below it, says that they are no kilograms."""
+    column = table.columns.index(table.mass_column)
+    under = next((column_key(cells[column]) for cells in table.rows.values()), "")
+    titled = re.fullmatch(f"(.*_|mass|weight){_OTHER_UNIT}", table.mass_column)
+    if stated := titled or re.fullmatch(f"(){_OTHER_UNIT}", under):
+        problem = f"the column '{table.mass_column}' is in '{stated[3]}'; convert it to kilograms"
+        raise FileError(table.path, f"{problem}, and head it so", _place(table.sheet, header))
 
 
 def _place(sheet: str, line: int) -> int | str:

@@ -77,6 +77,29 @@ def test_a_cell_that_is_not_kilograms_is_refused_with_its_row(path, value, shown
         read_table(workbook(path, change, A=PEOPLE), None).mass({"participant": "P1"})
 
 
+@pytest.mark.parametrize("suffix", [".xlsx", ".csv"])
+@pytest.mark.parametrize(
+    ("title", "under", "unit"),
+    [
+        ("Weight (lbs)", "", "lbs"),
+        ("WeightLb", "", "lb"),
+        ("mass in g", "", "g"),
+        ("BW [N]", "", "n"),
+        ("Weight", "(lb)", "lb"),
+        ("Weight", "kg", None),
+        ("Weight at screening", "", None),
+    ],
+)
+def test_a_column_in_another_unit_is_not_taken_for_kilograms(path, suffix, title, under, unit):
+    rows, path = [["participant", title], ["", under], ["P1", "140"]], path.with_suffix(suffix)
+    workbook(path, A=rows) if suffix == ".xlsx" else path.write_text("\n".join(map(",".join, rows)))
+    if unit:
+        with pytest.raises(LimbworkError, match=f" 1: .* is in '{unit}'; convert it to kilograms"):
+            read_table(path, title)
+    else:
+        assert read_table(path, title).mass({"participant": "P1"}) == 140
+
+
 def test_a_workbook_past_the_limit_or_without_openpyxl(path, monkeypatch):
     with zipfile.ZipFile(workbook(path, A=PEOPLE), "a", zipfile.ZIP_DEFLATED, compresslevel=1) as z:
         z.writestr("xl/media/image1.bmp", bytes(2**26))
@@ -99,14 +122,20 @@ def test_a_damaged_workbook_gives_a_mass_or_a_message(path):
                     data[rng.integers(len(data))] = rng.choice(list(b'09Az<"\0'))
                 archive.writestr(name, bytes(data))
         with contextlib.suppress(LimbworkError):
-            read += read_table(path, None).mass({"participant": "P1"}) > 0
+            assert read_table(path, None).mass({"participant": "P1"}) > 0
+            read += 1
     assert 5 < read < 60
 
 
 def test_info_describes_a_studys_other_files(example, capsys):
     workbook(example.path / "people.xlsx", People=PEOPLE)
     (example.path / "other.json").write_text('{"a": [1, 2], "b": 3}')
+    (example.path / "load.csv").write_text("time,mass\n0,5\n1,6\n")
+    (example.path / "old.xml").write_text('<AnalyzeTool name="a"><model_file/></AnalyzeTool>')
     for name, fact in {
+        "participants.csv": "2 rows of participant, mass; kilograms in mass",
+        "load.csv": "CSV, motion",
+        "old.xml": "OpenSim AnalyzeTool",
         "study.yaml": "trials of 2 participants",
         "scale.xml": "OpenSim ScaleTool",
         "loads.xml": " on ",

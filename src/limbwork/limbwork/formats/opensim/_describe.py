@@ -31,7 +31,7 @@ def describe_setup(path: PathLike) -> str | None:
     elif (objects := held.find("objects")) is not None:
         members = objects.iterchildren("*")
         facts = {"members": _counted([x.name or x.text_of("segment") or x.tag for x in members])}
-    elif held is not root and held.tag != "Model":
+    elif (held is not root and held.tag != "Model") or held.tag.endswith("Tool"):
         facts = {"read by": "no command of Limbwork's"}
     else:
         return None
