@@ -61,6 +61,20 @@ def test_deeplabcut_in_3d_gives_markers(path, format, options):
 
 
 @pytest.mark.parametrize("format", ["table", "fixed"])
+def test_dropped_rows_are_noticed_when_the_index_is_of_floats(path, format):
+    frames = np.array([0.0, 1, 2, 7, 8, 9])
+
+    def times(index):
+        deeplabcut(path, POINTS[:, 0], [PARTS, [*"xyz"]], format, index)
+        return read_markers(path, **READING).times
+
+    np.testing.assert_allclose(times(frames), frames / 50)
+    np.testing.assert_allclose(times(np.arange(6) / 50), np.arange(6) / 50)
+    with pytest.raises(LimbworkError, match="uneven numbers that are no frames"):
+        times(frames / 50)
+
+
+@pytest.mark.parametrize("format", ["table", "fixed"])
 def test_several_animals_are_subjects_and_likelihoods_are_no_axis(path, format):
     scored, expected = np.concatenate([POINTS, np.full((6, 2, 4, 1), 0.9)], 3), POINTS[:, 1].copy()
     scored[4, 1], expected[4] = -1, np.nan

@@ -135,9 +135,21 @@ def _deeplabcut(group: _Group) -> Recording:
     if all("likelihood" in each for each in parts.values()):
         scores = values[:, [each["likelihood"] for each in parts.values()]]
         points[scores < 0] = np.nan  # an animal that was not found is -1 throughout
-    counted = index.dtype.kind in "iu" and len(index) == len(values)
     recording = _recording(group, "DeepLabCut HDF5", list(parts), points, scores)
-    return replace(recording, frames=index.astype(np.float64) if counted else None)
+    return replace(recording, frames=_frames(group, index) if len(index) == len(values) else None)
+
+
+def _frames(group: _Group, index: NDArray[Any]) -> Floats | None:
+    """The rows' numbers, which pandas may have made floats. Other labels must hide no gap."""
+    if index.dtype.kind not in "iuf":
+        return None
+    if (index % 1 == 0).all():
+        return index.astype(np.float64)
+    steps = np.diff(index)
+    if len(steps) and not np.ptp(steps) < np.median(steps) / 2:
+        problem = "its rows are labelled by uneven numbers that are no frames"
+        raise FileError(group.path, f"{problem}; export it as CSV, with a column 'time' in seconds")
+    return None
 
 
 def _labels(pickled: bytes) -> list[tuple[str, ...]]:
