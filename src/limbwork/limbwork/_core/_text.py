@@ -23,6 +23,7 @@ _NOT_TEXT = (
      "a MATLAB file; export it as CSV"),
     ((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), "a workbook or an archive; save it as plain text"),
     ((b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"), "a compressed file; unpack it first"),
+    ((b"#ROSBAG V",), "a ROS 1 bag; convert it with 'rosbags-convert --src FILE --dst FOLDER'"),
     ((b"{\\rtf",), "rich text; save it as plain text"),
     ((b"version https://git-lfs",), "only a Git LFS pointer; fetch the file with 'git lfs pull'"),
 )  # fmt: skip

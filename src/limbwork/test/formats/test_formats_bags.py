@@ -1,6 +1,8 @@
 """ROS 2 bags, in both storages, with every type of message that the nodes take."""
 
 import contextlib
+import resource
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from limbwork import LimbworkError, LimbworkWarning
 from limbwork._core import CODES, accepting, watching_inputs
 from limbwork.cli import main
 from limbwork.formats import read_markers, read_motion
+from limbwork.formats.recordings import _bag_messages
 
 rosbag2 = pytest.importorskip("rosbags.rosbag2")
 typesys = pytest.importorskip("rosbags.typesys")
@@ -71,7 +74,7 @@ def walk(make=markers, topic="/markers"):
     return [(topic, make(header(i / 100), rows)) for i, rows in enumerate(WALK)]
 
 
-def record(folder, messages, storage="SQLITE3", compression=None):
+def record(folder, messages, storage="SQLITE3", compression=None, slack=b"junk"):
     """The recorder takes a message every 10 ms, on a clock of its own."""
     writer = rosbag2.Writer(folder, version=8, storage_plugin=rosbag2.StoragePlugin[storage])
     if compression:
@@ -81,7 +84,7 @@ def record(folder, messages, storage="SQLITE3", compression=None):
         topics = {k: writer.add_connection(k, kind, typestore=STORE) for k, kind in kinds.items()}
         for i, (topic, message) in enumerate(messages):
             data = bytes(STORE.serialize_cdr(message, kinds[topic]))
-            writer.write(topics[topic], (i + 5) * 10**7, data + b"junk" * (i % 3))  # as rclpy's
+            writer.write(topics[topic], (i + 5) * 10**7, data + slack * (i % 3))  # as rclpy's
     return folder
 
 
@@ -190,6 +193,16 @@ def test_each_topic_that_a_refusal_offers_can_be_chosen(bag):
         read_motion(bag)
 
 
+def test_info_describes_each_topic_of_several(bag, capsys):
+    changing = [("/bad", poses(header(0), WALK[0])), ("/bad", poses(header(1), WALK[0, :1]))]
+    record(bag, [*walk(), *walk(poses, "/poses"), *changing])
+    with pytest.raises(SystemExit, match="0"):
+        main(["info", str(bag)])
+    output = capsys.readouterr().out
+    for fact in ("2: hip, knee", "2: marker_1, marker_2", "/bad can't be read", "with --topic"):
+        assert fact in output
+
+
 def test_joint_states_keep_their_names_and_the_markers_clock(bag, tmp_path):
     states = [joints(header(0.02), a=1.0, b=2.0), joints(header(0.03), b=4.0, a=3.0)]
     states += [joints(header(0.04), a=5.0), joints(header(0.04), b=6.0)]  # from two publishers
@@ -234,6 +247,40 @@ def test_messages_that_make_no_frames_are_refused(bag, last, cause):
 def test_a_change_of_frame_is_reported(bag):
     with pytest.warns(LimbworkWarning, match=r"several frames \(map, world\)"):
         read_markers(record(bag, [*walk(), ("/markers", markers(header(1, "map"), WALK[0]))]))
+
+
+def test_reading_stops_at_the_message_that_passes_a_limit(tmp_path, monkeypatch):
+    unread = "/markers", markers(header(1), WALK[0], ["hip"])
+    crowd = "/markers", markers(header(0), np.ones((2001, 3)), map(str, range(2001)))
+    with pytest.raises(LimbworkError, match="limit of 2,000"):
+        read_markers(record(tmp_path / "wide", [crowd, unread]))
+    monkeypatch.setattr(_bag_messages, "MAX_DATA_BYTES", WALK.nbytes - 1)
+    with pytest.raises(LimbworkError, match="the frames of /markers pass the limit"):
+        read_markers(record(tmp_path / "long", [*walk(), unread]))
+
+
+def test_a_lack_of_room_to_unpack_is_not_blamed_on_the_bag(bag):
+    record(bag, walk(), compression="FILE")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(LimbworkError, match=r"can't be unpacked in .* set TMPDIR"):
+            read_markers(bag)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.slow
+def test_a_bag_of_ros_1_is_read_after_the_conversion_that_is_advised(bag, tmp_path):
+    def convert(*arguments):
+        command = [sys.executable, "-m", "rosbags.convert", *arguments]
+        subprocess.run(command, check=True, capture_output=True, timeout=60)
+
+    convert("--src", record(bag, walk(poses), slack=b""), "--dst", old := tmp_path / "old.bag")
+    with pytest.raises(LimbworkError, match=r"ROS 1 bag.*rosbags-convert --src FILE --dst FOLDER"):
+        read_markers(old)
+    convert("--src", old, "--dst", tmp_path / "new")
+    assert_is_the_walk(read_markers(tmp_path / "new", names=["hip", "knee"]))
 
 
 def test_without_rosbags_the_remedy_is_named(bag, monkeypatch):

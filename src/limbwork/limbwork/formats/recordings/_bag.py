@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from limbwork._core import PathLike, import_extra, open_bytes, read_text
 from limbwork.errors import FileError, LimbworkError, listed, option
@@ -54,9 +54,7 @@ def _stored_in(folder: Path) -> list[Path]:
 def read_bag(path: PathLike, wanted: Kind | None, topic: str | None) -> Recording:
     """Read ``topic``, or the only one of the kind that is ``wanted``; with None, only a start."""
     with _opened(path) as readers:
-        topics: _Topics = {}
-        for each in (each for reader in readers for each in reader.connections if each.msgcount):
-            topics[each.topic] = each.msgtype, topics.get(each.topic, ("", 0))[1] + each.msgcount
+        topics = _topics(readers)
         sources = _sources(topics, topic and "/" + topic.strip().lstrip("/"))
         kinds = {source: KINDS[topics[names[0]][0]] for source, names in sources.items()}
         fitting = [source for source in sources if wanted in (None, kinds[source])]
@@ -74,6 +72,20 @@ def read_bag(path: PathLike, wanted: Kind | None, topic: str | None) -> Recordin
     others = {name: each for name, each in topics.items() if name not in sources[source]}
     content = whole + f"; not read: {_described(others)}" * bool(others)
     return replace(recording, content=content, kinds=tuple(sorted(set(kinds.values()))))
+
+
+def bag_topics(path: PathLike) -> dict[str, Kind]:
+    """Each ``topic`` that `read_bag` can read, and what it holds."""
+    with _opened(path) as readers:
+        topics = _topics(readers)
+    return {source: KINDS[topics[names[0]][0]] for source, names in _sources(topics, None).items()}
+
+
+def _topics(readers: list[Any]) -> _Topics:
+    topics: _Topics = {}
+    for each in (each for reader in readers for each in reader.connections if each.msgcount):
+        topics[each.topic] = each.msgtype, topics.get(each.topic, ("", 0))[1] + each.msgcount
+    return topics
 
 
 def _sources(topics: _Topics, chosen: str | None) -> dict[str, list[str]]:
@@ -132,14 +144,15 @@ def _opened(path: PathLike) -> Iterator[list[Any]]:
         try:
             staged = [_staged(file, Path(scratch, str(i))) for i, file in enumerate(files)]
             yield [stack.enter_context(rosbag2.Reader(each)) for each in staged]
-        except LimbworkError:
+        except (LimbworkError, MemoryError):
             raise
         except Exception as error:  # noqa: BLE001 (its storage and decoders have no common base)
             cause = (str(error) or type(error).__name__).replace(f"{scratch}/", "")[:200]
             problem = f"this bag is cut short or damaged ({cause})"
-            raise FileError(
-                path, f"{problem}; copy it again, once its recording has ended"
-            ) from None
+            remedy = "copy it again, once its recording has ended"
+            if any(".mcap" in file.name.lower() for file in files):
+                remedy += ", or save what is left with 'mcap recover FILE -o NEW.mcap'"
+            raise FileError(path, f"{problem}; {remedy}") from None
 
 
 def _files(path: Path) -> list[Path]:
@@ -174,12 +187,7 @@ def _staged(file: Path, link: Path) -> Path:
             link.symlink_to(file.absolute())
         else:
             stream.seek(0)
-            with _zstd().open(stream) as packed, link.open("wb") as unpacked:
-                while chunk := packed.read(2**20):
-                    unpacked.write(chunk)
-                    if unpacked.tell() > MAX_BAG_BYTES:
-                        limit = f"{MAX_BAG_BYTES >> 30} GiB"
-                        raise FileError(file, f"unpacked, it passes the limit of {limit}; split it")
+            _unpack(file, stream, link)
     if (journal := Path(f"{file}-wal")).exists() and journal.stat().st_size:
         problem = f"its recording has not ended cleanly, so the messages in {journal.name} are lost"
         warn_in(file, "bag-part", f"{problem}; to keep them, run VACUUM on it in sqlite3")
@@ -189,6 +197,19 @@ def _staged(file: Path, link: Path) -> Path:
         if start.startswith(magic):
             return link.rename(link.with_suffix(suffix))
     raise FileError(file, "this is neither an sqlite3 nor an MCAP file; copy the bag again")
+
+
+def _unpack(file: Path, stream: BinaryIO, target: Path) -> None:
+    try:
+        with _zstd().open(stream) as packed, target.open("wb") as unpacked:
+            while chunk := packed.read(2**20):
+                unpacked.write(chunk)
+                if unpacked.tell() > MAX_BAG_BYTES:
+                    limit = f"{MAX_BAG_BYTES >> 30} GiB"
+                    raise FileError(file, f"unpacked, it passes the limit of {limit}; split it")
+    except OSError as error:
+        problem = f"it can't be unpacked in {tempfile.gettempdir()} ({error.strerror})"
+        raise FileError(file, f"{problem}; make room there, or set TMPDIR") from None
 
 
 def _zstd() -> Any:

@@ -96,14 +96,16 @@ def as_recording(
     """One frame for each stamp. Time counts from the earliest of ``starts`` on the same clock."""
     # Messages with the same channels are kept together: their places in the order, and numbers.
     runs: dict[_Keys, tuple[array[int], array[float]]] = {}
-    clocks, frame_ids = array("q"), set()
+    clocks, frame_ids, held = array("q"), set(), 0
     for place, message in enumerate(messages):
         keys, numbers = _content(message)
         kind, width = message.type, 1 if message.type == _JOINTS else 3
         if len(numbers) != width * len(keys):
             problem = f"{len(numbers) // width} positions for {len(keys)} names; record it again"
             raise FileError(path, problem, f"message {place + 1} of {source}")
+        _check_size(path, source, held := held + len(numbers))
         if keys not in runs:
+            check_marker_count(path, sum(isinstance(key, str) for key in set(keys)))
             runs[keys] = array("q"), array("d")
         runs[keys][0].append(place)
         runs[keys][1].extend(numbers)
@@ -122,9 +124,7 @@ def as_recording(
     for places, _ in runs.values():
         _check_order(path, source, stamps, np.array(places))
     frames, moments = _frames(stamps, [np.array(x) for x, _ in runs.values()], kind == POINT)
-    if len(moments) * len(keys) * width * 8 > MAX_DATA_BYTES:
-        problem = f"the frames of {source} pass the limit of {MAX_DATA_BYTES >> 30} GiB"
-        raise FileError(path, f"{problem}; split the bag with ros2 bag convert")
+    _check_size(path, source, len(moments) * len(keys) * width)
     values = _table(path, source, runs, keys, frames, width)
     if width == 3 and len(frame_ids := frame_ids - {""}) > 1:
         problem = f"{source} is in several frames ({listed(sorted(frame_ids))})"
@@ -140,6 +140,12 @@ def as_recording(
     rate_from = "the messages' stamps" if stamped else "the times of recording"
     facts: dict[str, Any] = {"rate_from": rate_from, "units_from": "ROS's convention"}
     return replace(recording, in_degrees=False, numbered=numbered, **facts)
+
+
+def _check_size(path: PathLike, source: str, numbers: int) -> None:
+    if 8 * numbers > MAX_DATA_BYTES:
+        problem = f"the frames of {source} pass the limit of {MAX_DATA_BYTES >> 30} GiB"
+        raise FileError(path, f"{problem}; split the bag with ros2 bag convert")
 
 
 def _channels(path: PathLike, source: str, layouts: list[_Keys], kind: str) -> _Keys:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from limbwork._core import PathLike
-from limbwork.errors import LimbworkError, option
+from limbwork.errors import LimbworkError, listed, option
 from limbwork.formats._rows import row
+from limbwork.formats.recordings._bag import bag_topics, is_bag
 from limbwork.formats.recordings._gaps import describe_gaps, find_gaps
 from limbwork.formats.recordings._load import Kind, peek
 from limbwork.formats.recordings._read import read_kind
@@ -16,10 +17,13 @@ from limbwork.formats.recordings._recording import Recording
 from limbwork.series import Series
 
 _UNEVEN = 0.25  # of a step; stamps that are only rounded stay well below it
+_MOST_TOPICS = 20
 
 
 def describe_data(path: PathLike, *, kind: Kind | None = None, **reading: Any) -> str:
     """What a file holds. ``reading`` are options of `read_markers` or `read_motion`."""
+    if is_bag(path) and not reading.get("topic") and (text := _each_topic(path, kind, reading)):
+        return text
     part = path, reading.get("topic"), reading.get("section")
     start, kinds = peek(*part)
     if start.names is None and all(reading.get(x) is None for x in ("names", "times", "layout")):
@@ -39,6 +43,23 @@ def describe_data(path: PathLike, *, kind: Kind | None = None, **reading: Any) -
     if len(faults) == len(parts):
         raise faults[0]
     return "\n\n".join(parts)
+
+
+def _each_topic(path: PathLike, kind: Kind | None, reading: dict[str, Any]) -> str:
+    """Of a bag in which several topics hold the same kind of data; else nothing."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # they come again with the reading
+        topics = {topic: held for topic, held in bag_topics(path).items() if kind in (None, held)}
+    if len(set(topics.values())) == len(topics):
+        return ""
+    parts = []
+    for topic, held in list(topics.items())[:_MOST_TOPICS]:
+        try:
+            parts.append(describe_data(path, kind=held, **reading | {"topic": topic}))
+        except LimbworkError as error:
+            parts.append(f"{topic} can't be read: {error}")
+    choice = f"Choose among {listed(topics, 10 * _MOST_TOPICS)} with {option('topic')}."
+    return "\n\n".join([*parts, choice])
 
 
 def _rows(series: Series, start: Recording, reading: dict[str, Any]) -> list[str]:
