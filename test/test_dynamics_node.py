@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from limbwork_interfaces.srv import (
     MassMatrix,
     NonlinearEffects,
 )
+from limbwork_ros._node import OK, WARN
 
 URDF = ROOT / "urdf" / "limbwork.urdf"
 # A point mass of 2 kg on a rod of 0.5 m, beside a cart of 3 kg on a vertical rail.
@@ -330,6 +332,80 @@ def test_other_joints_as_measured_age_by_the_simulators_clock(probe, run_node):
     probe.wait_until(lambda: "(1 publishers)" in probe.diagnostics["/dynamics"].message)
 
 
+def test_world_is_the_inertial_frame_though_a_floating_link_has_that_name(probe, run_node):
+    urdf = """<robot name="block"><link name="world"/><link name="block"><inertial>
+        <mass value="1"/><inertia ixx="1" iyy="1" izz="1"/></inertial></link>
+      <joint name="glue" type="fixed"><parent link="world"/><child link="block"/></joint></robot>"""
+    run_node("dynamics", robot_description=urdf, floating_base=True, gravity=[0.0, 0.0, 0.0])
+    probe.wait_for_nodes("/dynamics")
+    # At x = 2, a quarter turn about z: the block's x is the world's y, and its y the world's -x.
+    pose = {"position": [2.0, 0.0, 0.0, 0.0, 0.0, math.sqrt(0.5), math.sqrt(0.5)]}
+    for body in ("block", "world"):
+        for frame in ("", "world"):
+            push = {"body": body, "frame": frame, "force": Vector3(y=1.0)}
+            at_body = ask(probe, **pose, loads=[Load(**push)])
+            assert_allclose(at_body.effort, [-1, 0, 0, 0, 0, 0], atol=1e-12)
+            at_origin = ask(probe, **pose, loads=[Load(**push, point_frame="world")])
+            assert_allclose(at_origin.effort, [-1, 0, 0, 0, 0, 2], atol=1e-12)
+            request = Jacobian.Request(**pose, body=body, frame=frame)
+            rows = probe.call(Jacobian, "jacobian", request).matrix
+            assert_allclose(rows[:6], [0, -1, 0, 0, 0, 0], atol=1e-12)
+
+
+def test_a_frozen_driver_s_positions_go_stale(probe, run_node):
+    settings = {"joints": ["upper_RotX"], "other_joints": "measured", "state_timeout": 0.5}
+    run_node("dynamics", robot_description=CHAIN, **settings)
+    probe.wait_for_nodes("/dynamics")
+    states = probe.talk(JointState, "joint_states")
+    state = JointState(name=["lower_RotX"], position=[math.pi / 2], effort=[math.nan])
+
+    def answers_for(seconds, step):
+        """Those after that long, while the stamp advances by ``step`` and the values stay."""
+        answers, since = [], time.monotonic() + seconds
+        while len(answers) < 3:
+            state.header.stamp.sec += step
+            states.publish(state)
+            probe.spin_for(0.02)
+            answers += [ask(probe, position=[0.0])] if time.monotonic() > since else []
+        return answers
+
+    ask(probe)  # connects
+    for step in (0, 1):  # with no stamps, and as a joint that stands still
+        assert any(each.success for each in answers_for(1, step))
+    for each in answers_for(1, 0):
+        assert not each.success and "driver of lower_RotX repeats its stamp" in each.message
+    probe.wait_until(lambda: "repeats its stamp" in probe.diagnostics["/dynamics"].message)
+    probe.wait_until(lambda: answers_for(0, 1)[-1].effort == pytest.approx([9.81]))
+
+
+@pytest.mark.parametrize("settings", [{}, {"joints": ["upper_RotX"]}])
+def test_a_joint_held_at_its_default_but_heard_elsewhere_gets_a_warning(probe, run_node, settings):
+    node = run_node("dynamics", robot_description=CHAIN, **settings)
+    probe.wait_for_nodes("/dynamics")
+    states = probe.talk(JointState, "joint_states", connected=False)
+    upper, warning = {"name": ["upper_RotX"], "position": [0.0]}, "lower_RotX away from the default"
+
+    def publish(angle):
+        states.publish(JointState(name=["upper_RotX", "lower_RotX"], position=[1.0, angle]))
+
+    assert not ask(probe, position=[0.0] * (2 - len(settings))).message.count(";")
+    if not settings:
+        assert "set the parameter `other_joints` to measured" in ask(probe, **upper).message
+    probe.wait_until(states.get_subscription_count)
+    for _ in range(10):
+        publish(1e-4)
+        probe.spin_for(0.03)
+    assert ask(probe, **upper).message == "held still at the default: lower_RotX"
+    assert probe.diagnostics["/dynamics"].level == OK
+
+    if settings:  # it needs no request
+        probe.wait_until(lambda: publish(1.0) or warning in node.log)
+    probe.wait_until(lambda: publish(1.0) or warning in ask(probe, **upper).message)
+    assert_allclose(ask(probe, **upper).effort, [0], atol=1e-12)
+    probe.wait_until(lambda: warning in probe.diagnostics["/dynamics"].message)
+    assert probe.diagnostics["/dynamics"].level == WARN and warning in node.log
+
+
 def test_a_xacro_takes_arguments_and_a_subset_can_be_refused(probe, run_node, tmp_path):
     path = tmp_path / "cart.urdf.xacro"
     path.write_text("""<robot name="cart" xmlns:xacro="http://www.ros.org/wiki/xacro">
@@ -341,7 +417,8 @@ def test_a_xacro_takes_arguments_and_a_subset_can_be_refused(probe, run_node, tm
     </robot>""")
     typed = {"model": path, "xacro_args": "mass:=3 joint:=lift"}
     for settings, reason in [
-        ({"xacro_args": "mass:=3"}, "Give joint:=VALUE in a node's `xacro_args`"),
+        ({"xacro_args": "mass:=3"}, "Add joint:=VALUE to the xacro arguments"),
+        ({"xacro_args": ""}, "Give mass:=VALUE in the parameter `xacro_args`"),
         ({"joints": ["lfit"]}, "parameter 'joints': unknown joint 'lfit'"),
         ({"armature.lfit": 0.1}, "armature, 'lfit'. Did you mean 'lift'"),
     ]:

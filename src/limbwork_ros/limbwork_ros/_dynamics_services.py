@@ -153,7 +153,7 @@ def _load(messages: Sequence[Any]) -> dynamics.Load:
         point=point,
         torque=torque,
         frame=frame or "world",
-        point_frame=point_frame or body,
+        point_frame=point_frame,
     )
 
 

@@ -32,6 +32,8 @@ class LiveEfforts:
 
     def lack(self) -> str:
         """What keeps efforts from coming, to end a sentence about the topic."""
+        if frozen := self._held.repeats.remark(self._order.names):
+            return f"brings no new pose{frozen}"
         if 0 < len(self._awaited) < len(self._columns):
             names = ", ".join(name for name in self._columns if name in self._awaited)
             return f"lacks {names}; to do without, list the others in the parameter `joints`"

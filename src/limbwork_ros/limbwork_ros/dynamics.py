@@ -21,6 +21,8 @@ from limbwork_ros._live_efforts import LiveEfforts
 from limbwork_ros._node import ERROR, WARN, LimbNode, Status, run
 
 _SILENCE = 3.0  # s with no efforts until the diagnostics say why
+_CHECK_PERIOD = 1.0
+_UNHEARD = "to hold them where joint_states has them, set the parameter `other_joints` to measured"
 _DESCRIPTION = "robot_description"
 _ARMATURE = "armature."
 _PENDULUM = "version 4 segment rod rotations x mass 1 endsegment"
@@ -91,8 +93,27 @@ class Dynamics(LimbNode):
             self.serve(kind, name, functools.partial(self._respond, answer))
         if self._streaming:
             self._efforts = self.advertise(JointState, "joint_efforts")
-        if self._streaming or self._rule == "measured":
-            self._states = self.subscribe(JointState, "joint_states", self._take_state, 100)
+        # A fast joint_states takes time from the services, so it is heard only once it matters.
+        self._states: Any = None
+        if self._streaming or self._rule == "measured" or self._joints:
+            self._listen()
+
+    def _listen(self) -> int:
+        """Start to hear joint_states, and return how many publish it."""
+        self._states = self.subscribe(JointState, "joint_states", self._take_state, 100)
+        self.every(_CHECK_PERIOD, self._check_own_joints)
+        return int(self.count_publishers(self._states.topic_name))
+
+    def _check_own_joints(self) -> None:
+        if self._robot:
+            self._warn_of_misplaced(self._robot.held, self._robot.order_of(()).others)
+
+    def _warn_of_misplaced(self, held: HeldJoints, others: list[str]) -> str:
+        if self._states is None:
+            return _UNHEARD if self._listen() else ""
+        if warning := held.misplaced(others):
+            self.fault("held joints are elsewhere", warning)
+        return warning
 
     def _declare_joints(self) -> None:
         self._joints: list[str] = self.parameter(
@@ -167,14 +188,13 @@ class Dynamics(LimbNode):
         response.name = order.dof_names
         answer(Question(request, model, order, held.pose(order.others), self._damping), response)
         if order.others:
-            remarks = response.message, held.remark(order.others)
+            warning = self._warn_of_misplaced(held, order.others)
+            remarks = response.message, held.remark(order.others), warning
             response.message = "; ".join(filter(None, remarks))
 
     def _take_state(self, state: JointState) -> None:
-        if (robot := self._robot) is None:
+        if (robot := self._robot) is None or not robot.held.hear(state):
             return
-        if self._rule == "measured":
-            robot.held.hear(state)
         if robot.live and (efforts := robot.live.take(state, self.stamped(state.header))):
             self._efforts.publish(efforts)
             self._last_effort_at = self.now()
@@ -190,6 +210,8 @@ class Dynamics(LimbNode):
                 topic = self._states.topic_name
                 source = f"{topic} ({self.count_publishers(topic)} publishers)"
                 return Status(WARN, f"no efforts: {source} {live.lack()}", values)
+        if staleness := self._robot.held.staleness():
+            return Status(WARN, staleness, values)
         return Status(values=values)
 
 

@@ -9,6 +9,9 @@ import click
 from limbwork.tools import SWITCH, Setting, Step, declared
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+XACRO_ARGS = click.option(
+    "--xacro-args", default="", metavar="TEXT", help='For a xacro model: "name:=value ...".'
+)
 
 
 def _accept(context: click.Context, _: Any, codes: tuple[str, ...]) -> None:

@@ -5,34 +5,38 @@ from typing import Any
 
 import click
 
-from limbwork.cli._options import options_of
-from limbwork.errors import listed
+from limbwork.cli._options import XACRO_ARGS, options_of
+from limbwork.errors import FileError, listed
 from limbwork.tools import AnyReading
 
 
 @click.command("info")
 @click.argument("file")
+@XACRO_ARGS
 @options_of(AnyReading)
-def command(file: str, **options: Any) -> None:
+def command(file: str, xacro_args: str, **options: Any) -> None:
     """Say what Limbwork understands of a file.
 
     For markers, motions and loads: format, frames, rate, units, axes, names and gaps. For a model
     (URDF, xacro, bioMod or osim): its tree, coordinates and masses, and what was passed over. For
     an OpenSim setup, its settings; for a study, its trials; for its participants, the columns.
     """
-    click.echo(_described(file, options))
+    click.echo(_described(file, xacro_args, options))
 
 
-def _described(file: str, options: dict[str, Any]) -> str:
+def _described(file: str, xacro_args: str, options: dict[str, Any]) -> str:
     from limbwork.formats.models import MODEL_SUFFIXES, describe_model_file
     from limbwork.formats.opensim import describe_setup
     from limbwork.formats.recordings import describe_data, is_bag
 
     suffix = "" if is_bag(file) else Path(file).suffix.lower()
-    if suffix == ".xml" and (setup := describe_setup(file)):
+    setup = suffix == ".xml" and describe_setup(file)
+    if suffix in (*MODEL_SUFFIXES, ".xml") and not setup:
+        return describe_model_file(file, xacro_args)
+    if xacro_args:
+        raise FileError(file, "--xacro-args is for a model, and this is none; leave it out")
+    if setup:
         return setup
-    if suffix in (*MODEL_SUFFIXES, ".xml"):
-        return describe_model_file(file)
     if suffix in (".yaml", ".yml", ".json"):
         return _configuration(file)
     if suffix in (".xlsx", ".xlsm"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from limbwork.cli._options import options_of
+from limbwork.cli._options import XACRO_ARGS, options_of
 from limbwork.tools import ModelReading, MotionReading, TrialReading
 
 
@@ -20,6 +20,7 @@ from limbwork.tools import ModelReading, MotionReading, TrialReading
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8080, help="If it is busy, the next is taken."
 )
+@XACRO_ARGS
 @options_of(ModelReading, TrialReading, MotionReading, without=("model",))
 def command(file: str, host: str, port: int, **options: Any) -> None:
     """Show FILE in a browser, until Ctrl-C. It needs no ROS and no internet.

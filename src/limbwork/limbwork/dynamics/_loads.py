@@ -23,7 +23,8 @@ class Load:
         torque: (..., 3) N·m, in the axes of ``frame``.
         point: (..., 3) m, in ``point_frame``; by default the origin of ``body``. It may be NaN
             where the force is zero, as an unloaded force plate's centre of pressure is.
-        frame, point_frame: "world", or any body or frame of the model.
+        frame, point_frame: Any body or frame of the model, or "world": the inertial frame, even
+            if a body has that name. An empty ``point_frame`` is ``body`` itself.
     """
 
     body: str
@@ -60,10 +61,21 @@ def subtract_loads(
     model: Model, loads: list[Load], q: Floats, parts: list[Floats], tau: Floats
 ) -> None:
     """``tau -= Jᵀf``, with ``parts`` the rows of `load_arguments`."""
-    names = [(x.body, x.frame, x.body if x.point is None else x.point_frame) for x in loads]
-    rows = [[frame_index(model, name) for name in three] for three in names]
+    rows = [_frame_rows(model, load) for load in loads]
     values = np.concatenate(parts, axis=1).reshape(len(q), len(loads), 3, 3)
     run(_subtract_wrenches, model, (model.tree.frames.take(rows),), q, values, tau)
+
+
+def _frame_rows(model: Model, load: Load) -> tuple[int, int, int]:
+    """The rows of its body, of the frame of its axes and of that of its point."""
+
+    def reference(name: str) -> int:
+        # Many a URDF has a link named "world", which a floating base carries off.
+        return frame_index(model, None if name == "world" else name)
+
+    body = frame_index(model, load.body)
+    on_body = load.point is None or load.point_frame == ""
+    return body, reference(load.frame), body if on_body else reference(load.point_frame)
 
 
 @kernel

@@ -43,7 +43,7 @@ def point_jacobian(
         body, marker, point: As for `point_pose`.
         frame: "world", or the body or frame in whose axes the rows are. The velocities are
             relative to the world either way. "world" is Pinocchio's LOCAL_WORLD_ALIGNED, and the
-            body's own name its LOCAL.
+            body's own name its LOCAL. "world" is the inertial frame, even if a body has that name.
     """
     record = _record(model, body, marker, point)
     jacobian = evaluate(fill_jacobians, model, record, q, 6, len(model.dof_names))[..., 0, :, :]

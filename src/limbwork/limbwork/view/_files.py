@@ -20,6 +20,7 @@ def open_page(
     motion: PathLike | None = None,
     markers: PathLike | None = None,
     floating_base: bool = False,
+    xacro_args: str = "",
     **options: Any,
 ) -> Page:
     """The page for an ankle geometry, a chain file, a model or a marker file.
@@ -31,10 +32,10 @@ def open_page(
     if suffix in (*MODEL_SUFFIXES, ".xml"):
         from limbwork.view._model_pages import model_page
 
-        return model_page(file, motion, markers, floating_base, reading)
-    if floating_base:
-        problem = f"{option('floating_base')} is for a model, and {file} is none; leave it out"
-        raise LimbworkError(problem)
+        return model_page(file, motion, markers, floating_base, xacro_args, reading)
+    if floating_base or xacro_args:
+        stray = option("floating_base" if floating_base else "xacro_args")
+        raise LimbworkError(f"{stray} is for a model, and {file} is none; leave it out")
     if suffix in _CONFIGURATION and not _is_ankle(file):
         from limbwork.view._chain_pages import chain_page
 

@@ -20,11 +20,12 @@ def model_page(
     motion: PathLike | None,
     markers: PathLike | None,
     floating_base: bool,
+    xacro_args: str,
     reading: Reading,
 ) -> Page:
     """Markers with no motion are fitted first."""
-    model = load_model(path, floating_base=floating_base)
-    figure = ModelFigure(model, str(path))
+    model = load_model(path, floating_base=floating_base, xacro_arguments=xacro_args)
+    figure = ModelFigure(model, str(path), xacro_arguments=xacro_args)
     if unreadable := figure.unreadable:
         message = f"{path}: a skeleton stands in for {len(unreadable)} shapes; first, "
         warn("shapes-missing", message + unreadable[0], path=str(path), shapes=len(unreadable))

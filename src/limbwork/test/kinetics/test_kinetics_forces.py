@@ -69,6 +69,15 @@ def test_a_load_acts_through_its_point_in_its_stated_frame(frame):
     np.testing.assert_allclose(result.tau, unloaded - applied, atol=1e-8)
 
 
+@pytest.mark.parametrize("name", ["ground", "world"])
+def test_a_force_plate_stands_still_though_a_moving_body_has_its_frame_s_name(name):
+    plate = dataclasses.replace(PLATE, frame=name, point_frame=name)
+    model = parse_model(HOPPER.replace("segment arm", f"segment {name}"))
+    motion = Series(TIMES, model.coordinate_names, swaying().values, UNITS)
+    found = solve(motion, model, loads=[plate]).trajectory.tau
+    np.testing.assert_allclose(found, solve().trajectory.tau, atol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [

@@ -169,13 +169,23 @@ def test_xacro_arguments_as_typed_on_its_command_line(xacro_file):
     model = load_model(path, xacro_arguments=" a:='left leg'\n b:= c:=x=y ")
     assert model.body_names == ("left leg||x=y",)
     for typed, reason in [
-        ("a:=1", "'b' has no value. Give b:=VALUE in a node's `xacro_args`"),
+        (None, "'a' has no value. Use the URDF that `xacro .*robot.xacro a:=VALUE > robot.urdf`"),
+        ("a:=1", "'b' has no value. Add b:=VALUE to the xacro arguments"),
         ("a:=1 b:=2", "'c' has no value"),
         ("a=1", "`a=1` is not a xacro argument; write name:=value"),
         ("a:='1", "No closing quotation"),
     ]:
         with pytest.raises(LimbworkError, match=reason):
             load_model(path, xacro_arguments=typed)
+
+
+@pytest.mark.slow
+def test_info_takes_xacro_arguments(xacro_file, run_limbwork):
+    path = xacro_file("robot.xacro", '<link name="$(arg side)_foot"/>')
+    assert "left_foot" in run_limbwork("info", path, "--xacro-args", "side:=left").stdout
+    assert "Give side:=VALUE in --xacro-args" in run_limbwork("info", path, status=2).stderr
+    stray = run_limbwork("info", "walk.trc", "--xacro-args", "side:=left", status=2)
+    assert "--xacro-args is for a model" in stray.stderr
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,17 @@ def test_a_recording_scrubs_and_plays_and_its_names_stay_text(open_page, tmp_pat
         expect(page.get_by_role("button", name="Pause")).to_be_visible(timeout=PATIENCE)
 
 
+def test_a_xacro_s_arguments_reach_its_joints_and_its_shapes(run_limbwork, tmp_path):
+    pytest.importorskip("xacro")
+    path = tmp_path / "rod.xacro"
+    path.write_text("""<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="rod">
+        <link name="rod"><visual><geometry><box size="$(arg long) 1 1"/></geometry></visual></link>
+        </robot>""")
+    assert "Give long:=VALUE in --xacro-args" in run_limbwork("view", path, status=2).stderr
+    with viewer(path, "--xacro-args", "long:=2") as (address, _):  # with no warning of lost shapes
+        assert address.startswith("http://127.0.0.1:")
+
+
 def test_it_listens_on_loopback_alone_and_steps_past_a_busy_port():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
@@ -106,6 +117,7 @@ def test_it_listens_on_loopback_alone_and_steps_past_a_busy_port():
         (["absent.osim"], "absent.osim"),
         ([GEOMETRY, "--host", "a..b"], "can't listen on host 'a..b'"),
         ([CONFIG / "ankle.yaml"], "ankle.yaml"),
+        ([GEOMETRY, "--xacro-args", "a:=1"], "--xacro-args is for a model"),
     ],
 )
 def test_bad_input_is_refused_in_one_message(run_limbwork, arguments, words):

@@ -50,11 +50,11 @@ def read_description(
     path: PathLike, xacro_arguments: Arguments = None
 ) -> tuple[Component | str, PathLike]:
     """A file as `parse_description` gives it once xacro is expanded, and what errors call it."""
-    root, arguments = parse_description(read_text(path), path), named_arguments(xacro_arguments)
+    root = parse_description(read_text(path), path)
     if not isinstance(root, str) and (Path(path).suffix.lower() == ".xacro" or _uses_xacro(root)):
         source = f"{path} (as xacro expands it)"
-        return parse_description(expand_xacro(path, arguments), source), source
-    if arguments:
+        return parse_description(expand_xacro(path, xacro_arguments), source), source
+    if named_arguments(xacro_arguments):
         raise FileError(path, "this is not a xacro file, and takes no xacro arguments")
     return root, path
 

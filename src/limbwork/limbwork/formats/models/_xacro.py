@@ -14,6 +14,7 @@ from pathlib import Path
 
 _SECONDS = 20
 _MEMORY_BYTES = 2**30
+_LACKS_ARGUMENT = 3  # the process's exit status; it then prints the argument's name
 
 Arguments = Mapping[str, object] | str | None
 
@@ -38,12 +39,13 @@ def named_arguments(arguments: Arguments) -> Mapping[str, object]:
     return named
 
 
-def expand_xacro(path: str | os.PathLike[str], arguments: Mapping[str, object]) -> str:
+def expand_xacro(path: str | os.PathLike[str], given: Arguments) -> str:
     """The URDF that a xacro file stands for. The files that it drew on are noted as inputs."""
     from limbwork._core import import_extra, note_inputs
     from limbwork.errors import FileError, unknown_name
     from limbwork.formats._complaints import warn_in
 
+    arguments = named_arguments(given)
     import_extra("xacro", "Reading a xacro file")
     job = [os.fspath(path), {name: str(value) for name, value in arguments.items()}, sys.path]
     try:
@@ -58,6 +60,8 @@ def expand_xacro(path: str | os.PathLike[str], arguments: Mapping[str, object]) 
     except subprocess.TimeoutExpired:
         problem = f"xacro did not finish in the limit of {_SECONDS} s; look for an endless macro"
         raise FileError(path, problem) from None
+    if done.returncode == _LACKS_ARGUMENT:
+        raise FileError(path, _lacking(done.stdout.strip(), path, given))
     if done.returncode:
         raise FileError(path, f"xacro can't expand it: {done.stderr.strip()[-600:]}")
     urdf, included, asked = json.loads(done.stdout)
@@ -66,6 +70,23 @@ def expand_xacro(path: str | os.PathLike[str], arguments: Mapping[str, object]) 
         warn_in(path, "xacro-argument-unused", problem, argument=name)
     note_inputs(*included)
     return str(urdf)
+
+
+def _lacking(name: str, path: str | os.PathLike[str], given: Arguments) -> str:
+    """Word the want of an argument. A caller with an `xacro_args` setting passes it, even empty."""
+    from limbwork.errors import option
+
+    if given:
+        remedy = f"Add {name}:=VALUE to the xacro arguments"
+    elif given == "":
+        remedy = f"Give {name}:=VALUE in {option('xacro_args')}"
+    else:
+        command = f"xacro {shlex.quote(os.fspath(path))} {name}:=VALUE > robot.urdf"
+        remedy = f"Use the URDF that `{command}` writes"
+    return (
+        f"the argument '{name}' has no value. {remedy}, or declare a default ahead of its use: "
+        f'<xacro:arg name="{name}" default="VALUE"/>'
+    )
 
 
 def find_package(name: str, start: Path) -> str:
@@ -96,16 +117,13 @@ class _Watched(dict[str, str]):
         return super().__getitem__(name)
 
 
-def _cause(error: Exception, arguments: _Watched) -> str:
+def _exit_status(error: Exception, arguments: _Watched) -> str | int:
     if isinstance(error, RecursionError) or "recursion depth" in str(error):
         return "its includes or macros form a loop"
     name = arguments.asked[-1] if arguments.asked else None
     if name and name not in arguments and str(name) in str(error):
-        return (
-            f"the argument '{name}' has no value. Give {name}:=VALUE in a node's `xacro_args` or "
-            f"in load_model's `xacro_arguments`, or declare a default ahead of its use: "
-            f'<xacro:arg name="{name}" default="VALUE"/>'
-        )
+        print(name)
+        return _LACKS_ARGUMENT
     return str(error) or repr(error)
 
 
@@ -127,7 +145,7 @@ def _main() -> None:
             [document.toxml(), xacro.all_includes, sorted(map(str, {*arguments.asked}))], sys.stdout
         )
     except Exception as error:  # noqa: BLE001 (an expression may raise anything)
-        sys.exit(_cause(error, arguments))
+        sys.exit(_exit_status(error, arguments))
 
 
 if __name__ == "__main__":
