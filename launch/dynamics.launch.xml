@@ -14,7 +14,7 @@
       <param name="argument.use_sim_time" value="$(var use_sim_time)"/>
       <param name="argument.model" value="$(var model)" type="str"/>
       <param name="argument.xacro_args" value="$(var model_xacro_args)" type="str"/>
-      <param name="example.model" value="$(find-pkg-share limbwork_bringup)/urdf/limbwork.urdf" type="str"/>
+      <param name="example.model" value="$(var example_model)" type="str"/>
     </node>
 
     <arg name="rviz" default="false" description="Open rviz"/>

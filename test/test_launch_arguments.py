@@ -102,6 +102,20 @@ def test_the_example_is_used_only_if_nothing_else_is_given(planned, params, robo
     assert seen(*planned(file)[name])[key] == "mine"
 
 
+def test_a_robot_description_beats_the_example(planned, params, robot):
+    own = params(["dynamics"], {"robot_description": XACRO})
+    outer = f'<set_parameters_from_file filename="{own}"/>'
+    for parts in ([include("dynamics", params=own)], [outer, include("dynamics")]):
+        found = seen(*planned(robot(*parts))["dynamics"])
+        assert found["robot_description"] == XACRO and "model" not in found
+
+
+def test_a_params_file_may_hold_whatever_ros_takes(planned, tmp_path):
+    (tmp_path / "tabs.yaml").write_text("/**:\n  ros__parameters:\n    seed:\t3\t# mine\n")
+    commands = planned(ours("muscle_arm"), params=tmp_path / "tabs.yaml")
+    assert seen(*commands["muscle_arm"])["seed"] == 3
+
+
 def test_an_including_files_parameters_beat_our_config_but_not_the_users(planned, params, robot):
     shared = params(["muscle_arm"], {"seed": 5, "substeps": 5}, "shared.yaml")
     outer = '<set_parameter name="dt" value="0.002"/>'
@@ -170,6 +184,22 @@ def test_an_including_file_can_still_switch_the_views_off(planned, robot):
     assert planned(robot(off, include("muscle_arm", rviz=True))).keys() == {"muscle_arm", "rviz2"}
 
 
+@pytest.mark.parametrize(
+    "topic",
+    ["joint_commands", "pd_commands", "motor_commands", "motor_pd_commands", "motor_states"],
+)
+def test_the_ankle_takes_each_of_a_robots_topics(planned, robot, topic):
+    file = robot(f'<arg name="{topic}" default="/real"/>', include("ankle", **REQUIRED["ankle"]))
+    assert f"{topic}:=/real" in planned(file)["ankle_command"][0]
+
+
+def test_a_views_argument_is_not_dropped_in_silence(planned, robot, capsys):
+    outer = '<arg name="browser" default="true"/><arg name="fixed_frame" default="base"/>'
+    planned(robot(outer, include("muscle_arm", rviz=True)))
+    said = capsys.readouterr().out
+    assert "does not take browser:=true" in said and "does not take fixed_frame:=base" in said
+
+
 def test_the_demo_takes_no_topic_of_a_robot(planned, robot):
     file = robot('<arg name="motor_commands" default="/real"/>', include("demo"))
     assert "motor_commands:=motor_commands" in planned(file)["ankle_command"][0]
@@ -204,6 +234,36 @@ def test_xacro_args_go_to_whichever_file_is_xacro(planned, tmp_path, name):
         commands = planned(ours(name), model=model, urdf=urdf, xacro_args="a:=1", draw=True)
         assert seen(*commands[name]).get("xacro_args", "") == "a:=1" * (model == macros)
         assert seen(*commands["drawing"])["xacro_args"] == "a:=1" * (urdf == macros)
+
+
+@pytest.mark.parametrize("name", ["dynamics", "marker_ik"])
+@pytest.mark.parametrize("way", ["params", "set_parameters_from_file", "set_parameter"])
+def test_xacro_args_for_the_urdf_spare_a_plain_model_that_is_a_parameter(
+    planned, params, robot, tmp_path, name, way
+):
+    macros = tmp_path / "robot.xacro"
+    macros.write_text(XACRO)
+    for model in (macros, ROOT / "urdf" / "limbwork.urdf"):
+        file = params([name], {"model": str(model)})
+        outer = {
+            "set_parameters_from_file": f'<set_parameters_from_file filename="{file}"/>',
+            "set_parameter": f'<set_parameter name="model" value="{model}"/>',
+        }.get(way, "")
+        passed = {"urdf": macros, "xacro_args": "a:=1"} | ({} if outer else {"params": file})
+        commands = planned(robot(outer, include(name, **passed)))
+        assert seen(*commands[name]).get("xacro_args", "") == "a:=1" * (model == macros)
+
+
+def test_the_examples_dynamics_beside_a_users_urdf_get_a_warning(planned, params, tmp_path, capsys):
+    urdf, warning = tmp_path / "robot.xacro", "urdf:= is only drawn"
+    urdf.write_text(XACRO)
+    given = {"urdf": urdf, "xacro_args": "a:=1", "params": params(["dynamics"], {"damping": True})}
+    assert "xacro_args" not in seen(*planned(ours("dynamics"), **given)["dynamics"])
+    assert warning in capsys.readouterr().out
+    planned(ours("dynamics"), urdf=urdf, model="robot_description")
+    planned(ours("dynamics"), urdf=urdf, params=params(["dynamics"], {"model": str(urdf)}))
+    planned(ours("dynamics"), rviz=True)
+    assert warning not in capsys.readouterr().out
 
 
 def test_running_nodes_have_the_users_values(launch, probe, params, robot):
