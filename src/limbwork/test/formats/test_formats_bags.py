@@ -13,7 +13,7 @@ from limbwork import LimbworkError, LimbworkWarning
 from limbwork._core import CODES, accepting, watching_inputs
 from limbwork.cli import main
 from limbwork.formats import read_markers, read_motion
-from limbwork.formats.recordings import _bag_messages
+from limbwork.formats.recordings import _bag_messages, describe_data
 
 rosbag2 = pytest.importorskip("rosbags.rosbag2")
 typesys = pytest.importorskip("rosbags.typesys")
@@ -302,3 +302,20 @@ def test_a_damaged_bag_gives_data_or_a_message(bag, storage):
             assert not np.isinf(read_markers(file).values).any()
             read += 1
     assert 10 < read < 150
+
+
+@pytest.mark.parametrize("part", ["index", "packed"])
+def test_a_damaged_index_or_packed_file_is_described_or_refused(bag, part):
+    record(bag, walk() + walk(poses, "/poses"), "MCAP", "FILE")
+    file = bag / "metadata.yaml" if part == "index" else stored(bag)
+    whole, rng, refused = np.fromfile(file, "u1"), np.random.default_rng(0), 0
+    for _ in range(20):
+        data = whole.copy()
+        data[rng.integers(len(data), size=2)] = rng.choice(list(b'0A:"[ \n'), 2)
+        data.tofile(file)
+        try:
+            with accepting(*CODES):
+                assert describe_data(bag)
+        except LimbworkError:
+            refused += 1
+    assert refused

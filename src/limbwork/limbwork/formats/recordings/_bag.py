@@ -144,8 +144,11 @@ def _opened(path: PathLike) -> Iterator[list[Any]]:
         try:
             staged = [_staged(file, Path(scratch, str(i))) for i, file in enumerate(files)]
             yield [stack.enter_context(rosbag2.Reader(each)) for each in staged]
-        except (LimbworkError, MemoryError):
+        except LimbworkError:
             raise
+        except MemoryError:  # a garbled length gives this too
+            problem = "this bag is damaged, or too large for the memory"
+            raise FileError(path, f"{problem}; copy it again, or split it") from None
         except Exception as error:  # noqa: BLE001 (its storage and decoders have no common base)
             cause = (str(error) or type(error).__name__).replace(f"{scratch}/", "")[:200]
             problem = f"this bag is cut short or damaged ({cause})"
