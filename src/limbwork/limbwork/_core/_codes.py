@@ -40,7 +40,7 @@ CODES = {
     "units-given": Kind("the given unit replaces the file's", "units", expected=True),
     "zero-markers": Kind("markers at (0, 0, 0) count as hidden", "keep_zeros"),
     # Models and setups
-    "axis-still": Kind("an axis names a coordinate but has no function, and stays still"),
+    "axis-still": Kind("an axis lacks its function or its coordinate, and stays still"),
     "constraints-ignored": Kind("constraints that would bind the result are not enforced"),
     "lock-ignored": Kind("a coupled coordinate's lock is ignored"),
     "mimic-ignored": Kind("a joint mimics one that it can't follow, and moves freely"),

@@ -371,6 +371,12 @@ def test_a_long_table_with_times_and_units_needs_no_options(save):
     assert markers.rate == pytest.approx(100) and markers["hip"][1].tolist() == [0.04, 0.05, 0.06]
 
 
+def test_a_long_table_with_a_type_to_each_row_asks_for_one(save):
+    rows = "".join(f"0,hip,1,2,3,t{i}\n" for i in range(20_000))
+    with pytest.raises(LimbworkError, match=r"and 19992 more.* --section"):
+        read_markers(save(f"frame,keypoint,x,y,z,type\n{rows}"), **UNSTATED)
+
+
 def test_a_long_table_cannot_ask_for_far_more_memory_than_it_takes(save):
     rows = "".join(f"{i},m{i},1,2,3\n" for i in range(1500))
     with pytest.raises(LimbworkError, match="next to no frame"):

@@ -167,6 +167,27 @@ def test_defaults_supply_what_they_do_in_opensim(tmp_path, old):
     assert_allclose(ours, np.loadtxt(tmp_path / "out"), atol=1e-12)
 
 
+DOUBLED = f"<function>{linear(0.15, 0.4)}</function><scale>2</scale>"
+DOUBLED = f"<MultiplierFunction>{DOUBLED}</MultiplierFunction>"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line", [linear(0.3, 0.1), DOUBLED])
+def test_a_line_with_no_coordinate_is_its_slope_as_in_opensim(tmp_path, line):
+    pytest.importorskip("opensim")
+    axes = [axis("rotation1", "elbow", linear(1)), axis("translation2", "", line)]
+    (path := tmp_path / "a.osim").write_text(osim_arm(custom(axes, ["elbow"])))
+    subprocess.run(
+        [sys.executable, "-c", IN_OPENSIM, path, "out"], cwd=tmp_path, check=True, timeout=120
+    )
+    with pytest.warns(LimbworkWarning, match="stays at its slope, 0.3"):
+        model = load_model(path)
+    q = model.default_q
+    tau = dynamics.inverse_dynamics(model, q, 0 * q, 0 * q + 2)
+    tip = kinematics.marker_positions(model, q)[0]
+    assert_allclose([*tau, *tip], np.loadtxt(tmp_path / "out"), atol=1e-12)
+
+
 PRESCRIBED = f"<prescribed>true</prescribed><prescribed_function>{linear(1)}</prescribed_function>"
 OF_TWO = f"<components>{coupler('elbow', 'shoulder elbow', linear('1 2'))}</components>"
 

@@ -149,6 +149,8 @@ def _custom_motions(joint: Component, names: list[str]) -> _Moves:
             problem = f"{title} of {joint.label} has no function, so '{driven[0]}' does not move it"
             problem += ", as in OpenSim; give it a LinearFunction"
             warn_in(axis.source, "axis-still", problem, axis.sourceline, coordinate=driven[0])
+        if not driven and source is not None and list(source.iter("LinearFunction")):
+            function = _without_argument(axis, function, joint)
         turns, direction = title.startswith("rotation"), axis.numbers("axis", 1, 0, 0)
         # Simbody takes the third axis to turn with all that the joint's first coordinate drives.
         # Where that includes the third axis itself, as in most knees, a Coriolis term cancels.
@@ -163,6 +165,16 @@ def _custom_motions(joint: Component, names: list[str]) -> _Moves:
             if plain and function.line is not None and abs(function.line[0]) == 1:
                 kinds[name] = "rotational" if turns else "translational"
     return motions, kinds
+
+
+def _without_argument(axis: Component, line: Function, joint: Component) -> Function:
+    """Given no coordinate, Simbody takes a line's first coefficient for its constant."""
+    slope, intercept = line.line or (0.0, 0.0)
+    if slope or intercept:
+        problem = f"{axis.name} of {joint.label} has no coordinate, so it stays at its slope,"
+        problem += f" {slope:g}, as in OpenSim; give it a coordinate or a Constant"
+        warn_in(axis.source, "axis-still", problem, axis.sourceline, axis=axis.name)
+    return Function.linear(0.0, slope)
 
 
 def _coordinate(name: str, kind: CoordinateKind, element: Component) -> Coordinate:

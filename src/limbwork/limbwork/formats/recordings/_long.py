@@ -83,7 +83,7 @@ def read_long(table: Table, wanted: Wanted) -> Recording:
 
 
 def _usual_type(table: Table, types: list[str], at: int) -> str:
-    if usual := [each for each in types if each.lower() == _MEASURED or len(set(types)) == 1]:
+    if usual := [each for each in types if each.lower() == _MEASURED or len(types) == 1]:
         return usual[0]
     problem = f"this holds several types of trajectory ({listed(types)})"
     raise table.error(f"{problem}; choose one with {option('section')}", at)
