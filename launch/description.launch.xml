@@ -11,7 +11,7 @@
     <log message="not started: robot_state_publisher is not installed" unless="$(var installed)"/>
 
     <node pkg="robot_state_publisher" exec="robot_state_publisher" name="robot_state_publisher"
-          launch-prefix="$(var end_with_launch)" if="$(var installed)">
+          exec_name="robot_state_publisher" launch-prefix="$(var end_with_launch)" if="$(var installed)">
       <param name="robot_description" value="$(command $(var read_urdf) warn)" type="str"/>
       <param name="publish_frequency" value="60.0"/>
       <!-- Relative, so that a namespace keeps its transforms to itself. -->

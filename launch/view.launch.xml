@@ -45,7 +45,7 @@
     </node>
 
     <node pkg="rviz2" exec="rviz2" args="-d $(var rviz_config) -f $(var fixed_frame)"
-          launch-prefix="$(var end_with_launch)" if="$(var rviz)">
+          exec_name="rviz2" launch-prefix="$(var end_with_launch)" if="$(var rviz)">
       <remap from="/tf" to="$(var tf)"/>
       <remap from="/tf_static" to="$(var tf)_static"/>
     </node>

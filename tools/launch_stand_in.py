@@ -33,7 +33,7 @@ ATTRIBUTES = {
     "set_parameter": {"name", "value"},
     "set_parameters_from_file": {"filename"},
     "node": {"pkg", "exec", "name", "args", "ros_args", "launch-prefix"}
-    | {"output", "respawn", "respawn_delay"},
+    | {"exec_name", "output", "respawn", "respawn_delay"},
     "param": {"from", "name", "value", "type"},
     "remap": {"from", "to"},
 }
