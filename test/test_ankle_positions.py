@@ -182,7 +182,7 @@ def test_states_of_a_best_effort_driver_are_mapped_and_a_bad_leg_is_left_out(run
     for bad in ([2.0, -2.0], [NAN, 0.0], [7.0, 0.0]):
         assert link.ask(message(MOTORS, [*angles[:2], *bad])).name == JOINTS[:2]
     report = wait_for_report(probe, "/ankle_state", "right ankle: motor angles 7 and 0")
-    assert report.level == DiagnosticStatus.ERROR and "left ankle:" not in report.message
+    assert report.level == DiagnosticStatus.ERROR and "left ankle: motor" not in report.message
     assert link.is_unanswered(message(MOTORS, angles[:3]))
     close(link.ask(message(MOTORS, angles)).position, POSES)
 

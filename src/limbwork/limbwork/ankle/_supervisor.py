@@ -20,7 +20,7 @@ from limbwork.ankle._inputs import (
 from limbwork.ankle._interlock import Fault, Interlock
 from limbwork.ankle._map import AnkleMap, AnkleResult
 from limbwork.ankle._others import OtherJoints
-from limbwork.ankle._status import BAD_COMMAND, MOTOR_SPEED, NOT_READY, UNMEASURED
+from limbwork.ankle._status import BAD_COMMAND, MOTOR_SPEED, MOTOR_TORQUE, NOT_READY, UNMEASURED
 
 TICK = 0.005  # s between calls of `Supervisor.watch`
 # The field that a mode's commands need, and those that drive its motors.
@@ -89,6 +89,7 @@ class Supervisor:
         self._ramping = False  # whether the speed limit has kept a position from its goal
         self._stepped_at = self._repeat_until = -math.inf
         self._sent_poses = [math.nan] * 2 * len(self._legs)
+        self._full_steps = [(-math.inf, [0.0, 0.0]) for _ in self._legs]  # time and velocities
         self._waits = [0.0] * len(self._legs)  # between each leg's last two measurements
         self._restarted_at = [-math.inf] * len(self._legs)
         self._map(0.0)  # loads the kernels
@@ -199,8 +200,11 @@ class Supervisor:
         speeds = speeds if VELOCITY in self._carried else []
         torques = torques if EFFORT in self._carried else []
         if self._positioning:
+            if speeds and self._slowed:
+                self._keep_velocities(now, flags, speeds)
             self._driven = any(speeds) or any(torques)
-            self._ramping = bool(all_flags & MOTOR_SPEED) and not any(speeds)
+            goals = self.commands.values[POSITION]
+            self._ramping = bool(all_flags & MOTOR_SPEED) and poses != goals.ravel().tolist()
         columns = [angles, speeds, torques, *gains]
         others = self._others.send(columns) if self._others.joints else []
         if not (self._positioning or gains or self._fill_in(angles)):
@@ -320,6 +324,20 @@ class Supervisor:
             fallback_damping=fallback,
             limit_targets=self._limit_targets,
         )
+
+    def _keep_velocities(self, now: float, flags: Sequence[int], speeds: list[float]) -> None:
+        """For a `TICK` after a leg's last full step, give a shortened one that step's velocities.
+
+        A command that closely follows an output has earned no step yet, however slow its motion.
+        To drop its velocity, as on a ramp, would jolt the drives in every cycle.
+        """
+        for leg, wanted in enumerate(self.commands.values[VELOCITY].tolist()):
+            motors, (at, last) = slice(2 * leg, 2 * leg + 2), self._full_steps[leg]
+            moving = any(wanted) and math.isfinite(sum(wanted))
+            if any(speeds[motors]) or not moving or flags[leg] & ~MOTOR_TORQUE != MOTOR_SPEED:
+                self._full_steps[leg] = now, speeds[motors]
+            elif now - at < TICK:
+                speeds[motors] = last
 
     def _drop(self, feed_forward: Floats, leg: int) -> None:
         if any(abs(feed_forward[leg]) > 0):

@@ -19,9 +19,15 @@ from ankle_supervised import (
     supervise,
 )
 
-from limbwork.ankle import LEFT_LEG, MODES, TICK, Interlock, jacobian, joint_to_motor
+from limbwork.ankle import LEFT_LEG, MODES, RIGHT_LEG, TICK, Interlock, jacobian, joint_to_motor
 
 every_mode = pytest.mark.parametrize("mode", MODES)
+
+
+def motor_speeds(poses):
+    """Those for the joint velocities `PUSH`."""
+    left, right = jacobian(LEFT_LEG, *poses[:2]), jacobian(RIGHT_LEG, *poses[2:])
+    return [*left @ PUSH[:2], *right @ PUSH[2:]]
 
 
 @every_mode
@@ -48,6 +54,32 @@ def test_a_lost_measurement_costs_only_its_own_leg(mode):
     blind = DAMPED[2:] if mode == "impedance" else [0, 0]  # those drives damp by themselves
     close(by_drives(supervisor.step(0.051))[field], [*driven[:2], *blind])
     assert faults[-1] == ("unmeasured", 1)
+
+
+@pytest.mark.parametrize("reaction", [0.0, 1e-4])
+def test_a_controller_that_answers_each_measurement_keeps_its_velocity(reaction):
+    supervisor, _ = supervise("position", max_speed=4.0)
+    for tick in range(20):
+        now, goal = 0.004 * tick, POSES + 0.004 * tick * np.array(PUSH)
+        if supervisor.measure(now, [ANGLES, SPEEDS], BOTH):
+            close(by_drives(supervisor.step(now))[1], motor_speeds(goal - 0.004 * np.array(PUSH)))
+        supervisor.command(now + reaction, [goal.tolist(), PUSH, None], BOTH)
+        speeds = by_drives(supervisor.step(now + reaction))[1]
+        close(speeds, motor_speeds(goal - 0.004 * np.array(PUSH) * bool(tick)))
+
+    # A stop is obeyed at once, and a real ramp soon has no velocity.
+    supervisor.command(now + reaction, [GOAL, [0, 0, *PUSH[2:]], None], BOTH)
+    close(by_drives(supervisor.step(now + reaction))[1], [0, 0, *speeds[2:]])
+    assert supervisor.watch(now + 1.1 * TICK)
+    close(by_drives(supervisor.step(now + 1.1 * TICK))[1], 0)
+
+
+def test_one_leg_ramps_on_while_the_other_has_a_velocity():
+    supervisor, _ = supervise("position", max_speed=4.0)
+    supervisor.measure(0.0, [ANGLES, SPEEDS], BOTH)
+    supervisor.command(0.0, [[-0.4, 0.0, *POSES[2:]], PUSH, None], BOTH)
+    close(by_drives(supervisor.step(0.0))[1], [0, 0, *(J @ PUSH)[2:]])
+    assert supervisor.watch(TICK)
 
 
 def test_nothing_is_sent_until_every_leg_is_known():
