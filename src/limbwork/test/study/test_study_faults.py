@@ -17,11 +17,11 @@ import pytest
 from limbwork import LimbworkError
 from limbwork.study import _workers, run_study
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = """
 import pathlib, time
 from limbwork.study import _workers
-
-pytestmark = pytest.mark.slow
 
 def task(number):
     pathlib.Path(f"began{number}").touch()
