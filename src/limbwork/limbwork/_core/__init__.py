@@ -30,6 +30,7 @@ from limbwork._core._outputs import (
     write_text,
     writing_together,
 )
+from limbwork._core._sides import mirrored_names
 from limbwork._core._text import encoding_of, open_text, read_text
 from limbwork._core._times import (
     describe_runs,

@@ -10,6 +10,7 @@ from limbwork import filters
 from limbwork._core import Floats, as_floats
 from limbwork.dynamics._equations import inverse_dynamics, nonlinear_effects
 from limbwork.dynamics._loads import Loads
+from limbwork.dynamics._noise import check_noise
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.filters import CausalDifferentiator, Filter
 from limbwork.kinematics import speeds_from_rates
@@ -103,11 +104,15 @@ def inverse_dynamics_trajectory(
 def differentiate_motion(
     model: Model, times: ArrayLike, q: ArrayLike, filter: Filter | None
 ) -> tuple[Floats, Floats, Floats]:
-    """The filtered q, with its qd and qdd."""
+    """The filtered q, with its qd and qdd. Noise is reported, and ends that it spoils are NaN."""
     q = as_floats("q", q, len(model.coordinates))
     if q.ndim != 2 or not len(q):
         raise LimbworkError(f"q must have one row for each frame, not the shape {q.shape}")
-    return _with_speeds(model, *filters.differentiate(times, _continuous(model, q), filter=filter))
+    q = _continuous(model, q)
+    state = _with_speeds(model, *filters.differentiate(times, q, filter=filter))
+    with np.errstate(all="ignore"):
+        check_noise(model, as_floats("times", times), q, state[2], filter or Filter())
+    return state
 
 
 class TorqueStream:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, as_floats, runs, warn
 from limbwork.errors import LimbworkError
-from limbwork.filters._methods import Notes, apply_filter
+from limbwork.filters._methods import Notes, apply_filter, true_times
 from limbwork.filters._settings import Filter
 from limbwork.filters._splines import evaluate_spline, fit_spline, knots_near
 
@@ -18,7 +18,8 @@ def differentiate(
     """The filtered values, and their first and second derivatives, at the same times.
 
     Each channel is filtered between its gaps, so that a NaN spoils no other frame. Times that are
-    even but for rounding count as even, except for the spline, which takes them as they are.
+    even but for rounding count as even. Only ``Filter("spline")``, like OpenSim, takes them as
+    they are.
 
     Args:
         times: (frames,) seconds, increasing.
@@ -30,7 +31,7 @@ def differentiate(
         raise LimbworkError(f"derivatives need at least two frames, not {len(times)}")
     if not isinstance(filter, Filter | None):
         raise LimbworkError(f"filter must be a limbwork.filters.Filter, not {filter!r}")
-    settings = filter or Filter()
+    settings, times = (filter, times) if filter else (Filter(), true_times(times))
     notes: Notes = {}
     with np.errstate(all="ignore"):
         if x.size and np.isfinite(x).all():

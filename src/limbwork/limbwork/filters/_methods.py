@@ -15,8 +15,8 @@ Notes = dict[str, tuple[str, dict[str, float]]]  # by code: a warning and its va
 _WEIGHTS_AT_ONCE = 2**18
 _MOST_RESAMPLED_PER_FRAME = 20
 _PADDING_DECAY = 12  # the filter's start has died down by e^12 when the data begin
-# Stamps rounded more coarsely than this share of a step could hide a dropped frame.
-_COARSEST_ROUNDING = 0.35
+# In steps. Stamps rounded more coarsely could hide a dropped frame.
+_COARSEST_ROUNDING, _CLEARLY_NO_GAP, _HARMLESS_ROUNDING = 0.65, 0.5, 1e-5
 
 
 def apply_filter(times: Floats, x: Floats, settings: Filter, notes: Notes) -> Derivatives:
@@ -61,7 +61,16 @@ def even_times(times: Floats) -> Floats | None:
     if deviation > rounding + exact or rounding > _COARSEST_ROUNDING * step:
         return None
     centred = count - count[-1] / 2
-    return centred @ elapsed / (centred @ centred) * count
+    even: Floats = centred @ elapsed / (centred @ centred) * count
+    return even if np.ptp(elapsed - even) < max(rounding + exact, _CLEARLY_NO_GAP * step) else None
+
+
+def true_times(times: Floats) -> Floats:
+    """The clock that rounded stamps were read from, or else ``times`` itself."""
+    even = even_times(times) if len(times) > 2 else None
+    if even is None or np.ptp(times - even) <= _HARMLESS_ROUNDING * even[1]:
+        return times
+    return even + np.mean(times - even)
 
 
 def _central(times: Floats, x: Floats, reach: int) -> Floats:

@@ -9,9 +9,11 @@ from limbwork._core import Floats
 from limbwork.errors import LimbworkError
 from limbwork.filters._differentiate import differentiate
 from limbwork.filters._settings import Filter
+from limbwork.filters._wrenches import smooth_load, wrench_columns
 from limbwork.series import FULL_TURN, Series
 
 _QUATERNION_PART = re.compile(r"(.*_q(?:uat)?)([xyzw])", re.IGNORECASE)
+_TO_SI = {"mm": 1e-3, "cm": 1e-2, "N*mm": 1e-3, "N*cm": 1e-2, "kN": 1e3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ def smooth(series: Series, *, filter: Filter | None = None) -> Smoothed:
 
     Channels in "rad" or "deg" may wrap, and still do afterwards. Four that are named like
     ``root_qx`` to ``root_qw``, or ``arm_QuatX`` to ``arm_QuatW``, are smoothed as one quaternion.
+    A force with its point, such as ``ground_force_vx`` to ``_pz``, is smoothed as a wrench.
 
     Args:
         filter: "butterworth" or "savgol"; by default the first, at 6 Hz.
@@ -52,6 +55,11 @@ def smooth(series: Series, *, filter: Filter | None = None) -> Smoothed:
     values = (values - turns) * signs
     for columns in quaternions:
         values[:, columns] /= np.linalg.norm(values[:, columns], axis=1, keepdims=True)
+    for _, force, point, torque in wrench_columns(series.names) if raw.ndim == 2 else ():
+        columns = [*force, *point, *torque]
+        to_si = [_TO_SI.get(series.units[i], 1.0) for i in columns]
+        load = np.pad(raw[:, columns] * to_si, ((0, 0), (0, 9 - len(columns))))
+        values[:, columns] = smooth_load(series.times, load, settings)[:, : len(columns)] / to_si
 
     change = np.linalg.norm(np.atleast_3d(values - raw), axis=2)
     frames = np.maximum(np.isfinite(change).sum(axis=0), 1)

@@ -20,7 +20,10 @@ from limbwork.formats.opensim import (
     read_task_set,
 )
 from limbwork.formats.recordings import (
+    Event,
     Gap,
+    read_events,
+    read_plate_corners,
     fill_gaps,
     find_gaps,
     read_markers,
@@ -34,6 +37,9 @@ __all__ = [
     "ExternalForce",
     "ExternalLoads",
     "Gap",
+    "Event",
+    "read_events",
+    "read_plate_corners",
     "IdSetup",
     "IkSetup",
     "MarkerTask",

@@ -3,6 +3,7 @@
 from limbwork._core import moved
 from limbwork.kinetics._files import read_coordinates, read_loads
 from limbwork.kinetics._forces import JointForces, joint_forces
+from limbwork.kinetics._plausible import LARGE_RESIDUAL, check_residuals
 from limbwork.kinetics._root import floating_root
 
 __getattr__ = moved(__name__, "limbwork.tools", "run_id")

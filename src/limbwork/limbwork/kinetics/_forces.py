@@ -1,33 +1,32 @@
 """Inverse dynamics of a recorded motion, in memory."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from limbwork._core import Floats, earlier_frames, turn_up, warn
-from limbwork.dynamics import Load, Trajectory, differentiate_motion, inverse_dynamics
-from limbwork.errors import LimbworkError, listed, option, unknown_name
-from limbwork.filters import Filter
+from limbwork._core import Floats, earlier_frames, warn
+from limbwork.dynamics import Trajectory, differentiate_motion, filter_ends, inverse_dynamics
+from limbwork.errors import LimbworkError, option
+from limbwork.feet import Footwork, Reactions, contact_threshold, find_feet
+from limbwork.filters import Filter, true_times
 from limbwork.formats import ExternalForce
-from limbwork.kinetics._loads import check_points, sample_loads, supporting_axis, turned
+from limbwork.kinetics import _ground
+from limbwork.kinetics._axes import loads_turn, supporting_axis, with_gravity
+from limbwork.kinetics._exclusions import check_exclusions
+from limbwork.kinetics._ground import Flags
+from limbwork.kinetics._loads import Measured, gather_loads
 from limbwork.kinetics._motion import check_motion, check_stamps, coordinates_of
-from limbwork.kinetics._root import (
-    clear_axis,
-    floating_root,
-    standing_direction,
-    tree_order,
-    up_axis_of,
-)
+from limbwork.kinetics._plates import loads_on_feet
+from limbwork.kinetics._plausible import check_ranges
+from limbwork.kinetics._root import Root, floating_root, tree_order
 from limbwork.model import Model
 from limbwork.series import Series
 
-_GROUPS = {
-    "all": ("muscle", "actuator", "force"),
-    "actuators": ("muscle", "actuator"),
-    "muscles": ("muscle",),
-}
+_SUSPECT_RESIDUAL = 0.25  # of the weight; under it in every frame, no step can be lacking
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +38,31 @@ class JointForces:
         trajectory: The same with the filtered motion, in the model's order. Its model has the
             gravity that was used.
         residual_force, residual_moment: (frames,) the size of what a floating root needs from
-            nowhere, in N and N·m; None for a model that is fixed to the world.
+            nowhere, in N and N·m; None for a model that is fixed to the world. They are NaN
+            where a foot's load is not measured.
+        ends: (frames,) the filter had data on one side alone, so the forces are less sure.
+        footwork: The model's feet through the whole motion, if it has any.
+        reactions: What was measured on them, if anything was.
     """
 
     forces: Series
     trajectory: Trajectory
     residual_force: Floats | None
     residual_moment: Floats | None
+    ends: Flags | None = None
+    footwork: Footwork | None = None
+    reactions: Reactions | None = None
+    _applied: Measured | None = field(default=None, repr=False)
+
+    def applied_loads(self) -> tuple[list[ExternalForce], Series]:
+        """Each body's load as it was applied, at its own rate and in the model's ground axes.
+
+        The columns are ``BODY_force_vx``, ``BODY_force_px``, ``BODY_torque_x`` and so on. A load
+        that is not known is zero in them.
+        """
+        if self._applied is None:
+            raise LimbworkError(f"no loads were applied; give {option('loads', 'auto')}")
+        return self._applied.by_body()
 
 
 @np.errstate(all="ignore")
@@ -54,7 +71,7 @@ def joint_forces(
     motion: Series,
     *,
     filter: Filter | None = None,
-    loads: Sequence[ExternalForce] = (),
+    loads: Sequence[ExternalForce] | Literal["auto"] = (),
     load_data: Series | None = None,
     time_range: tuple[float, float] = (-math.inf, math.inf),
     exclude: Sequence[str] = ("Muscles",),
@@ -62,6 +79,11 @@ def joint_forces(
     up_axis: str | None = None,
     loads_up_axis: str | None = None,
     damping: bool = False,
+    force_cutoff: float | None = None,
+    force_threshold: float | None = None,
+    feet: Sequence[str] = (),
+    plate_corners: Mapping[str, ArrayLike] | None = None,
+    trust_loads: bool = False,
 ) -> JointForces:
     """The forces that a motion needs, at its own times. What is doubtful comes as a warning.
 
@@ -69,7 +91,8 @@ def joint_forces(
         motion: Coordinates by name, in radians and metres.
         filter: By default the quintic spline, which smooths nothing. The whole motion is filtered,
             whatever the ``time_range`` in seconds.
-        loads, load_data: Measured loads, and the series that holds their columns.
+        loads, load_data: Measured loads, and the series that holds their columns. With "auto",
+            each contact on each of its force plates goes to the foot that stands there.
         exclude: Loads to leave out, and the model's forces that you know not to be modelled: by
             name, by group, or as "All", "Actuators" or "Muscles".
         fold_couplers: Report the independent coordinates alone, each with the forces of those
@@ -78,37 +101,87 @@ def joint_forces(
             Gravity is turned to fit.
         loads_up_axis: The same for loads that are not in the motion's axes, which are turned.
         damping: Also overcome the joints' viscous friction.
+        force_cutoff: Hz of a low-pass for the loads, which is best the motion's own.
+        force_threshold: The newtons over which a plate is touched; by default 20.
+        feet: The bodies that are feet, if `limbwork.feet.find_feet` does not find them.
+        plate_corners: (4, 3) m for each plate, as from `limbwork.formats.read_plate_corners`.
+        trust_loads: Apply the loads as they are, like OpenSim, even where a foot stands beside
+            the plates or an idle plate reads a force. Both are then only reported.
     """
-    excluded = [exclude] if isinstance(exclude, str) else list(exclude)
-    _check_exclusions(model, loads, excluded)
-    model = model.reduced() if fold_couplers else model
+    excluded, auto = [exclude] if isinstance(exclude, str) else list(exclude), loads == "auto"
+    if isinstance(loads, str) and not auto:
+        raise LimbworkError(f"loads must be 'auto' or a list of ExternalForce, not '{loads}'")
+    named = () if isinstance(loads, str) else loads
+    check_exclusions(model, named, excluded)
+    acting = [each for each in named if each.name not in excluded]
+    found, model = find_feet(model, feet), model.reduced() if fold_couplers else model
     recorded = coordinates_of(model, motion)
     rows = earlier_frames(motion.times, time_range)
-    times = motion.times[rows]
-    q, qd, qdd = (x[rows] for x in differentiate_motion(model, motion.times, recorded, filter))
+    as_stamped = isinstance(filter, Filter) and filter.method == "spline"
+    clock = motion.times if as_stamped else true_times(motion.times)
+    whole = differentiate_motion(model, motion.times, recorded, filter)
+    times, state = motion.times[rows], [x[rows] for x in whole]
     check_motion(model, times, recorded[rows])
-    if filter is None or filter.method == "spline":
+    check_ranges(model, times, recorded[rows])
+    if as_stamped:
         check_stamps(motion.times)
 
     weight = model.total_mass * float(np.linalg.norm(model.gravity))
-    applied: list[Load] = []
-    if acting := [each for each in loads if each.name not in excluded]:
-        if load_data is None or not len(load_data):
-            raise LimbworkError("the loads have no data; name the file that holds their columns")
-        applied = sample_loads(acting, load_data, times, weight)
-    support = supporting_axis(applied, weight)
-    model = _with_gravity(model, q, up_axis, support)
-    applied = _in_motion_axes(model, applied, loads_up_axis, support)
-    check_points(model, q, applied, weight)
+    threshold = contact_threshold(weight, force_threshold)
+    if (acting or auto) and (load_data is None or not len(load_data)):
+        raise LimbworkError(f"the loads have no data; name their file with {option('load_data')}")
+    raw, sampled, support = None, np.zeros((len(times), 0, 9)), None
+    if acting and load_data:
+        raw = gather_loads(acting, load_data, clock[rows], weight, whole=bool(force_cutoff))
+        support = supporting_axis(raw, sampled := raw.at(clock[rows]), weight)
+    model = with_gravity(model, state[0], up_axis, support)
+    footwork = Footwork(model, found, clock, whole[0]) if found and weight else None
+    if raw:
+        if (turn := loads_turn(model, loads_up_axis, support)) is not None:
+            sampled = (raw := raw.turned(turn)).at(clock[rows])
+        others = [i for i, foot in enumerate(_ground.feet_of(footwork, raw)) if foot is None]
+        _ground.check_points(model, state[0], raw, sampled, others)
+        if footwork and (idle := _ground.check_feet(footwork, rows, raw, sampled)):
+            raw = _ground.zeroed(footwork, raw, idle, threshold, trust_loads)
+            sampled = raw.at(clock[rows])
+    elif auto and load_data:
+        if not footwork:
+            problem = "no feet were found in the model's default pose, or it has no weight"
+            raise LimbworkError(f"{problem}; name their bodies with {option('feet')}")
+        how = {"up_axis": loads_up_axis, "threshold": threshold, "trusted": trust_loads}
+        raw = loads_on_feet(footwork, load_data, clock[rows], corners=plate_corners or {}, **how)  # type: ignore[arg-type]
+        sampled = raw.at(clock[rows])
+    applied = raw
+    if raw and force_cutoff:
+        order = filter.order if filter and filter.method == "butterworth" else 0
+        applied = raw.smoothed(Filter("butterworth", cutoff=force_cutoff, order=order))
+        sampled = applied.at(clock[rows])
 
-    tau = inverse_dynamics(model, q, qd, qdd, applied or None, damping=damping)
-    trajectory = Trajectory(model, times, q, qd, qdd, tau)
-    named, order = trajectory.series("tau"), tree_order(model)
-    names, units = [named.names[i] for i in order], [named.units[i] for i in order]
-    forces = Series(times, names, tau.take(order, axis=1), units)
-    if (root := floating_root(model)) is None:
-        return JointForces(forces, trajectory, None, None)
-    if not applied and weight:
+    def solve(values: Floats) -> Floats:
+        return inverse_dynamics(model, *state, raw and raw.as_loads(values), damping=damping)
+
+    tau, root, reactions = solve(sampled), floating_root(model), None
+    unmeasured = np.zeros((len(times), len(found.each) if found else 0), bool)
+    if raw and footwork and (mine := _ground.ownership(footwork, raw)).any():
+        forces = mine.T @ np.nan_to_num(sampled[..., :3])
+        lacking = np.isnan(sampled).any(axis=2) @ mine
+        if root and (auto or (_residuals(root, tau)[0] > _SUSPECT_RESIDUAL * weight).any()):
+            pushes = np.where(lacking, np.nan, forces @ footwork.up)
+            total = np.nansum(sampled[..., :3] @ footwork.up, axis=1)
+            unmeasured = _ground.find_unmeasured(footwork, rows, pushes, total)
+            _ground.report_unmeasured(footwork, times, unmeasured & ~lacking, trust_loads)
+        in_air = solve(np.nan_to_num(sampled)) if lacking.any() else tau
+        if unmeasured.any() and not trust_loads:
+            tau = np.where(unmeasured @ _ground.bearing_dofs(footwork), np.nan, tau)
+        pushes = np.nan_to_num(raw.values[..., :3] @ footwork.up) @ mine
+        reactions = Reactions(forces, unmeasured | lacking, in_air, raw.times, pushes, weight, threshold)
+
+    trajectory = Trajectory(model, times, *state, tau)
+    ends = filter_ends(motion.times, recorded, filter or Filter())[rows]
+    result = JointForces(_as_in_opensim(trajectory), trajectory, None, None, ends, footwork, reactions, applied)
+    if root is None:
+        return result
+    if not raw and weight:
         warn(
             "no-loads",
             "no ground reactions are given, so the body's weight shows as a residual at "
@@ -116,82 +189,15 @@ def joint_forces(
             "the trunk and of free limbs hold",
             body=root.body,
         )
-    force, moment = (np.linalg.norm(tau[:, dofs], axis=1) for dofs in (root.slides, root.turns))
-    return JointForces(forces, trajectory, force, moment)
+    force, moment = np.where(unmeasured.any(axis=1), np.nan, _residuals(root, tau))
+    return replace(result, residual_force=force, residual_moment=moment)
 
 
-def _check_exclusions(model: Model, loads: Sequence[ExternalForce], excluded: list[str]) -> None:
-    """Name the model's forces that OpenSim or biorbd would apply, as we never do."""
-    forces = [each for each in model.passed_over if each.role in _GROUPS["all"]]
-    roles = {role for name in excluded for role in _GROUPS.get(name.lower(), ())}
-    if named := [name for name in excluded if name.lower() not in _GROUPS]:
-        valid = dict.fromkeys(["All", "Actuators", "Muscles", *(each.name for each in loads)])
-        valid |= dict.fromkeys(name for each in forces for name in (*each.groups, each.name))
-        for name in named:
-            if name not in valid and all(each.name != name for each in model.passed_over):
-                message = unknown_name("force or group to exclude", name, filter(None, valid))
-                warn("unknown-exclusion", message, name=name)
-    forces = [each for each in forces if each.role not in roles]
-    if forces and not any(each.kind.endswith("Controller") for each in model.passed_over):
-        roles.add("actuator")  # with nothing to control it, it stays at rest
-    acting = [
-        f"{each.name} ({each.kind})"
-        for each in forces
-        if each.role not in roles and {each.name, *each.groups}.isdisjoint(named)
-    ]
-    if acting:
-        warn(
-            "forces-not-modelled",
-            f"these forces of the model would act, but are not modelled: {listed(acting, 30)}. The "
-            f"result is that without them; {option('exclude')} (forces_to_exclude) says that you "
-            "mean it",
-            forces=acting,
-        )
+def _residuals(root: Root, tau: Floats) -> list[Floats]:
+    return [np.linalg.norm(tau[:, dofs], axis=1) for dofs in (root.slides, root.turns)]
 
 
-def _with_gravity(model: Model, q: Floats, up_axis: str | None, support: str | None) -> Model:
-    own, standing = up_axis_of(model), clear_axis(standing_direction(model, q))
-    stands = f"the model stands along {standing} in this motion"
-    if up_axis == "auto":
-        up_axis = standing if standing != own and support != own else None
-        if up_axis:
-            warn("up-axis-detected", f"{stands}, so that is taken for up", found=standing)
-        elif standing is None and support != own and floating_root(model):
-            message = f"the motion doesn't show which way is up, so the model's {own} is kept"
-            warn("up-axis", message, found=None)
-    elif up_axis is None and standing not in (None, own) and support != own:
-        message = (
-            f"{stands}, but its gravity has {own} for up, so the forces are those of someone lying "
-            f"down. Give {option('up_axis', standing)} if the recording is {standing}-up, or "
-            f"{option('up_axis', own)} if they did lie"
-        )
-        warn("up-axis", message, found=standing)
-    if up_axis is None:
-        return model
-    upright = replace(model, gravity=turn_up(up_axis, model.gravity).T @ model.gravity)
-    if standing == own != up_axis_of(upright):
-        message = (
-            f"{up_axis} is taken for up, but {stands}. If its markers were turned when they were "
-            f"fitted, leave {option('up_axis')} out here"
-        )
-        warn("up-axis", message, found=standing)
-    return upright
-
-
-def _in_motion_axes(
-    model: Model, loads: list[Load], up_axis: str | None, support: str | None
-) -> list[Load]:
-    sideways = support not in (None, up_axis_of(model)) and floating_root(model) is not None
-    if up_axis == "auto":
-        up_axis = support if sideways else None
-        if up_axis:
-            message = f"the loads push along {up_axis}, so that is taken for their up axis"
-            warn("loads-up-axis-detected", message, found=support)
-    elif up_axis is None and sideways:
-        message = (
-            f"the loads push along {support}, but up is {up_axis_of(model)}. If they were "
-            f"recorded {support}-up, give {option('loads_up_axis', support)}; if they are the "
-            "forces on the plates, and not on the body, negate them"
-        )
-        warn("loads-up-axis", message, found=support)
-    return [turned(load, turn_up(up_axis, model.gravity)) for load in loads] if up_axis else loads
+def _as_in_opensim(trajectory: Trajectory) -> Series:
+    named, order = trajectory.series("tau"), tree_order(trajectory.model)
+    names, units = [named.names[i] for i in order], [named.units[i] for i in order]
+    return Series(trajectory.times, names, trajectory.tau.take(order, axis=1), units)

@@ -4,12 +4,12 @@ import numpy as np
 
 from limbwork._core import Floats, describe_runs, warn
 from limbwork.errors import LimbworkError, listed, option
-from limbwork.filters import even_times
+from limbwork.filters import true_times
 from limbwork.model import Model
 from limbwork.series import Series
 
 _JUMP = 1.0  # rad in one frame
-_HARMFUL_ROUNDING = 5e-4  # of a step
+_HARMFUL_ROUNDING = 1e-3  # of a step
 
 
 def coordinates_of(model: Model, motion: Series) -> Floats:
@@ -71,11 +71,11 @@ def check_motion(model: Model, times: Floats, q: Floats) -> None:
 
 def check_stamps(times: Floats) -> None:
     """Report rounding in the times, which an interpolating spline takes for acceleration."""
-    even = even_times(times) if len(times) > 2 else None
-    if even is not None and np.ptp(times - times[0] - even) > 2 * _HARMFUL_ROUNDING * even[1]:
-        rate = float(f"{1 / even[1]:.4g}")
+    even = true_times(times)
+    if even is not times and np.ptp(times - even) > _HARMFUL_ROUNDING * (even[1] - even[0]):
+        rate = float(f"{1 / (even[1] - even[0]):.4g}")
         message = (
-            "the motion's times are rounded, which a spline with no filter turns into noise in "
-            f"the forces; give {option('rate', f'{rate:g}')} or a {option('cutoff')}"
+            "the motion's times are rounded, which this spline takes as they are and turns into "
+            f"noise; give {option('rate', f'{rate:g}')}, or leave {option('method')} out"
         )
         warn("rounded-times", message, rate=rate)

@@ -116,7 +116,8 @@ def _place_markers(
     new model, the pose, and the metres that each marker moved.
     """
     model, mean = osim.model, _mean_frame(static, setup, osim.model.marker_names)
-    pose = track(model, mean, **task_options(setup.tasks, setup.coordinates, model, mean.times))
+    tasks = task_options(setup.tasks, setup.coordinates, model, mean.times)
+    pose = track(model, mean, **tasks, free_heading=True)
     if pose.empty.all():
         raise LimbworkError("the static trial shows no marker to fit; choose another time range")
     if not pose.converged.all():

@@ -65,24 +65,25 @@ def read_method(path: Path, file: StudyFile) -> tuple[Method, Model]:
         study = dict(file) | {"model": model, "model_file": model_file}
         for step, values in given.items():
             asked_for = values.keys() - declared(TrialReading).keys()
-            if asked_for or file.participants or file.mass or not PLACES[step].per_participant:
-                settings[step.name] = _prepared(path, step, values, study)
+            wanted = asked_for or file.participants or file.mass or not PLACES[step].per_participant
+            if wanted and (prepared := _prepared(path, step, values, study)) is not None:
+                settings[step.name] = prepared
     stated, output = {step.name: set(given[step]) for step in given}, located(folder, file.output)
     return Method(folder, output, model_file, settings, accepted, stated), model
 
 
-def _prepared(path: Path, step: Step, values: Values, study: Values) -> Values:
+def _prepared(path: Path, step: Step, values: Values, study: Values) -> Values | None:
     kinds, place = declared(step.settings), PLACES[step]
     files = {k: located(path.parent, v) for k, v in values.items() if kinds[k].kind is INPUT}
     try:
         if values.get("degrees") is False:
             raise LimbworkError("the motions are the study's own, in degrees; leave this key out")
         with spelling_keys(step, values):
-            values = place.prepare(values | files, study)
-            sample = step.settings(**dict.fromkeys(place.takes) | values, output=place.ending)
-            step.check_outputs(sample)
+            if (prepared := place.prepare(values | files, study)) is not None:
+                sample = dict.fromkeys(place.takes) | prepared
+                step.check_outputs(step.settings(**sample, output=place.ending))
     except FileError:
         raise
     except LimbworkError as error:
         raise FileError(path, str(error), SECTIONS[step]) from None
-    return values
+    return prepared

@@ -50,6 +50,7 @@ class IkSettings(SetupReading, ModelReading, TrialReading):
         "A pull of each angle towards the frame before; 1e-5 calms noisy, straight limbs.", 0.0
     )
     unclamp: Names = setting("Lift this coordinate's range.", ())
+    crop: Either = setting("Leave out the frames before and after the subject is in view (the default).")
     name: Text = setting("The start of the reports' names.")
     results_directory: kinds.OutputFolder = setting("The reports' folder.", tag="results_directory")
     report_errors: Either = setting("Write the marker errors.", tag="report_errors")
@@ -89,8 +90,9 @@ def run(settings: IkSettings) -> Result:
             "couplers and locks are exact, as in OpenSim 4.6; to soften them as the setup says, "
             f"give {option('constraint_weight', f'{setup.constraint_weight:g}')}"
         )
-    rows, units = _core.nearest_frames(markers.times, setup.time_range), markers.units
-    markers = limbwork.Series(markers.times[rows], markers.names, markers.values[rows], units)
+    markers = _frames(markers, _core.nearest_frames(markers.times, setup.time_range))
+    if settings.crop is not False:
+        markers = _in_view(model, markers, setup)
     tasks = tracking.task_options(setup.tasks, setup.coordinates, model, markers.times)
     weights = tasks["marker_weights"] | settings.changed_weights
     fit = tracking.track(
@@ -102,6 +104,7 @@ def run(settings: IkSettings) -> Result:
         constraint_weight=settings.constraint_weight,
         steadiness=settings.steadiness,
         unclamp=settings.unclamp,
+        free_heading=True,
         progress=settings.progress,
     )
     for each in tracking.find_doubts(fit):
@@ -109,6 +112,22 @@ def run(settings: IkSettings) -> Result:
     for kind, path, _ in STEP.named_outputs(settings):
         formats.write_motion(path, _table(fit, kind), degrees=kind == "motion")
     return Result(fit, _describe(fit), lambda: _findings(fit, setup) | {"up_axis": up_axis})
+
+
+def _frames(markers: limbwork.Series, rows: slice) -> limbwork.Series:
+    return limbwork.Series(markers.times[rows], markers.names, markers.values[rows], markers.units)
+
+
+def _in_view(
+    model: limbwork.Model, markers: limbwork.Series, setup: formats.IkSetup
+) -> limbwork.Series:
+    fitted = [task.name for task in setup.tasks.markers if task.apply and task.weight]
+    kept = _frames(markers, tracking.frames_in_view(model, markers, fitted or model.marker_names))
+    if count := len(markers) - len(kept):
+        when = _core.describe_runs(~np.isin(markers.times, kept.times), markers.times)
+        message = f"the subject is not in view {when}, so those {count} frames are left out"
+        _core.warn("cropped", f"{setup.markers}: {message}", path=str(setup.markers), frames=count)
+    return kept
 
 
 def _read(settings: IkSettings) -> tuple[limbwork.Model, tracking.Trial]:
@@ -197,6 +216,8 @@ def _prepare(keys: Values, study: Values) -> Values:
         _core.turn_up(str(settings.up_axis), model.gravity)
     if settings.units and settings.units.lower() != "auto":
         recordings.length_unit(settings.units)
+    for rule in (settings.virtual or {}).values():
+        tracking.parse_virtual(rule)
     if not study.get("adds_markers"):  # else they are checked with each participant's
         _check_names("marker", settings.changed_weights, model.marker_names)
     pulled = *settings.unclamp, *(settings.coordinate_weights or ())

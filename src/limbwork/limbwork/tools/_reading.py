@@ -14,6 +14,8 @@ from limbwork.tools._settings import Either, Input, Settings, Switch, Text, decl
 _Rate = Annotated[float | None, kinds.number("HZ", min=0, min_open=True)]
 _Seconds = Annotated[float, kinds.number("SECONDS", min=0)]
 _List = Annotated[Any, kinds.parsed("A,B,...", lambda x: x and [*map(str.strip, x.split(","))])]
+_Renames = Annotated[Any, kinds.pairs("OLD=NEW", str)]
+_Virtuals = Annotated[Any, kinds.pairs("NAME=RULE", str)]
 
 
 class Reading(Settings):
@@ -46,6 +48,11 @@ class TrialReading(MarkerReading):
     """For markers that go with a model."""
 
     up_axis: kinds.Axis = setting("The markers' axis that points up; auto detects it.")
+    rename: _Renames = setting("Give a marker the model's name for it.")
+    virtual: _Virtuals = setting(
+        "Add a marker: midpoint(A,B), or right_hip(RASI,LASI,RPSI,LPSI) or left_hip(the same)."
+    )
+    keep_labels: Switch = setting("Only report left and right labels that are swapped.", False)
 
 
 class MotionReading(Reading):

@@ -83,8 +83,9 @@ def _describe(smoothed: filters.Smoothed) -> list[str]:
     return lines
 
 
-def _prepare(keys: Values, _: Values) -> Values:
-    return keys | {"filter": SmoothSettings(**{"source": "", "output": "", **keys}).chosen_filter}
+def _prepare(keys: Values, study: Values) -> Values:
+    study["smoothing_filter"] = SmoothSettings(**{"source": "", "output": "", **keys}).chosen_filter
+    return keys | {"filter": study["smoothing_filter"]}
 
 
 _TAKES = {"source": "motion", "model": "model"}

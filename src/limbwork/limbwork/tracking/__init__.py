@@ -3,7 +3,6 @@
 from limbwork._core import moved
 from limbwork.tracking._alignment import (
     Trial,
-    check_markers,
     detect_up_axis,
     read_trial,
     size_doubt,
@@ -12,7 +11,9 @@ from limbwork.tracking._alignment import (
 )
 from limbwork.tracking._result import Jump, Limits, Tracking, find_doubts, shares_in_words
 from limbwork.tracking._tasks import task_options
-from limbwork.tracking._track import track
+from limbwork.tracking._track import check_markers, track
+from limbwork.tracking._heading import frames_in_view
+from limbwork.tracking._derived import parse_virtual
 from limbwork.tracking._tracker import Pose, Tracker
 
 __getattr__ = moved(__name__, "limbwork.tools", "run_ik")

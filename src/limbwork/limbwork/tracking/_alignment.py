@@ -1,5 +1,6 @@
 """Bringing a recording to the model's up axis and to metres, and noticing when it is in neither."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,15 @@ from limbwork._core import (
     up_direction,
     warn,
 )
-from limbwork.errors import FileError, LimbworkError, option
+from limbwork.errors import FileError, LimbworkError, listed, option
 from limbwork.formats import read_markers
 from limbwork.formats.recordings import in_si
 from limbwork.kinematics import marker_positions
 from limbwork.model import BALL, FREE, TURN, Model
 from limbwork.series import Series
+from limbwork.tracking._derived import derive_markers
+from limbwork.tracking._labels import swapped_labels, spread
+from limbwork.tracking._track import check_markers
 
 _USUAL_UNITS = ("m", "cm", "mm", "dm", "um")
 _SAMPLED_FRAMES, _SAMPLED_MARKERS = 60, 60
@@ -49,6 +53,9 @@ def read_trial(
     *,
     up_axis: str | None = None,
     units: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    virtual: Mapping[str, str] | None = None,
+    keep_labels: bool = False,
     **reading: Any,
 ) -> Trial:
     """Read a marker file, and check its unit and its up axis against a model.
@@ -60,15 +67,32 @@ def read_trial(
         up_axis: Which of the file's axes points up: "x", "y", "z", "-x", "-y" or "-z". "auto" takes
             the one that the body stands along, and refuses if that is not clear.
         units: The file's length unit, whatever it says. "auto" takes the one that fits the model.
+        rename: The model's name for each marker that the file calls otherwise.
+        virtual: A rule for each marker to add: "midpoint(A,B)", or "right_hip(RASI,LASI,SACR)" or
+            "left_hip(…)" of the same three or four.
+        keep_labels: Only report left and right labels that are surely swapped, and don't mend them.
         reading: Passed on to `limbwork.formats.read_markers`.
     """
     automatic = units is not None and units.strip().lower() == "auto"
     reading = {"names": model.marker_names, "keep_units": automatic, **reading}
     markers = read_markers(path, units=None if automatic else units, **reading)
     try:
+        if rename:
+            markers = derive_markers(path, markers, rename, {})
         markers = _in_metres(model, markers) if automatic else markers
+        if virtual:
+            markers = derive_markers(path, markers, {}, virtual)
         if doubt := size_doubt(model, markers, refuse=units is None):
             warn("size", f"{path}: {doubt}", path=str(path), ratio=_size_ratio(model, markers))
+        if pairs := swapped_labels(model, markers, virtual or ()):
+            which = listed(f"{left} and {right}" for left, right in pairs)
+            outcome = f"they are put right, unless you give {option('keep_labels')}"
+            outcome = "correct them" if keep_labels else outcome
+            message = f"{path}: the model fits far better with these labels swapped: {which}"
+            warn("labels-swapped", f"{message}; {outcome}", path=str(path), pairs=[*map(list, pairs)])
+            if not keep_labels:
+                swaps = {a: b for pair in pairs for a, b in (pair, pair[::-1])}
+                markers = derive_markers(path, markers, swaps, virtual or {})
         if up_axis is None:
             found = detect_up_axis(model, markers)
             if doubt := up_axis_doubt(model, found):
@@ -144,12 +168,6 @@ def size_doubt(model: Model, markers: Series, *, refuse: bool = False) -> str | 
     return f"{doubt}; check the length unit"
 
 
-def check_markers(markers: Series) -> None:
-    """Refuse what is not a series of markers."""
-    if not isinstance(markers, Series) or markers.values.ndim != 3 or not len(markers):
-        raise LimbworkError("markers must be a Series whose values are (frames, markers, 3)")
-
-
 def _clear_up_axis(model: Model, markers: Series) -> str:
     if found := detect_up_axis(model, markers):
         return found
@@ -204,17 +222,13 @@ def _samples(model: Model, markers: Series) -> tuple[list[int], Floats, Floats]:
     shared = [name for name in model.marker_names if markers.names.count(name) == 1]
     columns = [markers.names.index(name) for name in shared]
     seen = np.isfinite(markers.values[:, columns, 0])
-    kept = _spread(np.flatnonzero(seen.any(axis=0)), _SAMPLED_MARKERS)
-    rows = _spread(np.flatnonzero(seen.sum(axis=1) > 1), _SAMPLED_FRAMES)
+    kept = spread(np.flatnonzero(seen.any(axis=0)), _SAMPLED_MARKERS)
+    rows = spread(np.flatnonzero(seen.sum(axis=1) > 1), _SAMPLED_FRAMES)
     reference = marker_positions(model, model.default_q)
     frames = markers.values[rows][:, [columns[i] for i in kept]]
     frames = np.where(np.abs(frames) < 1e100, frames, np.nan)
     own = [model.marker_names.index(shared[i]) for i in kept]
     return own, reference[own], frames
-
-
-def _spread(indices: np.ndarray, most: int) -> np.ndarray:
-    return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).astype(int)]
 
 
 def _size_ratio(model: Model, markers: Series) -> float:

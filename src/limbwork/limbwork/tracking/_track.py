@@ -1,19 +1,22 @@
 """Inverse kinematics of a whole recording."""
 
+import functools
 import math
 from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from limbwork._core import warn
 from limbwork.errors import LimbworkError, listed
 from limbwork.model import UNIT_OF_KIND, Model
 from limbwork.series import Series
-from limbwork.tracking._alignment import check_markers
+from limbwork.tracking._heading import root_coordinates, without_whole_turns
 from limbwork.tracking._result import Tracking
 from limbwork.tracking._tracker import Tracker
 
 _FRAMES_PER_CALL = 250  # between which progress shows and Ctrl-C is heard
+_CLEARLY_BETTER = 0.9  # times the marker error
 
 
 def track(
@@ -26,6 +29,7 @@ def track(
     constraint_weight: float = math.inf,
     steadiness: float = 0.0,
     unclamp: Collection[str] = (),
+    free_heading: bool = False,
     progress: bool = False,
 ) -> Tracking:
     """Fit a model to every frame of a recording, as a `Tracker` does to a stream.
@@ -35,6 +39,8 @@ def track(
         marker_weights: As for `Tracker`, but a marker that the model or the recording lacks is
             listed in the result instead of being refused.
         coordinate_targets: For each, one value or one per frame. NaN switches the task off.
+        free_heading: Where the root's clamps keep the model from facing or reaching the subject,
+            lift those of its heading and its place. They say nothing of the body.
         progress: Show a bar on stderr once the run has lasted a second.
 
     The other arguments are those of `Tracker`.
@@ -52,14 +58,39 @@ def track(
             f"In the model: {listed(model.marker_names)}. Recorded: "
             f"{listed(name for name in markers.names if name in present) or 'none'}. Rename them"
         )
-    tracker = Tracker(
+    tracker = functools.partial(
+        Tracker,
         model,
         marker_weights=used,
         coordinate_weights=coordinate_weights,
         constraint_weight=constraint_weight,
         steadiness=steadiness,
-        unclamp=unclamp,
     )
+    given = markers, coordinate_targets, wanted, progress
+    fit, (root, heading) = _fit(tracker(unclamp=unclamp), *given), root_coordinates(model)
+    if free_heading and heading and fit.limit_shares.keys() & root and not fit.empty.all():
+        freed = _fit(tracker(unclamp=[*unclamp, *heading]), *given)
+        if np.nanmean(freed.rms) < _CLEARLY_BETTER * np.nanmean(fit.rms):
+            message = f"the subject is beyond the ranges of {listed(heading)}, which are lifted"
+            warn("heading-freed", message, coordinates=heading)
+            return freed
+    return fit
+
+
+def check_markers(markers: Series) -> None:
+    """Refuse what is not a series of markers."""
+    if not isinstance(markers, Series) or markers.values.ndim != 3 or not len(markers):
+        raise LimbworkError("markers must be a Series whose values are (frames, markers, 3)")
+
+
+def _fit(
+    tracker: Tracker,
+    markers: Series,
+    coordinate_targets: Mapping[str, ArrayLike] | None,
+    wanted: Collection[str],
+    progress: bool,
+) -> Tracking:
+    model = tracker.model
     names, times = tracker.marker_names, markers.times
     positions = np.ascontiguousarray(markers.select(names).values)
     targets = tracker._target_rows(coordinate_targets or {}, len(times))
@@ -76,7 +107,7 @@ def track(
     units = [UNIT_OF_KIND.get(each.kind, "") for each in model.coordinates]
     return Tracking(
         model=tracker.model,
-        motion=Series(times, model.coordinate_names, q, units),
+        motion=Series(times, model.coordinate_names, without_whole_turns(model, q), units),
         fitted=Series(times, names, fitted, "m"),
         errors=Series(times, names, errors, "m"),
         objective=outcomes["objective"].copy(),
@@ -84,6 +115,6 @@ def track(
         spikes=outcomes["spike"].copy(),
         empty=outcomes["empty"].copy(),
         held=held,
-        missing=tuple(name for name in wanted if name not in used),
+        missing=tuple(name for name in wanted if name not in names),
         ignored=tuple(name for name in markers.names if name not in wanted),
     )

@@ -8,6 +8,7 @@ from limbwork.formats.opensim._sets import (
     MarkerTask,
     Measurement,
     TaskSet,
+    external_loads_text,
     read_external_loads,
     read_task_set,
 )

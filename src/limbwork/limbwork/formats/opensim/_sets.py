@@ -1,6 +1,8 @@
 """The sets in OpenSim's setup files: IK tasks, measurements, scale factors and external loads."""
 
 import collections
+from collections.abc import Sequence
+from xml.etree import ElementTree
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from limbwork.formats._complaints import warn_in
 from limbwork.formats.opensim._settings import Settings, with_sources
 
 _VALUE_TYPES = ("default_value", "manual_value", "from_file")
+_BODIES = "applied_to_body force_expressed_in_body point_expressed_in_body"
+_COLUMNS = "force_identifier point_identifier torque_identifier"
 
 
 @dataclass(frozen=True)
@@ -176,12 +180,25 @@ def read_external_loads(path: PathLike) -> ExternalLoads:
     return ExternalLoads(tuple(map(_force, forces)), loads.file("datafile"))
 
 
+def external_loads_text(forces: Sequence[ExternalForce], data: str) -> str:
+    """An ExternalLoads file, for forces whose columns are in the file named ``data``."""
+    document = ElementTree.Element("OpenSimDocument", Version="40000")
+    loads = ElementTree.SubElement(document, "ExternalLoads", name="ground_reactions")
+    members = ElementTree.SubElement(loads, "objects")
+    for force in forces:
+        element = ElementTree.SubElement(members, "ExternalForce", name=force.name)
+        texts = force.body, force.frame, force.point_frame, force.force, force.point, force.torque
+        for tag, text in zip(f"{_BODIES} {_COLUMNS}".split(), texts, strict=True):
+            ElementTree.SubElement(element, tag).text = text
+    ElementTree.SubElement(loads, "datafile").text = data
+    ElementTree.indent(document)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(document, "unicode")}\n'
+
+
 def _force(force: Settings) -> ExternalForce:
-    bodies = "applied_to_body force_expressed_in_body point_expressed_in_body"
-    columns = "force_identifier point_identifier torque_identifier"
-    force.expect(f"appliesForce isDisabled {bodies} {columns}", "data_source_name components")
-    body, frame, point_frame = (force.text_of(tag).rpartition("/")[2] for tag in bodies.split())
+    force.expect(f"appliesForce isDisabled {_BODIES} {_COLUMNS}", "data_source_name components")
+    body, frame, point_frame = (force.text_of(tag).rpartition("/")[2] for tag in _BODIES.split())
     if not body:
         raise force.error(f"'{force.name}' acts on no body; fill in <applied_to_body>")
     frames = {"frame": frame or "ground", "point_frame": point_frame or "ground"}
-    return ExternalForce(body, *map(force.text_of, columns.split()), name=force.name, **frames)
+    return ExternalForce(body, *map(force.text_of, _COLUMNS.split()), name=force.name, **frames)

@@ -1,5 +1,6 @@
 """The force plates of a C3D file, as what the ground does to the subject."""
 
+import contextlib
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -48,6 +49,16 @@ def read_plates(layout: Layout, stream: BinaryIO) -> Recording:
     }
     recording = layout.recording(columns, values, columns.values())
     return replace(recording, content="force plates", units_from="the plates' parameters")
+
+
+def plate_corners(layout: Layout) -> dict[str, Floats]:
+    """(4, 3) metres for each plate that has them, by its number."""
+    found = {}
+    for plate in range(min(int(layout.parameters.number("FORCE_PLATFORM:USED", 0)), MOST_ITEMS)):
+        with contextlib.suppress(FileError):  # reading its load names the fault
+            corners = _of_plate(layout, "CORNERS", plate, 12)[:12].reshape(4, 3)
+            found[str(plate + 1)] = corners / _units_per_metre(layout, corners)
+    return found
 
 
 def _of_plate(layout: Layout, name: str, plate: int, least: int) -> Floats:

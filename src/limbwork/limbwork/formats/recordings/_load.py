@@ -13,6 +13,8 @@ from limbwork.formats.recordings._axes import marker_columns
 from limbwork.formats.recordings._bag import is_bag, read_bag
 from limbwork.formats.recordings._c3d import read_c3d
 from limbwork.formats.recordings._c3d_parameters import KEY
+from limbwork.formats.recordings._c3d_layout import read_layout
+from limbwork.formats.recordings._c3d_plates import plate_corners
 from limbwork.formats.recordings._columns import with_suffix_units
 from limbwork.formats.recordings._hdf5 import HDF5_SIGNATURE, read_hdf5
 from limbwork.formats.recordings._recording import OPENSIM_TABLE, REACTIONS, Recording, Wanted
@@ -48,14 +50,13 @@ def load_recording(
     with open_bytes(path, MAX_DATA_BYTES) as stream:
         start = stream.read(512)
         stream.seek(0)
-        looks_c3d = len(start) > 1 and start[1] == KEY and 1 < start[0] < 9 and b"\0" in start
         if start.startswith((b"\x93NUMPY", b"PK\x03\x04")):
             from limbwork.formats.recordings._numpy import read_numpy
 
             recording = read_numpy(path, stream, zipped=start.startswith(b"PK"))
         elif start.startswith(HDF5_SIGNATURE):
             recording = read_hdf5(path, stream, wanted)
-        elif looks_c3d or Path(path).suffix.lower() == ".c3d":
+        elif _looks_c3d(path, start):
             recording = read_c3d(path, stream, wanted)
         else:
             with open_text(path, MAX_DATA_BYTES) as text:
@@ -64,6 +65,27 @@ def load_recording(
     if not recording.values.size and (recording.times is None or not len(recording.times)):
         raise FileError(path, "there are no frames of data; check the export")
     return recording
+
+
+def _looks_c3d(path: PathLike, start: bytes) -> bool:
+    header = len(start) > 1 and start[1] == KEY and 1 < start[0] < 9 and b"\0" in start
+    return header or Path(path).suffix.lower() == ".c3d"
+
+
+def is_c3d(path: PathLike) -> bool:
+    """Whether a data file is one."""
+    if is_bag(path):
+        return False
+    with open_bytes(path, MAX_DATA_BYTES) as stream:
+        return _looks_c3d(path, stream.read(512))
+
+
+def read_plate_corners(path: PathLike) -> dict[str, Floats]:
+    """(4, 3) metres round each force plate of a C3D file, by its number. Other files have none."""
+    if not is_c3d(path):
+        return {}
+    with open_bytes(path, MAX_DATA_BYTES) as stream:
+        return plate_corners(read_layout(path, stream))
 
 
 def load_times(times: ArrayLike | PathLike | None, topic: str | None = None) -> Floats | None:

@@ -1,0 +1,79 @@
+"""What differentiating makes of a motion's noise, and of its ends."""
+
+import functools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limbwork._core import CODES, Floats, accepting, describe_runs, runs, warn
+from limbwork.dynamics._equations import mass_matrix
+from limbwork.errors import option
+from limbwork.filters import Filter, differentiate
+from limbwork.model import Model
+
+_FRAMES_LOOKED_AT, _FEWEST_FRAMES = 1000, 12
+_FOURTH_DIFFERENCE = math.sqrt(70)  # its RMS, for white noise of 1
+_DOMINANT = 0.5  # of the mean square
+_HARMLESS = 0.1  # m/s², at the model's radius of gyration
+_WILD = 1.5  # times the largest within
+
+
+def filter_ends(times: Floats, q: Floats, filter: Filter) -> NDArray[np.bool_]:
+    """(frames,) the ends, and the edges of gaps, where a filter has data on one side alone."""
+    step = (times[-1] - times[0]) / max(len(times) - 1, 1)
+    reach = {"spline": 2, "central": filter.window, "savgol": filter.window // 2}.get(filter.method)
+    reach = math.ceil(0.5 / (filter.cutoff * step)) if reach is None else reach
+    ends = np.ones(len(times), bool)
+    for start, stop in runs(np.isfinite(q.sum(axis=1))):
+        ends[start + reach : max(stop - reach, 0)] = False
+    return ends
+
+
+def check_noise(model: Model, times: Floats, raw: Floats, qdd: Floats, filter: Filter) -> None:
+    """Report noise that dominates the accelerations, and make ends NaN that it has blown up.
+
+    The noise is what the fourth differences show. Both are weighed as the moments that they need.
+    """
+    moving = [(i, x.kind) for i, x in enumerate(model.coordinates) if x.dof is not None]
+    turns = [dof for dof, (_, kind) in enumerate(moving) if kind == "rotational"]
+    ends = filter_ends(times, raw, filter)
+    within = max(runs(~ends), key=lambda run: run[1] - run[0], default=(0, 0))
+    rows = slice(within[0], min(within[1], within[0] + _FRAMES_LOOKED_AT))
+    if rows.stop - rows.start < _FEWEST_FRAMES or not turns or not model.total_mass:
+        return
+    inertia = mass_matrix(model, raw[rows.start])[turns]
+    rough = np.diff(raw[rows, [i for i, _ in moving]], 4, axis=0)
+    rough[:, [kind == "quaternion" for _, kind in moving]] = 0
+    step = float(times[rows.start + 1] - times[rows.start])
+    noise = _rms(rough @ inertia.T) / _FOURTH_DIFFERENCE * _gain(filter, float(f"{step:.2g}"))
+    harmless = _HARMLESS * math.sqrt(max(model.total_mass * inertia[:, turns].max(), 0))
+    noisy = noise > harmless and noise**2 > _DOMINANT * _rms(qdd[rows] @ inertia.T) ** 2
+    if noisy:
+        message = (
+            f"noise dominates the accelerations by {filter}, and adds about {noise:.2g} N·m RMS to "
+            f"the moments; smooth the motion more, as with {option('cutoff', '6')}"
+        )
+        warn("noise", message, moment=noise)
+    if filter.method in ("central", "savgol"):  # these extrapolate
+        sizes = np.nan_to_num(np.linalg.norm(qdd @ inertia.T, axis=1))
+        if noisy or sizes[ends].max() > _WILD * sizes[~ends].max() + harmless:
+            qdd[ends] = np.nan
+            message = (
+                f"{filter} can't be trusted {describe_runs(ends, times)}, so the forces there are "
+                f"NaN; record more on each side, or give {option('cutoff')}"
+            )
+            warn("ends", message, frames=int(ends.sum()))
+
+
+def _rms(moments: Floats) -> float:
+    return math.sqrt(np.vdot(moments, moments) / len(moments))
+
+
+@functools.lru_cache(maxsize=16)
+def _gain(filter: Filter, step: float) -> float:
+    """The RMS of the second derivative of white noise of 1: the norm of the impulse response."""
+    half = filter.window + 16 + (min(math.ceil(4 / (filter.cutoff * step)), 10**5) if filter.cutoff else 0)
+    ticks = np.arange(-half, half + 1)
+    with accepting(*CODES):
+        return float(np.linalg.norm(differentiate(step * ticks, 1.0 * (ticks == 0), filter=filter)[2]))

@@ -1,0 +1,178 @@
+"""Where the soles are through a motion, and when they stand, from the motion alone.
+
+A foot strikes and leaves when its speed over the ground passes a share of the walking speed
+(Ghoussayni et al. 2004; Bruening and Ridge 2014). On a treadmill, the ground is the belt.
+"""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limbwork._core import CODES, Floats, accepting, runs, up_direction
+from limbwork.feet._contacts import find_contacts
+from limbwork.feet._find import Feet
+from limbwork.filters import Filter, differentiate
+from limbwork.kinematics import body_poses
+from limbwork.model import Model
+
+Flags = NDArray[np.bool_]
+
+_CUTOFF = 10.0  # Hz
+_STRIKE, _OFF, _SWING = 0.5, 0.8, 1.25  # of the walking speed
+# In lengths of the foot a second. In a run, a foot is in the air long before it nears that speed.
+_SLOWEST, _FASTEST, _STILL_BELT = 1.2, 5.0, 0.4
+_SHORTEST_SWING = 0.08  # s
+_BELT_SPAN = 2.5  # s over which a belt's speed counts as steady
+_OFF_THE_FOOT = 0.4  # of its length, from the line between its heel and its toes
+
+
+@dataclass(frozen=True, eq=False)
+class Footwork:
+    """A model's feet through a motion. Everything is worked out when it is first asked for.
+
+    Attributes:
+        model: With the gravity that holds in this motion.
+        times: (frames,) seconds.
+        q: (frames, coordinates).
+    """
+
+    model: Model
+    feet: Feet
+    times: Floats
+    q: Floats
+
+    @functools.cached_property
+    def up(self) -> Floats:
+        """(3,) the unit vector against gravity."""
+        return up_direction(self.model.gravity)
+
+    @functools.cached_property
+    def weight(self) -> float:
+        """Newtons."""
+        return self.model.total_mass * float(np.linalg.norm(self.model.gravity))
+
+    @functools.cached_property
+    def soles(self) -> Floats:
+        """(frames, feet, 4, 3) m: each foot's `Foot.sole` in the world."""
+        poses = body_poses(self.model, self.q, [foot.body for foot in self.feet.each])
+        soles = np.array([foot.sole for foot in self.feet.each])
+        return np.asarray(soles @ poses[..., :3, :3].swapaxes(2, 3) + poses[:, :, None, :3, 3])
+
+    @functools.cached_property
+    def belts(self) -> Floats:
+        """(frames, feet, 3) m/s: the velocity of the ground under each foot; zero overground."""
+        heights = self.soles[:, :, :2].mean(axis=2) @ self.up
+        speeds = self.level(self._velocities[0].mean(axis=2))
+        lowest = (heights == heights.min(axis=1, keepdims=True)) & np.isfinite(speeds[..., 0])
+        spans = max(1, int(np.ptp(self.times) / _BELT_SPAN))
+        belts = np.zeros(speeds.shape)
+        for i, foot in enumerate(self.feet.each):
+            found = {}
+            for frames in np.array_split(np.arange(len(self.times)), spans):
+                if len(flat := frames[lowest[frames, i]]):
+                    flat = flat[heights[flat, i] <= np.median(heights[flat, i])]
+                    found[self.times[flat].mean()] = np.median(speeds[flat, i], axis=0)
+            if found:
+                known = np.array(list(found.values()))
+                known[np.linalg.norm(known, axis=1) < _STILL_BELT * foot.length] = 0
+                belts[:, i] = np.transpose([np.interp(self.times, [*found], x) for x in known.T])
+        return belts
+
+    @functools.cached_property
+    def stances(self) -> list[Floats]:
+        """For each foot, (stances, 2) seconds of strike and off; infinite past the motion."""
+        return [self._stances(i) for i in range(len(self.feet.each))]
+
+    def standing(self, times: Floats, margin: float = 0.0) -> Flags:
+        """(len(times), feet): whether each foot stands, or is within ``margin`` seconds of it."""
+        begun = [np.searchsorted(x[:, 0] - margin, times, "right") for x in self.stances]
+        ended = [np.searchsorted(x[:, 1] + margin, times, "left") for x in self.stances]
+        return np.greater(begun, ended).T
+
+    def level(self, vectors: Floats) -> Floats:
+        """(..., 3) vectors without their vertical part."""
+        return vectors - (vectors @ self.up)[..., None] * self.up
+
+    def distances(self, points: Floats, frames: NDArray[np.intp] | slice) -> Floats:
+        """(len(frames), feet) m from a point in each of those frames to each foot's long axis."""
+        heel, toe = self.soles[frames, :, 0], self.soles[frames, :, 1]
+        along, apart = self.level(toe - heel), (points[:, None] - heel) @ self.feet.travel
+        share = (apart * along).sum(axis=2) / np.maximum((along * along).sum(axis=2), 1e-12)
+        beside = self.level(apart) - np.clip(share, 0, 1)[..., None] * along
+        # Shoes, and a model's errors, leave a sole's height less certain than its place.
+        lowest = np.minimum(heel @ self.up, toe @ self.up)
+        above = np.maximum(np.abs(lowest - (points @ self.up)[:, None]) - self.reach, 0)
+        return np.asarray(np.sqrt((beside * beside).sum(axis=2) + above * above))
+
+    @functools.cached_property
+    def reach(self) -> Floats:
+        """(feet,) the greatest of `distances` at which a point is still under the foot."""
+        return _OFF_THE_FOOT * np.array([foot.length for foot in self.feet.each])
+
+    def rates(self, values: Floats, cutoff: float = _CUTOFF) -> tuple[Floats, Floats]:
+        """The first and second derivatives of (frames, ...) values, whether or not they are raw."""
+        if len(self.times) < 2:
+            return np.zeros(values.shape), np.zeros(values.shape)
+        with accepting(*CODES):  # about a filter that the user did not choose
+            return differentiate(self.times, values, filter=Filter("butterworth", cutoff=cutoff))[1:]
+
+    @functools.cached_property
+    def _velocities(self) -> tuple[Floats, Floats]:
+        """Of each heel and toe, (frames, feet, 2, 3), and of the pelvis over a step or so."""
+        pelvis = body_poses(self.model, self.q, self.feet.pelvis)[:, :3, 3]
+        return self.rates(self.soles[:, :, :2])[0], self.rates(self.level(pelvis), 1.0)[0]
+
+    def _stances(self, i: int) -> Floats:
+        times, length, belt = self.times, self.feet.each[i].length, self.belts[:, i]
+        speeds = np.linalg.norm(self._velocities[0][:, i] - belt[:, None], axis=2)
+        walking = np.linalg.norm(self._velocities[1] - belt, axis=1)
+        pace = np.clip(walking, _SLOWEST * length, _FASTEST * length)
+        # The slower end of the foot is the one that touches.
+        shares = speeds.min(axis=1) / pace
+        edges = [-np.inf]
+        for start, stop in runs(shares > _STRIKE):
+            fast = start + np.flatnonzero(shares[start:stop] > _SWING)
+            cut_short = start == 0 or stop == len(times)
+            if len(fast) and (cut_short or times[fast[-1]] - times[fast[0]] >= _SHORTEST_SWING):
+                first = start + int(np.argmax(shares[start:stop] > _OFF))
+                edges += [_crossing(times, shares, *at) for at in ((first, _OFF), (stop, _STRIKE))]
+        stances = np.append(edges, np.inf).reshape(-1, 2)
+        return stances[stances[:, 0] < stances[:, 1]]
+
+
+def _crossing(times: Floats, values: Floats, frame: int, level: float) -> float:
+    """When the values pass a level, on their way to this frame."""
+    if not 0 < frame < len(times):
+        return np.inf if frame else -np.inf
+    before, after = values[frame - 1 : frame + 1]
+    share = np.nan_to_num((level - before) / (after - before), nan=0.5)
+    return float(times[frame - 1] + share * (times[frame] - times[frame - 1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Reactions:
+    """What the ground was measured to do to each foot, in the frames of a result.
+
+    Attributes:
+        forces: (frames, feet, 3) N in the world's axes, as they were applied.
+        unmeasured: (frames, feet) the foot stands, or is about to, but its load is not known.
+        tau: (frames, dofs) the joint forces if no more than ``forces`` acted.
+        times, pushes: (samples,) s and (samples, feet) N upwards, at the plates' rate, unfiltered.
+        weight, threshold: The body's, and the newtons over which a foot is in contact.
+    """
+
+    forces: Floats
+    unmeasured: Flags
+    tau: Floats
+    times: Floats
+    pushes: Floats
+    weight: float
+    threshold: float
+
+    @property
+    def contacts(self) -> list[NDArray[np.intp]]:
+        """For each foot, (contacts, 2): the first and the last sample of each."""
+        limits = self.weight, self.threshold
+        return [find_contacts(self.times, push, *limits) - (0, 1) for push in self.pushes.T]

@@ -1,0 +1,109 @@
+"""The gait of one trial."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limbwork._core import Floats, warn
+from limbwork.dynamics import Trajectory
+from limbwork.errors import LimbworkError, option, unknown_name
+from limbwork.feet import Footwork, Reactions
+from limbwork.formats import Event
+from limbwork.gait._curves import PERCENT, Curve, Curves, mean_and_spread
+from limbwork.gait._cycles import MEASURES, Cycle, find_cycles
+from limbwork.gait._events import find_events
+
+_CLOSING = 0.25  # of the swing, in which the next stance may already be marked
+
+
+class _JointForces(Protocol):
+    @property
+    def trajectory(self) -> Trajectory: ...
+    @property
+    def ends(self) -> NDArray[np.bool_] | None: ...
+    @property
+    def footwork(self) -> Footwork | None: ...
+    @property
+    def reactions(self) -> Reactions | None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Gait:
+    """A trial's events and cycles.
+
+    Attributes:
+        events: In order of time.
+        cycles: The left ones, then the right.
+        curves: What each curve shows.
+        values: (cycles, 101, curves) from 0 to 100 % of each cycle, in each curve's unit.
+    """
+
+    events: tuple[Event, ...]
+    cycles: tuple[Cycle, ...]
+    curves: tuple[Curve, ...]
+    values: Floats
+
+    def curve(self, name: str, side: str) -> Floats:
+        """(cycles, 101) of one side, such as ``curve("hip_flexion_moment_Nm_kg", "left")``."""
+        names = [each.name for each in self.curves]
+        if name not in names:
+            raise LimbworkError(unknown_name("curve", name, names))
+        return self.values[self._of(side), :, names.index(name)]
+
+    def measures(self, side: str | None = None) -> dict[str, tuple[float, float]]:
+        """The mean and the standard deviation of each, over one side's cycles or over all."""
+        table = np.reshape([[*x.measures.values()] for x in self.cycles], (-1, len(MEASURES)))
+        mean, spread = mean_and_spread(table[self._of(side)] if side else table)
+        return dict(zip(MEASURES, zip(mean.tolist(), spread.tolist(), strict=True), strict=True))
+
+    def _of(self, side: str) -> list[int]:
+        if side not in ("left", "right"):
+            raise LimbworkError(unknown_name("side", side, ("left", "right")))
+        return [i for i, each in enumerate(self.cycles) if each.side == side]
+
+
+def analyse_gait(
+    forces: _JointForces, *, events: str = "auto", event_data: Sequence[Event] = ()
+) -> Gait:
+    """Cut a walk or a run into cycles. What is doubtful comes as a warning.
+
+    Args:
+        forces: From `limbwork.kinetics.joint_forces`, with or without loads.
+        events: Where strikes and offs come from: "plates", "file", "motion", or with "auto" the
+            first of those that has each.
+        event_data: The file's, as from `limbwork.formats.read_events`.
+    """
+    footwork, reactions, times = forces.footwork, forces.reactions, forces.trajectory.times
+    if not footwork or [foot.side for foot in footwork.feet.each] != ["left", "right"]:
+        found = ", ".join(foot.body for foot in footwork.feet.each) if footwork else "none"
+        problem = f"gait needs a left and a right foot, and the model's are {found}"
+        raise LimbworkError(f"{problem}; name their bodies with {option('feet')}")
+    moments = find_events(footwork, reactions, times, event_data, events)
+    curves, cycles, values = Curves(footwork, forces.trajectory, reactions), [], []
+    for cycle in find_cycles(footwork, moments):
+        first, last = np.searchsorted(times, (cycle.start, cycle.end))
+        frames = slice(max(first - 1, 0), last + 1)
+        cycles.append(replace(cycle, whole=_is_whole(forces, cycle, frames)))
+        values.append(curves.of(cycles[-1], frames))
+    if not cycles:
+        message = (
+            f"no foot strikes twice from {times[0]:g} to {times[-1]:g} s, so there is no cycle; "
+            f"{len(moments)} events were found"
+        )
+        warn("no-cycles", message, events=len(moments))
+    shape = len(cycles), len(PERCENT), len(curves.each)
+    return Gait(tuple(moments), tuple(cycles), curves.each, np.reshape(values, shape))
+
+
+def _is_whole(forces: _JointForces, cycle: Cycle, frames: slice) -> bool:
+    """The stance that closes it need not be measured: until then the foot is in the air."""
+    if not (reactions := forces.reactions) or (forces.ends is not None and forces.ends[frames].any()):
+        return False
+    foot, times = int(cycle.side == "right"), forces.trajectory.times[frames]
+    closing = cycle.end - _CLOSING * (cycle.end - cycle.off)
+    unmeasured = reactions.unmeasured[frames, foot] & (times < closing)
+    loaded = reactions.forces[frames, foot].any()
+    return bool(loaded and not unmeasured.any() and np.isfinite(reactions.tau[frames]).all())

@@ -1,0 +1,198 @@
+"""What ``limbwork id`` and ``limbwork gait`` share: from a motion and its loads to joint forces."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import limbwork
+from limbwork.errors import FileError, LimbworkError, option
+from limbwork.tools import _settings as kinds
+from limbwork.tools._parts import _core, filters, formats, kinetics, np
+from limbwork.tools._reading import ModelReading, MotionReading
+from limbwork.tools._settings import Axis, Count, Either, Input, Names, Switch, setting
+from limbwork.tools._step import Values
+
+AUTO = "auto"
+TAKES = {"model": "model", "motion": "smoothed", "load_data": "reactions"}
+
+
+def _parse_load(text: str) -> formats.ExternalForce:
+    body, _, columns = text.partition("=")
+    prefixes = [each.strip() for each in columns.split(",")]
+    if not body or not columns or len(prefixes) > 3:
+        raise ValueError(text)
+    return formats.ExternalForce(body.strip(), *prefixes)
+
+
+_Loads = Annotated[Any, kinds.parsed("BODY=FORCE[,POINT[,TORQUE]]", _parse_load, tuple)]
+_Method = Annotated[Any, kinds.choice("spline", "central", "savgol", "butterworth")]
+_Hertz = Annotated[float | None, kinds.number("HZ")]
+_Newtons = Annotated[float | None, kinds.number("N", min=0, min_open=True)]
+
+
+class ForceSettings(ModelReading, MotionReading):
+    """For a motion and its loads."""
+
+    motion: Input = setting("The coordinates: MOT, STO, CSV, NPY or NPZ.", tag="coordinates_file")
+    time_range: kinds.TimeRange = setting("Seconds to report, after filtering.", tag="time_range")
+    method: _Method = setting("How to differentiate; with a cutoff butterworth, and else spline.")
+    cutoff: _Hertz = setting(
+        "Of the low-pass; -1 for none.", tag="lowpass_cutoff_frequency_for_coordinates"
+    )
+    window: Count = setting("Of central (2) or savgol (35).", 0)
+    order: Count = setting("Of savgol or butterworth (3).", 0)
+    filter: Any = None
+    loads: Input = setting(
+        "An OpenSim external-loads XML file, or auto to give each plate's contacts to their feet.",
+        tag="external_loads_file",
+    )
+    load: _Loads = setting("Or a body, and its columns' prefixes, in the world's axes.", ())
+    load_data: Input = setting("The loads' columns: MOT, STO, CSV or C3D.")
+    no_loads: Switch = setting("Leave out the setup's loads.", False)
+    force_cutoff: _Hertz = setting("Of a low-pass for the loads, best the angles' own; -1 for none.")
+    force_threshold: _Newtons = setting("Over this force, a plate is touched; by default 20.")
+    feet: Names = setting("A body that is a foot, where they are not found.", ())
+    trust_loads: Either = setting(
+        "As OpenSim does, also where a foot is beside the plates or an idle plate reads a force; "
+        "the default for a SETUP's own loads."
+    )
+    exclude: Names = setting(
+        "A force or group to leave out, or All, Actuators or Muscles (the default).",
+        tag="forces_to_exclude",
+    )
+    fold_couplers: Switch = setting("Pass coupled joints' forces to their leaders.", False)
+    up_axis: Axis = setting("Which way is up in the motion; gravity is turned to fit.")
+    loads_up_axis: Axis = setting("The same for loads in other axes.")
+    damping: Switch = setting("Also overcome the joints' viscous friction.", False)
+
+    def __post_init__(self) -> None:
+        vars(self)["loads"] = () if self.loads == "" else self.loads  # none, and not the setup's
+        super().__post_init__()
+        if isinstance(self.loads, Path) and self.loads.name.lower() == AUTO:
+            vars(self)["loads"] = self.loads if self.loads.is_file() else AUTO
+
+    def _setup(self) -> formats.IdSetup:
+        return formats.IdSetup()
+
+    @functools.cached_property
+    def merged(self) -> formats.IdSetup:
+        """The setup, as the other settings change it."""
+        return replace(self._setup(), **self.given("model", "motion", "time_range", "exclude"))
+
+    @functools.cached_property
+    def chosen_filter(self) -> filters.Filter | None:
+        """How the motion is differentiated; None for the default spline."""
+        from_setup = self.cutoff is None and self.method in (None, "butterworth")
+        hertz = max((self.merged.cutoff if from_setup else self.cutoff) or 0.0, 0.0)
+        method = self.method or ("butterworth" if hertz else "spline")
+        chosen = filters.Filter(method, **self.given("window", "order"), cutoff=hertz)
+        return self.filter or (chosen if self.method or hertz else None)
+
+    @functools.cached_property
+    def external(self) -> formats.ExternalLoads:
+        """The loads, wherever they were given. With auto, just their data."""
+        if bool(self.loads) + bool(self.load) + self.no_loads > 1:
+            keys = option("loads"), option("load"), option("no_loads")
+            raise LimbworkError("give only one of {}, {} and {}".format(*keys))
+        loads = self.merged.loads if self.loads is None else self.loads
+        if self.loads == AUTO:
+            own = not self.load_data and self.merged.loads
+            loads = replace(formats.read_external_loads(own), forces=()) if own else ()
+        loads = self.load if self.load or self.no_loads else loads or ()
+        if isinstance(loads, Path):
+            loads = formats.read_external_loads(loads)
+        elif not isinstance(loads, formats.ExternalLoads):
+            loads = formats.ExternalLoads(tuple(loads))
+        if self.load_data and not loads.forces and self.loads != AUTO:
+            remedy = f"give {option('loads', AUTO)}, {option('loads', 'FILE')} or {option('load')}"
+            raise FileError(self.load_data, f"nothing says what its columns act on; {remedy}")
+        return replace(loads, **self.given(data="load_data"))
+
+
+def solve(settings: ForceSettings, model_file: Path, motion: Path) -> kinetics.JointForces:
+    """Read the files, compute the joint forces, and hold them against the model."""
+    setup, loads, auto = settings.merged, settings.external, settings.loads == AUTO
+    _core.note_inputs(*loads.sources)
+    model, of_setup = settings.load_model(model_file), settings.loads is None and not settings.load
+    result = kinetics.joint_forces(
+        model,
+        kinetics.read_coordinates(motion, model, **settings.reading(MotionReading)),
+        filter=settings.chosen_filter,
+        loads="auto" if auto else loads.forces,
+        load_data=read_loads(settings),
+        time_range=setup.time_range,
+        exclude=setup.exclude,
+        force_cutoff=max(settings.force_cutoff or 0.0, 0.0),
+        feet=[name.strip() for each in settings.feet for name in each.split(",")],
+        plate_corners=formats.read_plate_corners(loads.data) if auto and loads.data else None,
+        trust_loads=of_setup if settings.trust_loads is None else settings.trust_loads,
+        **settings.given("fold_couplers", "up_axis", "loads_up_axis", "damping", "force_threshold"),
+    )
+    if (auto or loads.forces) and (found := residuals(result)):
+        force, moment = found["force"][0], found["moment"][0]
+        kinetics.check_residuals(result.trajectory.model, force, moment, bool(result.reactions))
+    return result
+
+
+def read_loads(settings: ForceSettings) -> limbwork.Series | None:
+    """The loads' columns, if any act."""
+    loads = settings.external
+    acting = loads.forces or settings.loads == AUTO
+    return kinetics.read_loads(loads.data) if acting and loads.data else None
+
+
+def residuals(result: kinetics.JointForces) -> dict[str, tuple[float, float]]:
+    """The RMS and the peak of the root's "force" and "moment", where they are known."""
+    return {
+        name: (math.sqrt(np.mean(known**2)), float(known.max()))
+        for name, sizes in (("force", result.residual_force), ("moment", result.residual_moment))
+        if sizes is not None and len(known := sizes[np.isfinite(sizes)])
+    }
+
+
+def load_files(settings: ForceSettings) -> list[Any]:
+    """The inputs that a setup may name for its loads."""
+    return [*settings.external.sources, settings.external.data]
+
+
+def prepare_loads(settings: ForceSettings, study: Values) -> Values:
+    """The settings for the filter and the loads that hold for every trial of a study."""
+    pattern, loads = study["ground_reactions"], formats.ExternalLoads()
+    named = not settings.no_loads and bool(settings.loads or settings.load or settings.merged.loads)
+    keys = {"filter": settings.chosen_filter, "load": ()}
+    if settings.loads == AUTO and not (settings.load or settings.no_loads):
+        like = study["smoothing_filter"] or settings.chosen_filter
+        hertz = like and like.cutoff if settings.force_cutoff is None else settings.force_cutoff
+        return keys | {"loads": AUTO, "force_cutoff": hertz or -1.0}
+    if named and not pattern:
+        remedy = f"find each trial's with {option('load_data')}"
+        raise LimbworkError(f"the setups have external loads; {remedy}")
+    if pattern and not settings.no_loads and not pattern.lower().endswith(".xml"):
+        if not named:
+            raise LimbworkError(
+                f"nothing says which bodies the {option('load_data')} act on; give "
+                f"{option('loads', AUTO)}, name an ExternalLoads file under `setups.loads`, or "
+                "match each trial's own .xml"
+            )
+        loads = replace(settings.external, data=None)
+    return keys | {"loads": loads}
+
+
+def wire_loads(keys: Values, trial: Values) -> Values:
+    """The settings with one trial's own loads."""
+    reactions: Path | None = keys.pop("load_data")
+    if reactions is None or keys.get("no_loads"):
+        keys.pop("loads_output", None)
+        return keys | {"loads": (), "loads_up_axis": None}
+    if reactions.suffix.lower() != ".xml":
+        loads = formats.ExternalLoads(data=reactions)
+        loads = loads if keys["loads"] == AUTO else replace(keys["loads"], data=reactions)
+    elif (loads := formats.read_external_loads(reactions)).data is None:
+        raise FileError(reactions, "no file of forces is named; fill in <datafile>")
+    if keys["loads"] == AUTO:  # which finds the plates' axes by itself
+        return keys | {"load_data": loads.data}
+    return {"loads_up_axis": trial.get("up_axis")} | keys | {"loads": loads}

@@ -1,0 +1,140 @@
+"""``limbwork gait``."""
+
+from __future__ import annotations
+
+import collections
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from limbwork.errors import LimbworkError, listed, option
+from limbwork.tools import _forces
+from limbwork.tools import _settings as kinds
+from limbwork.tools._parts import _core, formats, gait, plots, recordings
+from limbwork.tools._settings import REQUIRED, Either, Input, declared, setting
+from limbwork.tools._step import InStudy, Result, Step, Values
+
+_CUTOFF = 6.0  # Hz, the usual one for a walk
+_FILTER_KEYS = {"method", "cutoff", "window", "order", "filter"}
+_Source = Annotated[Any, kinds.choice("auto", "plates", "file", "motion")]
+
+
+class GaitSettings(_forces.ForceSettings):
+    """The result is a `Gait`."""
+
+    output: kinds.OutputFolder = setting("The folder for the tables and the figure.", REQUIRED)
+    events: _Source = setting("Where strikes and offs come from; auto takes the best for each.", "auto")
+    event_data: Input = setting("A C3D file, or a table like events.csv; by default the loads' C3D.")
+    figure: Either = setting("Draw gait.png; by default, but for a study, whose report has it.")
+
+    def __post_init__(self) -> None:
+        if self.load_data and self.loads is None and not (self.load or self.no_loads):
+            vars(self)["loads"] = _forces.AUTO
+        super().__post_init__()
+        if self.force_cutoff is None and self.chosen_filter:
+            vars(self)["force_cutoff"] = self.chosen_filter.cutoff
+
+    def _setup(self) -> formats.IdSetup:
+        return formats.IdSetup(cutoff=_CUTOFF)
+
+
+def run(settings: GaitSettings) -> Result:
+    """Gait cycles of a walk or a run: events, curves, and measures of time and distance.
+
+    Angles and loads are filtered at 6 Hz, unless you choose otherwise. Force plates in the loads'
+    data go to the feet that stand on them.
+    """
+    if not (settings.model and settings.motion):
+        raise LimbworkError(f"give both {option('model')} and {option('motion')}")
+    with _core.accepting("no-loads", "beside-plates"):  # the cycles say which are whole
+        forces = _forces.solve(settings, settings.model, settings.motion)
+    stated, data = settings.event_data, settings.external.data
+    stated = stated or (data if data and recordings.is_c3d(data) else None)
+    used = stated and settings.events in ("auto", "file")
+    found = gait.analyse_gait(
+        forces, events=settings.events, event_data=formats.read_events(stated) if used else ()
+    )
+    files = {kind: path for kind, path, _ in STEP.named_outputs(settings)}
+    recordings.write_tidy(
+        files["events"], ("time", "side", "event"), ((round(x.time, 4), *x[1:3]) for x in found.events)
+    )
+    headings = "side", "cycle", "start_s", "off_s", "end_s", "strike_from", "whole", *gait.MEASURES
+    recordings.write_tidy(files["cycles"], headings, _cycle_rows(found))
+    headings = "side", "cycle", "percent", *(each.name for each in found.curves)
+    recordings.write_tidy(files["curves"], headings, _curve_rows(found))
+    if "figure" in files:
+        plots.plot_gait(files["figure"], found)
+    return Result(found, _describe(found), lambda: _findings(found))
+
+
+def _numbered(found: gait.Gait) -> Iterator[tuple[gait.Cycle, int]]:
+    counts = collections.Counter[str]()
+    for cycle in found.cycles:
+        counts[cycle.side] += 1
+        yield cycle, counts[cycle.side]
+
+
+def _cycle_rows(found: gait.Gait) -> Iterator[tuple[Any, ...]]:
+    for each, number in _numbered(found):
+        times = (round(time, 4) for time in (each.start, each.off, each.end))
+        yield each.side, number, *times, each.source, each.whole, *each.measures.values()
+
+
+def _curve_rows(found: gait.Gait) -> Iterator[tuple[Any, ...]]:
+    for (cycle, number), curves in zip(_numbered(found), found.values.round(5), strict=True):
+        for percent, values in enumerate(curves.tolist()):
+            yield cycle.side, number, percent, *values
+
+
+def _describe(found: gait.Gait) -> list[str]:
+    sources = collections.Counter(each.source for each in found.events)
+    lines = [", ".join(f"{n} events from {source}" for source, n in sources.most_common())]
+    for side in ("left", "right"):
+        cycles = [each for each in found.cycles if each.side == side]
+        whole = listed(f"{x.start:.2f} to {x.end:.2f} s" for x in cycles if x.whole)
+        lines.append(f"{side}: {len(cycles)} cycles; whole, with moments: {whole or 'none'}")
+    if found.cycles:
+        lines.append(f"{'':20}{'left':>16}{'right':>16}")
+        left, right = found.measures("left"), found.measures("right")
+        for name, title in gait.MEASURES.items():
+            cells = (f"{m:.3g} ± {s:.2f}" if m == m else "" for m, s in (left[name], right[name]))
+            lines.append(f"{title:20}" + "".join(f"{cell:>16}" for cell in cells))
+    return [line for line in lines if line]
+
+
+def _findings(found: gait.Gait) -> Values:
+    means = {name: mean for name, (mean, _) in found.measures().items() if not math.isnan(mean)}
+    counts = {"cycles": len(found.cycles), "whole_cycles": sum(x.whole for x in found.cycles)}
+    return {"figures": counts | means, "gait_curves": [list(each) for each in found.curves]}
+
+
+def _outputs(settings: GaitSettings) -> list[tuple[Any, ...]]:
+    tables = [(kind, settings.output / f"{kind}.csv") for kind in ("events", "cycles", "curves")]
+    return [*tables, ("figure", settings.figure is not False and settings.output / "gait.png")]
+
+
+def _prepare(keys: Values, study: Values) -> Values | None:
+    """The moments are those of the study's inverse dynamics, but for what ``gait`` itself says."""
+    theirs, own = study["id_settings"], dict(study["gait"] or {})
+    own = {key for key, value in own.items() if value is not None}
+    wanted = study["gait"] or theirs["loads"] == _forces.AUTO or keys.keys() - declared(_forces.ForceSettings)
+    if not wanted or study["no_gait"]:
+        return None
+    shared = {*declared(_forces.ForceSettings), "filter"} - (_FILTER_KEYS if own & _FILTER_KEYS else set())
+    inherited = {"cutoff": -1.0, "force_cutoff": -1.0, "exclude": theirs["setup"].exclude}
+    inherited |= {key: value for key, value in theirs.items() if key in shared}
+    keys = {"figure": False} | inherited | {k: v for k, v in keys.items() if k in own or k not in shared}
+    if own & {"loads", "load"}:
+        keys["loads"] = keys["loads"] if "loads" in own else None
+        keys |= _forces.prepare_loads(GaitSettings(**keys, output="gait"), study)
+    return keys
+
+
+def _wire(keys: Values, trial: Values) -> Values:
+    if "event_data" not in keys and trial["markers"].suffix.lower() == ".c3d":
+        keys["event_data"] = trial["markers"]
+    return _forces.wire_loads(keys, trial)
+
+
+_IN_STUDY = InStudy("gait", _forces.TAKES, _prepare, _wire)
+STEP = Step("gait", GaitSettings, run, _outputs, _forces.load_files, _IN_STUDY)
