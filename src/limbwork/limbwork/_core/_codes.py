@@ -123,7 +123,7 @@ CODES = {
     "loads-negated": Kind("the forces on the plates were turned round", expected=True),
     "loads-out-of-step": Kind("the plates and the motion seem to be on different clocks"),
     "no-contacts": Kind("no plate is stepped on", "load_data"),
-    "no-cycles": Kind("the motion holds no whole gait cycle"),
+    "no-cycles": Kind("the motion holds no whole gait cycle", expected=True),
     "plate-baseline": Kind("what an idle plate reads was taken off", expected=True),
     "plate-idle": Kind("an idle plate reads a force", "trust_loads"),
     "plate-shared": Kind("two feet are on one plate"),

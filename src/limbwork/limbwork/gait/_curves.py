@@ -31,6 +31,12 @@ class Curve(NamedTuple):
         return f"{self.joint}_{_ENDINGS[self.quantity]}"
 
     @property
+    def title(self) -> str:
+        """For a figure, such as "knee moment"."""
+        words = self.joint.replace("_", " ")
+        return words if self.quantity == "angle" else f"{words.removesuffix(' angle')} {self.quantity}"
+
+    @property
     def unit(self) -> str:
         """As people write it."""
         return _UNITS[self.quantity]

@@ -5,7 +5,10 @@ import math
 
 import numpy as np
 
-from limbwork._core import Floats, warn
+from limbwork._core import CODES, Floats, accepting, warn
+from limbwork.dynamics import Trajectory
+from limbwork.filters import Filter, differentiate
+from limbwork.kinetics._ground import Flags
 from limbwork.errors import listed, option
 from limbwork.kinematics import body_poses
 from limbwork.kinetics._root import floating_root
@@ -71,10 +74,26 @@ def check_ranges(model: Model, times: Floats, q: Floats) -> None:
             warn("angle-unit", message, largest=largest)
 
 
-def check_residuals(model: Model, force: float, moment: float, on_feet: bool) -> None:
-    """Report an RMS residual, in N and N·m, that is too large for loads that carry the model."""
+def check_residuals(trajectory: Trajectory, unmeasured: Flags, on_feet: bool) -> None:
+    """Report a residual that is too large for loads that carry the model.
+
+    An impact that the loads show and a smoothed motion can't is no fault, so it is filtered out.
+    """
+    model, root = trajectory.model, floating_root(trajectory.model)
+    tau = np.where(unmeasured[:, None], np.nan, trajectory.tau[:, root.slides + root.turns if root else []])
+    if not root or np.isnan(tau).any(axis=1).all():
+        return
     weight = model.total_mass * math.hypot(*model.gravity)
     limit, causes = LARGE_RESIDUAL * (1 if on_feet else _WITHOUT_FEET) * weight, []
+
+    def sizes(values: Floats) -> list[float]:
+        parts = np.hsplit(values * values, [len(root.slides)])
+        return [math.sqrt(np.nanmean(part.sum(axis=1))) for part in parts]
+
+    force, moment = sizes(tau)
+    if max(force, moment / (model_size(model) or 1)) > limit and len(tau) > 2:
+        with accepting(*CODES):
+            force, moment = sizes(differentiate(trajectory.times, tau, filter=Filter("butterworth"))[0])
     if force > limit > 0:
         causes.append(f"{100 * force / weight:.0f} % of body weight")
     if moment > limit * model_size(model) > 0:

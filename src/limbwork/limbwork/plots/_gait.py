@@ -33,9 +33,8 @@ def plot_gait(path: PathLike, gait: "Gait", *, inputs: Iterable[PathLike] = ()) 
         for axes in panels[len(row) :]:
             axes.set_visible(False)
         for curve, axes in zip(row, panels, strict=False):
-            title = curve.joint.replace("_", " ") + f" {curve.quantity}" * (curve.quantity != "angle")
-            axes.set_title(literal(title), fontsize=10, y=1.0)
-            axes.set_ylabel(curve.unit, fontsize=9)
+            axes.set_title(literal(curve.title), fontsize=10, y=1.0)
+            axes.set_ylabel(curve.unit.replace("°", "degrees"), fontsize=9, labelpad=1)
             axes.set(xlim=(0, 100), xticks=(0, 50, 100))
             axes.tick_params(labelsize=8)
             for side, colour in _COLOURS.items():

@@ -8,7 +8,7 @@ from limbwork.scaling._document import (
     read_osim,
     scale_set_text,
 )
-from limbwork.scaling._scale import Scaling, scale_model
+from limbwork.scaling._scale import Scaling, check_mass, scale_model
 
 __getattr__ = moved(__name__, "limbwork.tools", "run_scale")
 __all__ = ["Osim", "Scaling", "read_osim", "run_scale", "scale_model"]

@@ -5,27 +5,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from limbwork._core import Floats, enclosing_frames, warn
+from limbwork._core import Floats, enclosing_frames, mirrored_names, warn
 from limbwork.errors import LimbworkError, listed, option, unknown_name
 from limbwork.formats import Measurement, ScaleSetup
 from limbwork.formats.opensim import SCALING_STEPS
 from limbwork.kinematics import body_poses, marker_positions
 from limbwork.model import Model, depth_first
+from limbwork.scaling._derive import Pair, derive_measurements, rest_pose, seldom_seen
 from limbwork.series import Series
 
 GROUND = "ground"
-_Pair = tuple[str, str]  # of markers
 
 _USUAL_FACTORS = 0.4, 2.0
-# A pair measures a body if its distance hardly depends on the pose, and lies mostly in that body.
-_TRIAL_POSES, _TRIAL_ANGLE, _STEADY, _OWN_SHARE = 12, 0.4, 0.02, 0.8
-_SHORTEST = 0.07  # of the model's extent; in a shorter pair, a marker's error counts too much
-_PAIRS_PER_BODY, _LONG_ENOUGH = 4, 0.6  # of the body's longest pair
-
-
-def rest_pose(model: Model) -> Floats:
-    """The default pose, with dependent coordinates where their couplers put them."""
-    return model.expand(model.reduced().default_q)
+_UNEVEN = 1.1  # a left factor over the right one, or the other way round
 
 
 def find_factors(
@@ -41,7 +33,8 @@ def find_factors(
         changes = [(body, "xyz", values) for body, values in setup.factors]
         if step == "measurements":
             changes = []
-            for measurement, value in _measured(model, static, setup):
+            measured = dict(_measured(model, static, setup))
+            for measurement, value in _evened(model, measured, setup.measurements is None).items():
                 taken[measurement.name] = value
                 changes += [(body, axes, (value,) * 3) for body, axes in measurement.bodies]
         for body, axes, values in changes:
@@ -66,6 +59,40 @@ def find_factors(
     return factors, taken
 
 
+def _evened(model: Model, values: dict[Measurement, float], derived: bool) -> dict[Measurement, float]:
+    """Report left and right that differ. If ``derived``, both get the factor nearer the others'."""
+    by_body = {(body, axis): x for x in values for body, axes in x.bodies for axis in axes.lower()}
+    pairs = mirrored_names(model.body_names).values()
+    sides = [(by_body.get((a, x)), by_body.get((b, x))) for a, b in pairs for x in "xyz"]
+    evened, uneven = dict(values), []
+    for left, right in dict.fromkeys(sides):
+        if left and right and not 1 / _UNEVEN < values[left] / values[right] < _UNEVEN:
+            uneven.append(f"{left.name} {values[left]:.2f} and {right.name} {values[right]:.2f}")
+            others = [value for each, value in values.items() if each not in (left, right)]
+            if derived and others:
+                usual = np.median(others)
+                nearer = min(values[left], values[right], key=lambda value: abs(value - usual))
+                evened[left] = evened[right] = nearer
+                uneven[-1] += f" (both get {nearer:.2f})"
+    if uneven:
+        message = (
+            f"left and right differ: {listed(uneven)}; check those markers' labels and places, or "
+            f"measure them by others with {option('measure')}"
+        )
+        warn("uneven-sides", message, measurements=uneven)
+    return evened
+
+
+def report_seldom(counts: dict[str, int], frames: int, outcome: str) -> None:
+    """Say which markers show in few of the static trial's frames, and what became of them."""
+    which = listed(f"{name} in {count}" for name, count in counts.items())
+    message = (
+        f"of {frames} frames, the static trial shows {which}; they {outcome}. If those frames are "
+        f"sound, choose them with {option('time_range')}"
+    )
+    warn("seldom-seen", message, markers=list(counts), frames=list(counts.values()))
+
+
 def _measured(
     model: Model, static: Series | None, setup: ScaleSetup
 ) -> Iterator[tuple[Measurement, float]]:
@@ -73,11 +100,13 @@ def _measured(
         if setup.measurements:
             raise LimbworkError(f"measurements need a static trial; give {option('markers')}")
         return
-    if (wanted := setup.measurements) is None:
-        wanted = derive_measurements(model, static)
-    if not wanted:
+    if (wanted := setup.measurements) == ():
         return
     rows = enclosing_frames(static.times, setup.time_range)
+    unsure = seldom_seen(static, rows)
+    wanted = wanted or derive_measurements(model, static, unsure)
+    if used := {x: unsure[x] for each in wanted for pair in each.pairs for x in pair if x in unsure}:
+        report_seldom(used, len(static.times[rows]), "are measured all the same")
     own = dict(zip(model.marker_names, marker_positions(model, rest_pose(model)), strict=True))
     any_taken = False
     for measurement in wanted:
@@ -100,7 +129,7 @@ def _measured(
         raise LimbworkError(f"no measurement could be taken; {remedy}")
 
 
-def _ratio(pair: _Pair, own: dict[str, Floats], static: Series, rows: slice) -> float:
+def _ratio(pair: Pair, own: dict[str, Floats], static: Series, rows: slice) -> float:
     """The mean distance of a pair, over the frames that show both, divided by the model's."""
     for names, holder in ((own, "model"), (static.names, "static trial")):
         for name in pair:
@@ -117,58 +146,3 @@ def _ratio(pair: _Pair, own: dict[str, Floats], static: Series, rows: slice) -> 
         warn("static-time-range", f"{problem}, so the rest of the trial is used", markers=[a, b])
         rows = slice(None)
     return float(np.nanmean(distances[rows]) / length)
-
-
-def derive_measurements(model: Model, static: Series) -> tuple[Measurement, ...]:
-    """A uniform factor for each body, from the longest pairs of markers that span it alone.
-
-    A body with no such pair shares the measurement of the nearest one towards the root.
-    """
-    seen = np.asarray(np.isfinite(static.values).all(axis=2).any(axis=0))
-    shown = {name for name, visible in zip(static.names, seen, strict=True) if visible}
-    spans = _spanning_pairs(model, [i for i, x in enumerate(model.marker_names) if x in shown])
-    if not spans:
-        problem = "no pair of the trial's markers spans one of the model's bodies"
-        remedy = f"check the markers' names, or give measurements with {option('measure')}"
-        raise LimbworkError(f"{problem}; {remedy} or a setup")
-    leaders: dict[str | None, str] = {None: next(x for x in model.body_names if x in spans)}
-    for body in depth_first(model.bodies):
-        leaders[body.name] = body.name if body.name in spans else leaders[body.parent]
-    measurements = []
-    for name in (name for name in model.body_names if name in spans):
-        longest = sorted(spans[name], reverse=True)[:_PAIRS_PER_BODY]
-        pairs = tuple(pair for length, pair in longest if length > _LONG_ENOUGH * longest[0][0])
-        bodies = tuple((body, "xyz") for body in model.body_names if leaders[body] == name)
-        measurements.append(Measurement(name, pairs, bodies))
-    return tuple(measurements)
-
-
-def _spanning_pairs(model: Model, shown: list[int]) -> dict[str, list[tuple[float, _Pair]]]:
-    """For each body, the pairs that measure it, with their lengths in the model."""
-    reduced, rest = model.reduced(), rest_pose(model)
-    angles = np.array([each.kind == "rotational" for each in reduced.coordinates])
-    turns = np.random.default_rng(0).uniform(-1, 1, (_TRIAL_POSES, len(angles))) * _TRIAL_ANGLE
-    moved = marker_positions(reduced, reduced.default_q + turns * angles)
-    points, parents = marker_positions(model, rest), {x.name: x.parent for x in model.bodies}
-    origins = dict(zip(model.body_names, body_poses(model, rest)[:, :3, 3], strict=True))
-    shortest = _SHORTEST * np.linalg.norm(np.ptp(points, axis=0)) if len(points) else 0.0
-
-    def pieces(marker: int) -> dict[str, Floats]:
-        """The part of the way from the world to a marker that lies in each body."""
-        found, end, body = {}, points[marker], model.markers[marker].frame
-        while body in parents:
-            found[body], end, body = end - origins[body], origins[body], parents[body]
-        return found
-
-    ways = {marker: pieces(marker) for marker in shown}
-    spans: dict[str, list[tuple[float, _Pair]]] = {}
-    for a, b in itertools.combinations(shown, 2):
-        between = points[b] - points[a]
-        length = float(np.linalg.norm(between))
-        unsteady = np.linalg.norm(moved[:, b] - moved[:, a], axis=1).std() > _STEADY * length
-        for body in () if unsteady or length <= shortest else {**ways[a], **ways[b]}:
-            piece = ways[b].get(body, np.zeros(3)) - ways[a].get(body, np.zeros(3))
-            if abs(piece @ between / length**2 - 1) < 1 - _OWN_SHARE:
-                pair = model.marker_names[a], model.marker_names[b]
-                spans.setdefault(body, []).append((length, pair))
-    return spans

@@ -13,10 +13,13 @@ from limbwork.kinematics import body_poses
 from limbwork.model import Model, warn_of_constraints
 from limbwork.scaling._document import Osim, component_name, open_tree, set_numbers, to_osim
 from limbwork.scaling._geometry import Stretcher, scale_masses
-from limbwork.scaling._measure import find_factors
+from limbwork.scaling._measure import find_factors, report_seldom
+from limbwork.scaling._derive import seldom_seen
 from limbwork.scaling._muscles import measure_paths, scale_rest_lengths
 from limbwork.series import Series
-from limbwork.tracking import Tracking, check_markers, task_options, track
+from limbwork.tracking import Tracking, check_markers, find_doubts, task_options, track
+
+_LIKELY_MASS = (1 / 25, 6)  # times the generic model's: an infant fits, grams do not
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +90,22 @@ def scale_model(
     return Scaling(placed, scaled, factors, taken, pose, moved)
 
 
+def check_mass(mass: float, generic: float, who: str = "the person") -> None:
+    """Refuse kilograms that no one has whom a model of ``generic`` kg could stand for."""
+    if not 0 < mass < float("inf"):
+        raise LimbworkError(f"the mass must be a number of kg above 0, not {mass}")
+    if generic and not _LIKELY_MASS[0] <= mass / generic <= _LIKELY_MASS[1]:
+        raise LimbworkError(f"{who} has {mass:g} kg and the model {generic:g}; give kilograms")
+
+
 def _stretched(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup) -> Osim:
     element = open_tree(generic)
     if name := setup.name or generic.model.name:
         element.set("name", component_name(name))
     if not factors:
         return to_osim(element)
-    if setup.mass is not None and not 0 < setup.mass < float("inf"):
-        raise LimbworkError(f"the mass must be a number of kg above 0, not {setup.mass}")
+    if setup.mass is not None:
+        check_mass(setup.mass, generic.model.total_mass)
     with np.errstate(all="ignore"):  # what overflows is refused
         before = measure_paths(element, generic.model)
         left = Stretcher(element, factors).stretch(generic.model)
@@ -123,6 +134,8 @@ def _place_markers(
     if not pose.converged.all():
         remedy = "check the markers' labels and weights"
         warn("not-converged", f"the static pose did not converge; {remedy}")
+    for each in (each for each in find_doubts(pose) if each.code == "poor-fit"):
+        warn(each.code, f"in the static pose, {each}, and stands still", **each.values)
     if limited := list(pose.limit_shares):
         message = f"the static pose has {listed(limited)} on a limit; check the fit"
         warn("on-limit", message, coordinates=limited)
@@ -161,6 +174,9 @@ def _mean_frame(static: Series, setup: PlacementSetup, wanted: tuple[str, ...]) 
     values: Floats = static.values[rows]
     with np.errstate(invalid="ignore"):
         mean = np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
+    if unsure := seldom_seen(static, rows):
+        report_seldom(unsure, len(values), "count as hidden")
+        mean[np.isin(static.names, [*unsure])] = np.nan
     movement = (np.fmax.reduce(values) - np.fmin.reduce(values)).max(axis=1)
     if setup.max_movement is not None and (far := movement > setup.max_movement).any():
         names, metres = np.array(static.names)[far].tolist(), movement[far].tolist()

@@ -21,17 +21,30 @@ class Chart(NamedTuple):
     paths: list[tuple[str, str]]
 
 
-def line_chart(title: str, unit: str, times: Floats, lines: Mapping[str, Floats]) -> Chart:
-    """A chart with one line for each CSS class in ``lines``, all over the same ``times``."""
-    finite = np.concatenate([values[np.isfinite(values)] for values in lines.values()])
+def line_chart(
+    title: str,
+    unit: str,
+    times: Floats,
+    lines: Mapping[str, Floats],
+    spreads: Mapping[str, Floats] | None = None,
+) -> Chart:
+    """A chart with one line for each CSS class in ``lines``, all over the same ``times``.
+
+    With ``spreads``, the times are percent of a cycle, and each line lies in a band.
+    """
+    bands = {k: np.append(lines[k] + x, (lines[k] - x)[::-1]) for k, x in (spreads or {}).items()}
+    finite = np.concatenate([y[np.isfinite(y)] for y in (*lines.values(), *bands.values())])
     low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
     margin = max(0.05 * (high - low), 0.05)  # or rounding noise would fill the chart
     low, high = low - margin, high + margin
     x = _WIDTH * (times - times[0]) / max(times[-1] - times[0], 1e-12)
     paths = [(k, _path(x, _HEIGHT * (high - y) / (high - low))) for k, y in lines.items()]
+    for kind, y in bands.items():
+        if np.isfinite(y).all() and np.ptp(y[: len(x)] - lines[kind]):
+            paths.insert(0, (f"{kind} band", _path(np.append(x, x[::-1]), _HEIGHT * (high - y) / (high - low))))
     if low < 0 < high:
         paths.insert(0, ("zero", f"M0 {_HEIGHT * high / (high - low):.0f}h{_WIDTH}"))
-    span = f"{times[0]:.3g}", f"{times[-1]:.3g}"
+    span = (f"{times[0]:.3g} {'%' if bands else 's'}", f"{times[-1]:.3g} {'%' if bands else 's'}")
     return Chart(title, unit, (_tick(low), _tick(high)), span, paths)
 
 

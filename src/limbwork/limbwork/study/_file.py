@@ -1,6 +1,7 @@
 """The schema of a study file: its own keys, and those of every step."""
 
 import functools
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import pydantic
@@ -33,6 +34,7 @@ class StudyFile(Section):
     trials: Pattern
     exclude: list[Pattern] = []  # noqa: RUF012 (pydantic copies it)
     ground_reactions: Pattern | None = None
+    group_by: list[str] = []  # noqa: RUF012
     output: str = "results"
 
     @pydantic.model_validator(mode="before")
@@ -48,6 +50,16 @@ class StudyFile(Section):
             return {key: each for key, each in value.items() if each != 0}  # 0 is "the default"
         return {_SHORT_FORMS[str(field.field_name)]: value} if type(value) in (str, bool) else value
 
+    @pydantic.field_validator("gait", mode="wrap", check_fields=False)
+    @classmethod
+    def _on_or_off(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        return False if value is False else validate({} if value is True else value)
+
+    @pydantic.field_validator("group_by", mode="before")
+    @classmethod
+    def _one_or_more(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> "StudyFile":
         if self.participants and self.mass:
@@ -62,7 +74,7 @@ class StudyFile(Section):
     def settings_of(self, step: Step) -> Values:
         """What the file sets for a step, by name. Its section overrules the keys at the top."""
         given = {"setup": getattr(self.setups, step.name, None) or None}
-        if "loads" in keys_of(step):
+        if "loads" in keys_of(step) and "setup" in declared(step.settings):
             given["loads"] = getattr(self.setups, "loads", None) or None
         given |= {"time_range": self.static_time_range} if PLACES[step].per_participant else {}
         shared = (k for k, steps in TOP_KEYS.items() if step in steps and k not in _OWN_KEYS)

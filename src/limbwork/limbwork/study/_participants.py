@@ -44,8 +44,13 @@ class Table:
         column = self.columns.index(self.mass_column)
         return any(_KILOGRAMS.fullmatch(cells[column]) for cells in self.rows.values())
 
-    def mass(self, key: dict[str, str]) -> float:
-        """The kilograms in the one row that has all of ``key``'s values."""
+    def row(self, key: dict[str, str]) -> dict[str, str]:
+        """The cells of the one row that has all of ``key``'s values. Numbers get a decimal point."""
+        cells = (re.sub(r"^([-+]?\d+),(\d+)$", r"\1.\2", x) for x in self.rows[self._line(key)])
+        row = {column: cell for column, cell in zip(self.columns, cells, strict=False) if column}
+        return row | {self.mass_column: f"{self.mass(key):g}"}
+
+    def _line(self, key: dict[str, str]) -> int:
         wanted = {self._index(name): value_key(value) for name, value in key.items()}
         lines = [
             line
@@ -61,7 +66,11 @@ class Table:
                 f"{'rows' if self.sheet else 'lines'} {lines[0]} and {lines[1]} both have {who}; "
                 "remove one, or name the column that tells them apart in the patterns, as {column}",
             )
-        cells, place = self.rows[lines[0]], _place(self.sheet, lines[0])
+        return lines[0]
+
+    def mass(self, key: dict[str, str]) -> float:
+        """The kilograms in that row."""
+        cells, place = self.rows[line := self._line(key)], _place(self.sheet, line)
         if not self.sheet and any(cells[len(self.columns) :]):
             problem = "there are more cells than columns; is a decimal comma splitting a number?"
             raise FileError(self.path, problem, place)

@@ -5,9 +5,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbwork._core import SCRATCH_PREFIX, PathLike, watching_inputs
+from limbwork._core import CODES, SCRATCH_PREFIX, PathLike, accepting, watching_inputs
 from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats.config import load_config
+from limbwork.formats import read_plate_corners
+from limbwork.scaling import check_mass
 from limbwork.study import _patterns
 from limbwork.study._file import StudyFile, schema
 from limbwork.study._folder import OUTDATED
@@ -17,7 +19,6 @@ from limbwork.study._participants import Table, column_key, read_table
 _MOST_PROBLEMS_LISTED = 20
 _SAME_NAME = "would have the same name; add a {name} to `trials` that tells them apart"
 _SAME_REACTIONS = "have the same ground reactions; use the names of `trials` there"
-_LIKELY_MASS = (1 / 25, 6)  # times the generic model's: an infant fits, grams do not
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Participant:
     static: Path | None
     stem: Path  # how the paths of their results start
     names: tuple[tuple[str, str], ...]  # of the patterns, with what they stand for
+    columns: tuple[tuple[str, str], ...] = ()  # their row of the table
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Study:
     output: Path
     _method: Method
     _trials: tuple[Trial, ...]
+    _group_by: tuple[str, ...] = ()
 
     @property
     def _participants(self) -> list[Participant]:
@@ -94,7 +97,25 @@ def load_study(path: PathLike) -> Study:
     output = matcher.output.resolve()
     if inside := next((each for each in inputs if each.resolve().is_relative_to(output)), None):
         raise FileError(path, f"the input {inside} lies in this folder; name another", "output")
-    return Study(path, matcher.output, method, trials)
+    known = [*labels_of(trials[0])]
+    for name in (name for name in file.group_by if column_key(name) not in known):
+        raise FileError(path, unknown_name("column or name in `trials`", name, known), "group_by")
+    return Study(path, matcher.output, method, trials, tuple(map(column_key, file.group_by)))
+
+
+def labels_of(trial: Trial) -> dict[str, str]:
+    """What tells a trial's group and condition: its patterns' names, and the table's columns."""
+    own = {"participant": trial.participant.name, "trial": trial.name}
+    named = {column_key(name): value for name, value in trial.names}
+    return own | dict(trial.participant.columns) | named | own
+
+
+def _has_plates(path: Path) -> bool:
+    try:
+        with accepting(*CODES):
+            return bool(read_plate_corners(path))
+    except FileError:  # its trial will fail, and say why
+        return True
 
 
 class _Matcher:
@@ -102,6 +123,7 @@ class _Matcher:
         self.path, self.file, self.model_mass = path, file, model_mass
         self.folder, self.output = method.folder, method.output
         self.uses_loads = not method.settings["id"].get("no_loads")
+        self.own_plates = method.settings["id"]["loads"] == "auto"
         if self.folder.resolve().is_relative_to(self.output.resolve()):
             raise FileError(path, "results need a folder of their own, such as results", "output")
         self.excluded = {each for p in file.exclude for each in _patterns.find(self.folder, p)}
@@ -143,15 +165,17 @@ class _Matcher:
     def _participant(self, key: dict[str, str]) -> Participant:
         name = self._folder_name("_".join(key.values()) or "all", key)
         mass = self.table.mass(key) if self.table else self.file.mass
-        low, high = (bound * self.model_mass for bound in _LIKELY_MASS)
-        if mass and not low <= mass <= high:
-            problem = f"{name} has {mass:g} kg and the model {self.model_mass:g}; give kilograms"
-            raise FileError(self.table.path if self.table else self.path, problem)
+        try:
+            if mass:
+                check_mass(mass, self.model_mass, name)
+        except LimbworkError as error:
+            raise FileError(self.table.path if self.table else self.path, str(error)) from None
         static = self._one("static", self.file.static, key) if self.file.static else None
         if self.file.static and not static:
             reason = _patterns.explain_no_match(self.folder, self.file.static, key)
             raise FileError(self.path, f"for {name}, {reason}", "static")
-        return Participant(name, mass, static, self.output / name / name, tuple(key.items()))
+        row = tuple(self.table.row(key).items()) if self.table else ()
+        return Participant(name, mass, static, self.output / name / name, tuple(key.items()), row)
 
     def _trial(self, person: Participant, markers: Path, values: dict[str, str]) -> Trial:
         parts = [value for name, value in values.items() if name not in self.key]
@@ -159,7 +183,10 @@ class _Matcher:
         name = "/".join(self._folder_name(part, values) for part in parts)
         pattern = self.file.ground_reactions if self.uses_loads else None
         reactions = self._one("ground_reactions", pattern, values) if pattern else None
-        stem, lacking = person.stem.parent / name / parts[-1], bool(pattern and not reactions)
+        if self.own_plates and not pattern:
+            reactions = markers if _has_plates(markers) else None
+        stem = person.stem.parent / name / parts[-1]
+        lacking = bool(pattern or self.own_plates) and not reactions
         return Trial(person, name, markers, reactions, lacking, stem, tuple(values.items()))
 
     def _folder_name(self, name: str, values: dict[str, str]) -> str:

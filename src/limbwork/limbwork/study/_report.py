@@ -9,6 +9,8 @@ import numpy as np
 
 import limbwork
 from limbwork._core import CODES, atomic_output
+from limbwork.filters import Filter
+from limbwork.study._gait import comparisons, trial_charts
 from limbwork.formats import read_motion
 from limbwork.study._charts import Chart, line_chart
 from limbwork.study._plan import Study
@@ -28,7 +30,8 @@ def write_report(
         title=f"{study.path.parent.name}/{study.path.name}",
         model=method.model.name,
         smoothing=method.settings["smooth"]["filter"],
-        differentiation=method.settings["id"]["filter"],
+        differentiation=method.settings["id"]["filter"] or Filter(),
+        comparisons=comparisons(study, trials, facts),
         version=limbwork.__version__,
         counts={status: counts[status] for status in _STATUSES if counts[status]},
         trials=sorted(
@@ -53,6 +56,8 @@ def _urgency(trial: TrialResult) -> tuple[int, int, float]:
 
 def _charts(facts: Values) -> Iterator[tuple[str, str, list[Chart]]]:
     """Each group of a trial's charts, after its heading and a remark."""
+    if charts := trial_charts(facts):
+        yield "Gait cycles", "left in red, right in blue: mean and standard deviation", charts
     angular = [name for name, unit in facts["free"].items() if unit == "rad"]
     raw, smoothed = (read_motion(facts[kind], angular=angular) for kind in ("motion", "smoothed"))
     angles = []

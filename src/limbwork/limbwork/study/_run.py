@@ -10,6 +10,7 @@ from tqdm import tqdm
 from limbwork._core import CODES, PathLike
 from limbwork.errors import LimbworkError
 from limbwork.study._folder import forget_outdated, set_aside, sole_use
+from limbwork.study._gait import GAIT_TABLES, write_gait_tables
 from limbwork.study._jobs import Job, Outcome, check_job, run_job
 from limbwork.study._plan import Participant, Study, Trial, load_study
 from limbwork.study._report import write_report
@@ -40,18 +41,20 @@ def run_study(
     if jobs is not None and (scheduler or jobs < 1):
         raise LimbworkError("jobs counts local processes; give 1 or more, and no scheduler with it")
     summary, page = study.output / "summary.csv", study.output / "report.html"
+    tables = {kind: study.output / f"gait_{kind}.csv" for kind in GAIT_TABLES}
     with contextlib.nullcontext() if dry_run else sole_use(study.output):
         with open_workers(jobs, scheduler) as workers:
             run = functools.partial(_run_all, workers, progress)
             if dry_run:
                 return StudyResult(_rows(study, _check(study, run)))
-            set_aside(study.output, [summary, page])  # they would pass for the end of this run
+            set_aside(study.output, [summary, page, *tables.values()])  # they would pass for the end of this run
             outcomes = _process(study, run)
         rows = _rows(study, outcomes)
+        written = write_gait_tables(tables, study, rows)
         if report:
             write_report(page, study, rows, [each.facts for each in outcomes])
         write_summary(summary, rows)
-        forget_outdated(study.output, [summary, page] if report else [summary])
+        forget_outdated(study.output, [summary, *written, *[page] * report])
     return StudyResult(rows, summary, page if report else None)
 
 

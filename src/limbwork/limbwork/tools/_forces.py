@@ -132,9 +132,8 @@ def solve(settings: ForceSettings, model_file: Path, motion: Path) -> kinetics.J
         trust_loads=of_setup if settings.trust_loads is None else settings.trust_loads,
         **settings.given("fold_couplers", "up_axis", "loads_up_axis", "damping", "force_threshold"),
     )
-    if (auto or loads.forces) and (found := residuals(result)):
-        force, moment = found["force"][0], found["moment"][0]
-        kinetics.check_residuals(result.trajectory.model, force, moment, bool(result.reactions))
+    if (auto or loads.forces) and result.residual_force is not None:
+        kinetics.check_residuals(result.trajectory, np.isnan(result.residual_force), bool(result.reactions))
     return result
 
 

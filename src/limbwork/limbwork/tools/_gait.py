@@ -115,10 +115,10 @@ def _outputs(settings: GaitSettings) -> list[tuple[Any, ...]]:
 
 def _prepare(keys: Values, study: Values) -> Values | None:
     """The moments are those of the study's inverse dynamics, but for what ``gait`` itself says."""
-    theirs, own = study["id_settings"], dict(study["gait"] or {})
-    own = {key for key, value in own.items() if value is not None}
-    wanted = study["gait"] or theirs["loads"] == _forces.AUTO or keys.keys() - declared(_forces.ForceSettings)
-    if not wanted or study["no_gait"]:
+    theirs = study["id_settings"]
+    own = {key for key, value in dict(study["gait"] or {}).items() if value is not None}
+    asked_for = study["gait"] or keys.keys() - declared(_forces.ForceSettings)
+    if study["gait"] is False or not (asked_for or theirs["loads"] == _forces.AUTO):
         return None
     shared = {*declared(_forces.ForceSettings), "filter"} - (_FILTER_KEYS if own & _FILTER_KEYS else set())
     inherited = {"cutoff": -1.0, "force_cutoff": -1.0, "exclude": theirs["setup"].exclude}

@@ -192,7 +192,8 @@ def read_id_setup(path: PathLike) -> IdSetup:
 def read_scale_setup(path: PathLike) -> ScaleSetup:
     """Read a ScaleTool file."""
     tool = Settings.held_in(path, "ScaleTool")
-    tool.expect("mass GenericModelMaker ModelScaler MarkerPlacer", unused="height age notes")
+    unused = "height age notes results_directory input_directory"
+    tool.expect("mass GenericModelMaker ModelScaler MarkerPlacer", unused=unused)
     maker = tool.child("GenericModelMaker").expect("model_file marker_set_file")
     scaler = tool.child("ModelScaler").expect(
         "apply scaling_order MeasurementSet ScaleSet marker_file time_range "
