@@ -7,9 +7,10 @@ import click
 
 @click.command("example", short_help="Write a small simulated study.")
 @click.argument("folder", metavar="DIR")
-def command(folder: str) -> None:
+@click.option("--gait", is_flag=True, help="Walks over force plates, as raw C3D files.")
+def command(folder: str, gait: bool) -> None:
     """Write a small study into the new folder DIR: a model, markers and ground reactions."""
     from limbwork.study import write_example
 
-    study = write_example(folder)
+    study = write_example(folder, gait=gait)
     click.echo(f"Wrote the example. Now try: limbwork run {shlex.quote(str(study))}")

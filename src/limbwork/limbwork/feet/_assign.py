@@ -1,5 +1,6 @@
 """Giving each contact on each force plate to the foot that stands there."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -64,9 +65,7 @@ def assign_plates(
         each.feet += _also_on_it(footwork, each, borne)
         load, taking = each.plate.load[each.samples], _shares(footwork, times, each)
         wrenches[each.samples] += taking[..., None] * about_origin(load)[:, None]
-        surfaces[each.samples][taking == 1] = np.broadcast_to(load[:, None], (*taking.shape, 9))[
-            taking == 1
-        ]
+        np.copyto(surfaces[each.samples], load[:, None], where=taking[..., None] == 1)
     for each in contacts:
         for i in each.feet:
             if _straddles(footwork, each, i, contacts) and not trusted:
@@ -236,7 +235,7 @@ def _straddles(footwork: Footwork, contact: _Contact, foot: int, contacts: list[
         return False
     body = footwork.feet.each[foot].body
     message = (
-        f"{body} stands {100 * overhang:.0f} cm or more over the edge of {contact.where}, so part "
+        f"{body} stands {math.ceil(100 * overhang)} cm over the edge of {contact.where}, so part "
         f"of its load is not measured. Use another step, or {option('trust_loads')} if it was clean"
     )
     warn("foot-off-plate", message, plate=contact.plate.label, foot=body, overhang=float(overhang))

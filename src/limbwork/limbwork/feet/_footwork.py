@@ -1,7 +1,7 @@
 """Where the soles are through a motion, and when they stand, from the motion alone.
 
 A foot strikes and leaves when its speed over the ground passes a share of the walking speed
-(Ghoussayni et al. 2004; Bruening and Ridge 2014). On a treadmill, the ground is the belt.
+(Ghoussayni et al. 2004; Zeni et al. 2008; Bruening and Ridge 2014). On a treadmill, the ground is the belt.
 """
 
 import functools
@@ -20,7 +20,7 @@ from limbwork.model import Model
 Flags = NDArray[np.bool_]
 
 _CUTOFF = 10.0  # Hz
-_STRIKE, _OFF, _SWING = 0.5, 0.8, 1.25  # of the walking speed
+_STRIKE, _OFF, _SWING = 0.4, 1.0, 1.25  # of the walking speed
 # In lengths of the foot a second. In a run, a foot is in the air long before it nears that speed.
 _SLOWEST, _FASTEST, _STILL_BELT = 1.2, 5.0, 0.4
 _SHORTEST_SWING = 0.08  # s

@@ -1,7 +1,7 @@
 """Strikes and offs, cycles, and the curves and measures of each: ``limbwork gait``."""
 
 from limbwork.gait._analysis import Gait, analyse_gait
-from limbwork.gait._curves import PERCENT, Curve, mean_and_spread
+from limbwork.gait._curves import PERCENT, Curve, in_words, mean_and_spread
 from limbwork.gait._cycles import MEASURES, Cycle
 
 __all__ = ["Curve", "Cycle", "Gait", "analyse_gait"]

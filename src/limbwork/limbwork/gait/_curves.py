@@ -93,6 +93,12 @@ def mean_and_spread(curves: Floats) -> tuple[Floats, Floats]:
         return mean, np.sqrt(np.nansum((curves - mean) ** 2, axis=0) / np.maximum(count - 1, 1))
 
 
+def in_words(mean: float, spread: float) -> str:
+    """A measure with its spread, such as "1.25 ± 0.04"; nothing for one that is not known."""
+    digits = 1 + (abs(mean) < 10) + (abs(mean) < 1)
+    return f"{mean:.{digits}f} ± {spread:.{digits}f}" if np.isfinite(mean) else ""
+
+
 def _dof(model: Model, coordinate: str) -> str:
     return model.coordinates[model.coordinate_names.index(coordinate)].dof or coordinate
 

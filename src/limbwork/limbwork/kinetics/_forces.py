@@ -169,7 +169,7 @@ def joint_forces(
             pushes = np.where(lacking, np.nan, forces @ footwork.up)
             total = np.nansum(sampled[..., :3] @ footwork.up, axis=1)
             unmeasured = _ground.find_unmeasured(footwork, rows, pushes, total)
-            _ground.report_unmeasured(footwork, times, unmeasured & ~lacking, trust_loads)
+            _ground.report_unmeasured(footwork, times, unmeasured, lacking, trust_loads)
         in_air = solve(np.nan_to_num(sampled)) if lacking.any() else tau
         if unmeasured.any() and not trust_loads:
             tau = np.where(unmeasured @ _ground.bearing_dofs(footwork), np.nan, tau)

@@ -145,8 +145,12 @@ def find_unmeasured(footwork: Footwork, rows: slice, pushes: Floats, total: Floa
     return unmeasured | (rest[:, None] & firmly & (own < _UNLOADED))
 
 
-def report_unmeasured(footwork: Footwork, times: Floats, unmeasured: Flags, trusted: bool) -> None:
-    """Say when each foot stands beside the plates."""
+def report_unmeasured(footwork: Footwork, times: Floats, unmeasured: Flags, told: Flags, trusted: bool) -> None:
+    """Say when each foot stands beside the plates, but for stances whose gaps are ``told`` already."""
+    unmeasured = unmeasured.copy()
+    for flags, known in zip(unmeasured.T, told.T, strict=True):
+        for start, stop in runs(flags):
+            flags[start:stop] = not known[start:stop].any()
     steps = {
         foot.body: describe_runs(flags, times)
         for foot, flags in zip(footwork.feet.each, unmeasured.T, strict=True)

@@ -11,6 +11,7 @@ from limbwork.formats import parse_model, write_markers, write_motion
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.study import _example_model as figure
+from limbwork.study._example_gait import write_gait_example
 
 _PEOPLE = {"P1": (0.94, 58.0), "P2": (1.07, 81.5)}  # size and kg
 _RATE, _PERIOD = 100, 3.0
@@ -42,11 +43,17 @@ output: results
 """
 
 
-def write_example(folder: PathLike) -> Path:
-    """Write the example into a new or empty folder, and return the path of its study file."""
+def write_example(folder: PathLike, *, gait: bool = False) -> Path:
+    """Write the example into a new or empty folder, and return the path of its study file.
+
+    Args:
+        gait: Write walks over force plates as C3D files, and not squats and reaches.
+    """
     folder = Path(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FileError(folder, "this exists and is not an empty folder; name a new one")
+    if gait:
+        return write_gait_example(folder)
     masses = "".join(f"{name},{mass}\n" for name, (_, mass) in _PEOPLE.items())
     write_text(folder / "participants.csv", f"participant,mass\n{masses}")
     for name in ("figure.osim", "scale.xml", "loads.xml"):

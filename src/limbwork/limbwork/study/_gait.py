@@ -10,7 +10,7 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.formats.recordings import tidy_cells, tidy_file
-from limbwork.gait import MEASURES, PERCENT, Curve, mean_and_spread
+from limbwork.gait import MEASURES, PERCENT, Curve, in_words, mean_and_spread
 from limbwork.study._charts import Chart, line_chart
 from limbwork.study._participants import column_key
 from limbwork.study._plan import Study, labels_of
@@ -133,7 +133,7 @@ def _compared(
         mean, spread = mean_and_spread(np.array(each)[:, 0]) if each[1:] else each[0]
         cycles, whole = np.sum([sums.moments[:2, 0] for sums in people.values()], axis=0)
         measures = np.transpose([mean, spread])[1 : 1 + len(MEASURES)]
-        cells = [f"{m:.3g} ± {s:.{2 if m < 10 else 1}f}" if np.isfinite(m) else "" for m, s in measures]
+        cells = [in_words(*each) for each in measures]
         kind = name if sides else f"g{index}"
         table.append((kind, name, [f"{x:.0f}" for x in (len(people), cycles, whole)] + cells))
         bands[kind] = mean, spread

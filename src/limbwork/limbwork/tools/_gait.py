@@ -97,7 +97,7 @@ def _describe(found: gait.Gait) -> list[str]:
         lines.append(f"{'':20}{'left':>16}{'right':>16}")
         left, right = found.measures("left"), found.measures("right")
         for name, title in gait.MEASURES.items():
-            cells = (f"{m:.3g} ± {s:.2f}" if m == m else "" for m, s in (left[name], right[name]))
+            cells = (gait.in_words(*side[name]) for side in (left, right))
             lines.append(f"{title:20}" + "".join(f"{cell:>16}" for cell in cells))
     return [line for line in lines if line]
 

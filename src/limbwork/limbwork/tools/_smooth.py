@@ -56,9 +56,9 @@ def run(settings: SmoothSettings) -> Result:
         model = settings._keeping(formats.load_model)(settings.model, floating_base=False)
         series = kinetics.read_coordinates(source, model, **reading)
     else:
-        series = recordings.read_kind(
-            source, recordings.peek(source, settings.topic, settings.section)[1][0], **reading
-        )
+        held = recordings.peek(source, settings.topic, settings.section)[1]
+        motion = "motion" in held and settings.output.suffix.lower() in (".mot", ".sto")
+        series = recordings.read_kind(source, "motion" if motion else held[0], **reading)
     lines = [f"{len(series)} frames, smoothed by {chosen or 'nothing'}"]
     if chosen:
         smoothed = filters.smooth(series, filter=chosen)

@@ -1,6 +1,7 @@
 """Markers, motions and loads: TRC, C3D, MOT, CSV, NumPy, HDF5 and ROS 2 bags."""
 
 from limbwork.formats.recordings._bag import is_bag
+from limbwork.formats.recordings._c3d_write import PlateSignals, write_c3d
 from limbwork.formats.recordings._cells import guarded_cell
 from limbwork.formats.recordings._describe import describe_data
 from limbwork.formats.recordings._events import Event, read_events

@@ -1,12 +1,12 @@
-"""Markers as a C3D file."""
+"""Markers as a C3D file, with any force plates."""
 
 import struct
 from collections.abc import Sequence
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from limbwork._core import PathLike
+from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._c3d_parameters import (
@@ -22,9 +22,25 @@ from limbwork.formats.recordings._c3d_parameters import (
 from limbwork.series import Series
 
 _LONGEST_NAME = 120  # bytes: 255 of them must fit in one parameter
+_Groups = dict[str, dict[str, Any]]
 
 
-def write_c3d(stream: BinaryIO, path: PathLike, series: Series) -> None:
+class PlateSignals(NamedTuple):
+    """A force plate of type 2, in the markers' unit of length.
+
+    Attributes:
+        corners: (4, 3) from the one at its own +x, +y, by way of -x, +y. Its z points down.
+        channels: (samples, 6) the force on the subject, and its moment about the surface's centre,
+            in those axes. There is a whole number of samples to each frame.
+    """
+
+    corners: Floats
+    channels: Floats
+
+
+def write_c3d(
+    stream: BinaryIO, path: PathLike, series: Series, plates: Sequence[PlateSignals] = ()
+) -> None:
     """Write evenly spaced frames as 32-bit floats, the most that the format holds."""
     rate, first = _clock(path, series)
     frames, count = series.values.shape[:2]
@@ -32,19 +48,23 @@ def write_c3d(stream: BinaryIO, path: PathLike, series: Series) -> None:
         raise FileError(path, f"a C3D label holds at most {_LONGEST_NAME} bytes; shorten the names")
     if (np.abs(series.values) > np.finfo(np.float32).max).any():
         raise FileError(path, "some positions are too large for C3D; write TRC or NPZ")
-    blocks = -(-len(_parameters(series, rate, first, 0)) // BLOCK)
+    analogs = np.hstack([x.channels for x in plates] or [np.empty((0, 0))]).astype("<f4")
+    samples, analogs = len(analogs) // frames, analogs.reshape(frames, analogs.size // frames)
+    described = _plate_groups(plates, rate * samples, series.units[0]) if plates else {}
+    blocks = -(-len(_parameters(series, rate, first, 0, described)) // BLOCK)
     if blocks > MOST_ITEMS:
         raise FileError(path, "the names take too much room for C3D; shorten them")
     span = (first, min(first + frames - 1, MOST_IN_WORD)) if first < MOST_IN_WORD else (1, 0xFFFF)
-    header = struct.pack("<BB5HfHHf", 2, KEY, count, 0, *span, 0, -1.0, blocks + 2, 0, rate)
+    layout = count, analogs.shape[1], *span, 0, -1.0, blocks + 2, samples, rate
+    header = struct.pack("<BB5HfHHf", 2, KEY, *layout)
     stream.write(header.ljust(BLOCK, b"\0"))
-    stream.write(_parameters(series, rate, first, blocks).ljust(blocks * BLOCK, b"\0"))
+    stream.write(_parameters(series, rate, first, blocks, described).ljust(blocks * BLOCK, b"\0"))
     for start in range(0, frames, 1000):
         positions = series.values[start : start + 1000]
         points = np.zeros((*positions.shape[:2], 4), "<f4")
         points[..., :3] = positions
         points[np.isnan(positions).any(axis=2)] = (0, 0, 0, -1)
-        stream.write(points.tobytes())
+        stream.write(np.hstack([points.reshape(len(points), -1), analogs[start : start + 1000]]).tobytes())
     stream.write(bytes(-stream.tell() % BLOCK))
 
 
@@ -65,10 +85,33 @@ def _clock(path: PathLike, series: Series) -> tuple[float, int]:
     return rate, first + 1
 
 
-def _parameters(series: Series, rate: float, first: int, blocks: int) -> bytes:
+def _plate_groups(plates: Sequence[PlateSignals], rate: float, unit: str) -> _Groups:
+    count = 6 * len(plates)
+    return {
+        "ANALOG": {
+            "USED": count,
+            "RATE": float(rate),
+            "GEN_SCALE": 1.0,
+            "LABELS": [f"{x}{axis}{i + 1}" for i in range(len(plates)) for x in "FM" for axis in "xyz"],
+            "UNITS": (["N"] * 3 + [f"N{unit}"] * 3) * len(plates),
+            "SCALE": np.ones(count),
+            "OFFSET": np.zeros(count, int),
+        },
+        "FORCE_PLATFORM": {
+            "USED": len(plates),
+            "TYPE": np.full(len(plates), 2),
+            "ZERO": np.zeros(2, int),
+            "CHANNEL": np.arange(1, count + 1).reshape(-1, 6),
+            "CORNERS": np.array([each.corners for each in plates], float),
+            "ORIGIN": np.zeros((len(plates), 3)),
+        },
+    }
+
+
+def _parameters(series: Series, rate: float, first: int, blocks: int, plates: _Groups) -> bytes:
     frames, names = len(series), series.names
     parts = [names[start : start + MOST_ITEMS] for start in range(0, len(names), MOST_ITEMS)]
-    groups: dict[str, dict[str, Any]] = {
+    groups: _Groups = {
         "POINT": {
             "USED": len(names),
             "FRAMES": min(frames, MOST_IN_WORD),
@@ -87,7 +130,7 @@ def _parameters(series: Series, rate: float, first: int, blocks: int) -> bytes:
         },
     }
     section = bytes([1, KEY, blocks, INTEL])
-    for number, (group, entries) in enumerate(groups.items(), 1):
+    for number, (group, entries) in enumerate((groups | plates).items(), 1):
         section += _entry(-number, group, b"")
         section += b"".join(_entry(number, name, _encoded(x)) for name, x in entries.items())
     return section + bytes(2)
@@ -99,7 +142,10 @@ def _entry(group: int, name: str, value: bytes) -> bytes:
     return struct.pack("bb", len(name), group) + name.encode() + link + value + b"\0"
 
 
-def _encoded(value: float | str | Sequence[Any]) -> bytes:
+def _encoded(value: float | str | Sequence[Any] | np.ndarray) -> bytes:
+    if isinstance(value, np.ndarray):
+        kind, stored = (FLOAT, "<f4") if value.dtype.kind == "f" else (INTEGER, "<i2")
+        return bytes([kind, value.ndim, *value.shape[::-1]]) + value.astype(stored).tobytes()
     if isinstance(value, int):
         return struct.pack("<bBH", INTEGER, 0, value)
     if isinstance(value, float):
