@@ -119,7 +119,9 @@ CODES = {
     "beside-plates": Kind("a step fell beside the plates, so its moments are NaN", expected=True),
     "events-differ": Kind("a file's events don't fit the motion", "events"),
     "foot-off-plate": Kind("a foot straddles the edge of a plate", "trust_loads"),
-    "loads-incomplete": Kind("a step that no plate measured is taken for one in the air", "trust_loads"),
+    "loads-incomplete": Kind(
+        "a step that no plate measured is taken for one in the air", "trust_loads"
+    ),
     "loads-negated": Kind("the forces on the plates were turned round", expected=True),
     "loads-out-of-step": Kind("the plates and the motion seem to be on different clocks"),
     "no-contacts": Kind("no plate is stepped on", "load_data"),

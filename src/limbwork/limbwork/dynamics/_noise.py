@@ -73,7 +73,13 @@ def _rms(moments: Floats) -> float:
 @functools.lru_cache(maxsize=16)
 def _gain(filter: Filter, step: float) -> float:
     """The RMS of the second derivative of white noise of 1: the norm of the impulse response."""
-    half = filter.window + 16 + (min(math.ceil(4 / (filter.cutoff * step)), 10**5) if filter.cutoff else 0)
+    half = (
+        filter.window
+        + 16
+        + (min(math.ceil(4 / (filter.cutoff * step)), 10**5) if filter.cutoff else 0)
+    )
     ticks = np.arange(-half, half + 1)
     with accepting(*CODES):
-        return float(np.linalg.norm(differentiate(step * ticks, 1.0 * (ticks == 0), filter=filter)[2]))
+        return float(
+            np.linalg.norm(differentiate(step * ticks, 1.0 * (ticks == 0), filter=filter)[2])
+        )

@@ -59,7 +59,7 @@ def assign_plates(
     _check_clock(footwork, times, contacts)
     borne = np.zeros((len(footwork.times), len(footwork.feet.each)), bool)
     for each in contacts:
-        borne[np.ix_(each.frames, each.feet)] = True
+        borne[each.frames[:, None], each.feet] = True
     wrenches, surfaces = (np.zeros((len(times), borne.shape[1], size)) for size in (6, 9))
     for each in contacts:
         each.feet += _also_on_it(footwork, each, borne)
@@ -71,7 +71,7 @@ def assign_plates(
             if _straddles(footwork, each, i, contacts) and not trusted:
                 wrenches[each.samples, i] = np.nan
     for plate in plates:  # a gap that lies in no contact may still have hidden one
-        gaps = np.isnan(plate.load).any(axis=1)
+        gaps = np.isnan(plate.load.sum(axis=1))
         wrenches[footwork.standing(times, _MARGIN) & gaps[:, None] & ~wrenches.any(axis=2)] = np.nan
     each_foot = zip(wrenches.swapaxes(0, 1), surfaces.swapaxes(0, 1), strict=True)
     return np.stack([at_pressure_centre(*each) for each in each_foot], axis=1)
@@ -81,7 +81,7 @@ def _contacts(footwork: Footwork, times: Floats, plate: Plate, threshold: float)
     """Those that the motion sees, each with the feet that its centre of pressure lies under."""
     nearest = np.clip(np.searchsorted(footwork.times, times), 0, len(footwork.times) - 1)
     under = footwork.distances(plate.load[:, 3:6], nearest) < footwork.reach
-    vacant = ~(under & footwork.standing(times)).any(axis=1)
+    vacant = (under & footwork.standing(times)).sum(axis=1) == 0
     load, spans = without_baseline(
         times, plate.load, footwork.up, footwork.weight, threshold, vacant
     )
@@ -165,7 +165,9 @@ def _check_clock(footwork: Footwork, times: Floats, contacts: list[_Contact]) ->
 def _outside(footwork: Footwork, points: Floats, corners: Floats) -> Floats:
     """(...,) m by which (..., 3) points lie past a plate's edge; negative on the plate."""
     inward = np.cross(footwork.up, np.roll(corners, -1, axis=0) - corners)
-    inward *= np.sign((corners[2] - corners[0]) @ inward[0]) / np.linalg.norm(inward, axis=1)[:, None]
+    inward *= (
+        np.sign((corners[2] - corners[0]) @ inward[0]) / np.linalg.norm(inward, axis=1)[:, None]
+    )
     past = ((corners - points[..., None, :]) * inward).sum(axis=-1)
     # A planar model's feet are not where the subject's were, across its plane.
     known = np.linalg.norm(inward @ footwork.feet.travel, axis=1) > 0.9
@@ -186,7 +188,7 @@ def _also_on_it(footwork: Footwork, contact: _Contact, borne: Flags) -> list[int
     for i in (i for i in range(borne.shape[1]) if i not in contact.feet):
         if corners is not None and np.linalg.matrix_rank(footwork.feet.travel) == 3:
             inside = _outside(footwork, footwork.soles[contact.frames, i], corners) < 0
-            signs = (inside & _on_the_floor(footwork, contact.frames, i)).any(axis=1)
+            signs = (inside & _on_the_floor(footwork, contact.frames, i)).sum(axis=1) > 0
         else:
             own, theirs = contact.distances[:, contact.feet[0]], contact.distances[:, i]
             signs = (own > _BETWEEN * (own + theirs)) & (own > footwork.reach[i] / 4)

@@ -55,7 +55,7 @@ def without_baseline(
         noise = np.concatenate([wrench[rest, :3] @ up for rest in rests]).std()
         threshold = max(threshold, _NOISE_BAND * float(noise))
     contacts = find_contacts(times, wrench[:, :3] @ up, weight, threshold)
-    kept = np.isnan(wrench).any(axis=1)
+    kept = np.isnan(wrench.sum(axis=1))
     for start, stop in contacts:
         kept[start:stop] = True
     wrench[~kept] = 0.0

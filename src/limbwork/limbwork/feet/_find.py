@@ -161,7 +161,10 @@ class _Figure:
             low = self.joints[ankle] @ self.up - lowest < 2 * _IN_THE_FOOT * drop
             if not low or not (np.abs(heights - 0.5) < 0.25).any():
                 continue
-            foot, reach = max(self.below(ankle), key=lambda x: self.bodies[x].mass), self.reach(ankle)
+            foot, reach = (
+                max(self.below(ankle), key=lambda x: self.bodies[x].mass),
+                self.reach(ankle),
+            )
             # A hand hangs from its wrist, where a foot points ahead.
             if _NAMED_FOOT.search(foot) or abs(reach @ self.up) < 0.9 * np.linalg.norm(reach):
                 feet.append(foot)

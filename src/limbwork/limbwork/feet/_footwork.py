@@ -1,7 +1,8 @@
 """Where the soles are through a motion, and when they stand, from the motion alone.
 
 A foot strikes and leaves when its speed over the ground passes a share of the walking speed
-(Ghoussayni et al. 2004; Zeni et al. 2008; Bruening and Ridge 2014). On a treadmill, the ground is the belt.
+(Ghoussayni et al. 2004; Zeni et al. 2008; Bruening and Ridge 2014). On a treadmill, the ground is
+the belt.
 """
 
 import functools
@@ -116,7 +117,9 @@ class Footwork:
         if len(self.times) < 2:
             return np.zeros(values.shape), np.zeros(values.shape)
         with accepting(*CODES):  # about a filter that the user did not choose
-            return differentiate(self.times, values, filter=Filter("butterworth", cutoff=cutoff))[1:]
+            return differentiate(self.times, values, filter=Filter("butterworth", cutoff=cutoff))[
+                1:
+            ]
 
     @functools.cached_property
     def _velocities(self) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from limbwork.errors import LimbworkError, option, unknown_name
 from limbwork.feet import Footwork, Reactions
 from limbwork.formats import Event
 from limbwork.gait._curves import PERCENT, Curve, Curves, mean_and_spread
-from limbwork.gait._cycles import MEASURES, Cycle, find_cycles
+from limbwork.gait._cycles import MEASURES, Cycle, find_cycles, frames_around
 from limbwork.gait._events import find_events
 
 _CLOSING = 0.25  # of the swing, in which the next stance may already be marked
@@ -84,8 +84,7 @@ def analyse_gait(
     moments = find_events(footwork, reactions, times, event_data, events)
     curves, cycles, values = Curves(footwork, forces.trajectory, reactions), [], []
     for cycle in find_cycles(footwork, moments):
-        first, last = np.searchsorted(times, (cycle.start, cycle.end))
-        frames = slice(max(first - 1, 0), last + 1)
+        frames = frames_around(times, cycle.start, cycle.end)
         cycles.append(replace(cycle, whole=_is_whole(forces, cycle, frames)))
         values.append(curves.of(cycles[-1], frames))
     if not cycles:
@@ -100,7 +99,9 @@ def analyse_gait(
 
 def _is_whole(forces: _JointForces, cycle: Cycle, frames: slice) -> bool:
     """The stance that closes it need not be measured: until then the foot is in the air."""
-    if not (reactions := forces.reactions) or (forces.ends is not None and forces.ends[frames].any()):
+    if not (reactions := forces.reactions) or (
+        forces.ends is not None and forces.ends[frames].any()
+    ):
         return False
     foot, times = int(cycle.side == "right"), forces.trajectory.times[frames]
     closing = cycle.end - _CLOSING * (cycle.end - cycle.off)

@@ -34,7 +34,9 @@ class Curve(NamedTuple):
     def title(self) -> str:
         """For a figure, such as "knee moment"."""
         words = self.joint.replace("_", " ")
-        return words if self.quantity == "angle" else f"{words.removesuffix(' angle')} {self.quantity}"
+        return (
+            words if self.quantity == "angle" else f"{words.removesuffix(' angle')} {self.quantity}"
+        )
 
     @property
     def unit(self) -> str:
@@ -52,7 +54,9 @@ class _Joint(NamedTuple):
 class Curves:
     """Takes each cycle's curves from one trial."""
 
-    def __init__(self, footwork: Footwork, trajectory: Trajectory, reactions: Reactions | None):
+    def __init__(
+        self, footwork: Footwork, trajectory: Trajectory, reactions: Reactions | None
+    ) -> None:
         self.footwork, self.trajectory, self.reactions = footwork, trajectory, reactions
         self.joints = _leg_joints(footwork)
         self.each = (
@@ -116,15 +120,23 @@ def _leg_joints(footwork: Footwork) -> dict[str, _Joint]:
     angles = {each.name for each in model.coordinates if each.kind == "rotational"}
     bodies = {body.name: body for body in model.bodies}
     left, right = (
-        [*dict.fromkeys(x for b in foot.leg for m in bodies[b].motions for x in m.coordinates if x in angles)]
+        [
+            *dict.fromkeys(
+                x for b in foot.leg for m in bodies[b].motions for x in m.coordinates if x in angles
+            )
+        ]
         for foot in feet.each
     )
-    pairs = mirrored_names([*left, *right]) or {b: (a, b) for a, b in zip(left, right, strict=False)}
+    pairs = mirrored_names([*left, *right]) or {
+        b: (a, b) for a, b in zip(left, right, strict=False)
+    }
     turns = body_jacobians(model, model.default_q, [foot.body for foot in feet.each])[:, 3:]
     across = body_poses(model, model.default_q, feet.pelvis)[:3, :3] @ feet.axes[:, 2]
     joints = {}
     for shared, names in pairs.items():
         a, b = (turns[i, :, model.dof_names.index(_dof(model, x))] for i, x in enumerate(names))
         # In a mirror, an axis of rotation keeps only its part across the mirror.
-        joints[shared] = _Joint(names, (-1.0 if a @ (2 * (b @ across) * across - b) < 0 else 1.0, 1.0))
+        joints[shared] = _Joint(
+            names, (-1.0 if a @ (2 * (b @ across) * across - b) < 0 else 1.0, 1.0)
+        )
     return joints

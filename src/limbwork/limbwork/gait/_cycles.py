@@ -71,14 +71,15 @@ def find_cycles(footwork: Footwork, events: Sequence[Event]) -> list[Cycle]:
     cycles = []
     for i, foot in enumerate(footwork.feet.each):
         for (first, off, last), others in _strides(events, foot.side):
-            frames = slice(np.searchsorted(times, first.time) - 1, np.searchsorted(times, last.time) + 1)
-            frames = slice(max(frames.start, 0), frames.stop)
+            frames = frames_around(times, first.time, last.time)
             seconds, here = last.time - first.time, heel(i, last.time, last.time)
             if not np.isfinite(footwork.q[frames]).all() or _skips(footwork, i, first, last):
                 continue
             stride, ahead = here - heel(i, first.time, last.time), facing[frames].mean(axis=0)
             length = float(np.linalg.norm(stride))
-            ahead = stride * np.sign(stride @ ahead) if length > _ON_THE_SPOT * foot.length else ahead
+            ahead = (
+                stride * np.sign(stride @ ahead) if length > _ON_THE_SPOT * foot.length else ahead
+            )
             ahead = ahead / np.linalg.norm(ahead)
             pace = here - heel(1 - i, others["strike"], last.time)
             shared = others["off"] - first.time, off.time - others["strike"]
@@ -99,10 +100,16 @@ def find_cycles(footwork: Footwork, events: Sequence[Event]) -> list[Cycle]:
     return [x for x in cycles if x.end - x.start < min(_LONGEST, _LONGER_THAN_USUAL * usual)]
 
 
+def frames_around(times: Floats, start: float, end: float) -> slice:
+    """From the last frame before ``start`` to the first at or after ``end``."""
+    first, last = np.searchsorted(times, (start, end)).tolist()
+    return slice(max(first - 1, 0), last + 1)
+
+
 def _at(times: Floats, values: Floats, time: float) -> Floats:
     if math.isnan(time):
         return np.full(3, np.nan)
-    near = slice(max(int(np.searchsorted(times, time)) - 1, 0), np.searchsorted(times, time) + 1)
+    near = frames_around(times, time, time)
     return np.array([np.interp(time, times[near], each) for each in values[near].T])
 
 

@@ -61,14 +61,19 @@ def _matched(events: Sequence[Event], others: Sequence[Event]) -> list[bool]:
 
 
 def _overlaid(events: Sequence[Event], better: Sequence[Event]) -> list[Event]:
-    return [*better, *(x for x, same in zip(events, _matched(events, better), strict=True) if not same)]
+    return [
+        *better,
+        *(x for x, same in zip(events, _matched(events, better), strict=True) if not same),
+    ]
 
 
 def _fitting(stated: list[Event], seen: list[Event], times: Floats, source: str) -> list[Event]:
     """The file's events that the motion bears out. It can't judge those at its very ends."""
     inner = times[0] + _SAME_EVENT, times[-1] - _SAME_EVENT
     matched = _matched(stated, seen)
-    odd = [x for x, ok in zip(stated, matched, strict=True) if not ok and inner[0] < x.time < inner[1]]
+    odd = [
+        x for x, ok in zip(stated, matched, strict=True) if not ok and inner[0] < x.time < inner[1]
+    ]
     if odd:
         which = listed((f"{x.side} {x.event} at {x.time:g} s" for x in odd), 4)
         outcome = f"they are not used, unless you give {option('events', 'file')}"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -12,21 +12,19 @@ from limbwork._core import Floats, earlier_frames, warn
 from limbwork.dynamics import Trajectory, differentiate_motion, filter_ends, inverse_dynamics
 from limbwork.errors import LimbworkError, option
 from limbwork.feet import Footwork, Reactions, contact_threshold, find_feet
-from limbwork.filters import Filter, true_times
+from limbwork.filters import Filter
 from limbwork.formats import ExternalForce
-from limbwork.kinetics import _ground
+from limbwork.kinetics._applied import Applied
 from limbwork.kinetics._axes import loads_turn, supporting_axis, with_gravity
 from limbwork.kinetics._exclusions import check_exclusions
 from limbwork.kinetics._ground import Flags
 from limbwork.kinetics._loads import Measured, gather_loads
-from limbwork.kinetics._motion import check_motion, check_stamps, coordinates_of
+from limbwork.kinetics._motion import check_motion, clock_of, coordinates_of
 from limbwork.kinetics._plates import loads_on_feet
 from limbwork.kinetics._plausible import check_ranges
-from limbwork.kinetics._root import Root, floating_root, tree_order
+from limbwork.kinetics._root import floating_root, tree_order
 from limbwork.model import Model
 from limbwork.series import Series
-
-_SUSPECT_RESIDUAL = 0.25  # of the weight; under it in every frame, no step can be lacking
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,77 +109,57 @@ def joint_forces(
     excluded, auto = [exclude] if isinstance(exclude, str) else list(exclude), loads == "auto"
     if isinstance(loads, str) and not auto:
         raise LimbworkError(f"loads must be 'auto' or a list of ExternalForce, not '{loads}'")
-    named = () if isinstance(loads, str) else loads
-    check_exclusions(model, named, excluded)
+    check_exclusions(model, named := () if isinstance(loads, str) else loads, excluded)
     acting = [each for each in named if each.name not in excluded]
+    if (acting or auto) and not load_data:
+        raise LimbworkError(f"the loads have no data; name their file with {option('load_data')}")
     found, model = find_feet(model, feet), model.reduced() if fold_couplers else model
-    recorded = coordinates_of(model, motion)
-    rows = earlier_frames(motion.times, time_range)
-    as_stamped = isinstance(filter, Filter) and filter.method == "spline"
-    clock = motion.times if as_stamped else true_times(motion.times)
+    recorded, rows = coordinates_of(model, motion), earlier_frames(motion.times, time_range)
     whole = differentiate_motion(model, motion.times, recorded, filter)
-    times, state = motion.times[rows], [x[rows] for x in whole]
+    times, (q, qd, qdd) = motion.times[rows], (x[rows] for x in whole)
     check_motion(model, times, recorded[rows])
     check_ranges(model, times, recorded[rows])
-    if as_stamped:
-        check_stamps(motion.times)
+    clock = clock_of(motion.times, filter)
 
     weight = model.total_mass * float(np.linalg.norm(model.gravity))
-    threshold = contact_threshold(weight, force_threshold)
-    if (acting or auto) and (load_data is None or not len(load_data)):
-        raise LimbworkError(f"the loads have no data; name their file with {option('load_data')}")
-    raw, sampled, support = None, np.zeros((len(times), 0, 9)), None
+    threshold, applied, support = contact_threshold(weight, force_threshold), None, None
     if acting and load_data:
         raw = gather_loads(acting, load_data, clock[rows], weight, whole=bool(force_cutoff))
-        support = supporting_axis(raw, sampled := raw.at(clock[rows]), weight)
-    model = with_gravity(model, state[0], up_axis, support)
+        applied = Applied(raw, rows, clock[rows], threshold, trust_loads)
+        support = supporting_axis(raw, applied.sampled, weight)
+    model = with_gravity(model, q, up_axis, support)
     footwork = Footwork(model, found, clock, whole[0]) if found and weight else None
-    if raw:
+    if applied:
         if (turn := loads_turn(model, loads_up_axis, support)) is not None:
-            sampled = (raw := raw.turned(turn)).at(clock[rows])
-        others = [i for i, foot in enumerate(_ground.feet_of(footwork, raw)) if foot is None]
-        _ground.check_points(model, state[0], raw, sampled, others)
-        if footwork and (idle := _ground.check_feet(footwork, rows, raw, sampled)):
-            raw = _ground.zeroed(footwork, raw, idle, threshold, trust_loads)
-            sampled = raw.at(clock[rows])
+            applied.use(applied.raw.turned(turn))
+        applied.check(model, q, footwork)
     elif auto and load_data:
-        if not footwork:
-            problem = "no feet were found in the model's default pose, or it has no weight"
-            raise LimbworkError(f"{problem}; name their bodies with {option('feet')}")
-        how = {"up_axis": loads_up_axis, "threshold": threshold, "trusted": trust_loads}
-        raw = loads_on_feet(footwork, load_data, clock[rows], corners=plate_corners or {}, **how)  # type: ignore[arg-type]
-        sampled = raw.at(clock[rows])
-    applied = raw
-    if raw and force_cutoff:
+        plates = load_data, plate_corners or {}, loads_up_axis
+        raw = loads_on_feet(footwork, clock[rows], *plates, threshold, trust_loads)
+        applied = Applied(raw, rows, clock[rows], threshold, trust_loads)
+    if applied and force_cutoff:
         order = filter.order if filter and filter.method == "butterworth" else 0
-        applied = raw.smoothed(Filter("butterworth", cutoff=force_cutoff, order=order))
-        sampled = applied.at(clock[rows])
+        applied.use(applied.raw, Filter("butterworth", cutoff=force_cutoff, order=order))
 
-    def solve(values: Floats) -> Floats:
-        return inverse_dynamics(model, *state, raw and raw.as_loads(values), damping=damping)
+    def solve(sampled: Floats | None) -> Floats:
+        each = applied.used.as_loads(sampled) if applied and sampled is not None else None
+        return inverse_dynamics(model, q, qd, qdd, each, damping=damping)
 
-    tau, root, reactions = solve(sampled), floating_root(model), None
-    unmeasured = np.zeros((len(times), len(found.each) if found else 0), bool)
-    if raw and footwork and (mine := _ground.ownership(footwork, raw)).any():
-        forces = mine.T @ np.nan_to_num(sampled[..., :3])
-        lacking = np.isnan(sampled).any(axis=2) @ mine
-        if root and (auto or (_residuals(root, tau)[0] > _SUSPECT_RESIDUAL * weight).any()):
-            pushes = np.where(lacking, np.nan, forces @ footwork.up)
-            total = np.nansum(sampled[..., :3] @ footwork.up, axis=1)
-            unmeasured = _ground.find_unmeasured(footwork, rows, pushes, total)
-            _ground.report_unmeasured(footwork, times, unmeasured, lacking, trust_loads)
-        in_air = solve(np.nan_to_num(sampled)) if lacking.any() else tau
-        if unmeasured.any() and not trust_loads:
-            tau = np.where(unmeasured @ _ground.bearing_dofs(footwork), np.nan, tau)
-        pushes = np.nan_to_num(raw.values[..., :3] @ footwork.up) @ mine
-        reactions = Reactions(forces, unmeasured | lacking, in_air, raw.times, pushes, weight, threshold)
-
-    trajectory = Trajectory(model, times, *state, tau)
+    tau = solve(applied.sampled if applied else None)
+    reactions = applied.on_feet(footwork, tau, solve) if applied and footwork else None
+    trajectory = Trajectory(model, times, q, qd, qdd, tau)
+    force, moment = _residuals(trajectory, reactions, loaded=bool(applied) or not weight)
     ends = filter_ends(motion.times, recorded, filter or Filter())[rows]
-    result = JointForces(_as_in_opensim(trajectory), trajectory, None, None, ends, footwork, reactions, applied)
-    if root is None:
-        return result
-    if not raw and weight:
+    extras = ends, footwork, reactions, applied.used if applied else None
+    return JointForces(_as_in_opensim(trajectory), trajectory, force, moment, *extras)
+
+
+def _residuals(
+    trajectory: Trajectory, reactions: Reactions | None, *, loaded: bool
+) -> tuple[Floats, Floats] | tuple[None, None]:
+    if (root := floating_root(trajectory.model)) is None:
+        return None, None
+    if not loaded:
         warn(
             "no-loads",
             "no ground reactions are given, so the body's weight shows as a residual at "
@@ -189,12 +167,11 @@ def joint_forces(
             "the trunk and of free limbs hold",
             body=root.body,
         )
-    force, moment = np.where(unmeasured.any(axis=1), np.nan, _residuals(root, tau))
-    return replace(result, residual_force=force, residual_moment=moment)
-
-
-def _residuals(root: Root, tau: Floats) -> list[Floats]:
-    return [np.linalg.norm(tau[:, dofs], axis=1) for dofs in (root.slides, root.turns)]
+    sizes = [np.linalg.norm(trajectory.tau[:, x], axis=1) for x in (root.slides, root.turns)]
+    force, moment = np.where(
+        reactions.unmeasured.any(axis=1) if reactions else False, np.nan, sizes
+    )
+    return force, moment
 
 
 def _as_in_opensim(trajectory: Trajectory) -> Series:

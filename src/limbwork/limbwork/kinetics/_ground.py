@@ -109,7 +109,9 @@ def zeroed(
     values = loads.values.copy()
     for i in idle:
         raw, body = loads.values[:, i], loads.forces[i].body
-        values[:, i], _ = without_baseline(loads.times, raw, footwork.up, footwork.weight, threshold)
+        values[:, i], _ = without_baseline(
+            loads.times, raw, footwork.up, footwork.weight, threshold
+        )
         newtons = float(np.nanmedian(np.linalg.norm((raw - values[:, i])[:, :3], axis=1)))
         reads = f"the plate of '{body}' reads {newtons:.0f} N while the foot is off it"
         if trusted:
@@ -145,8 +147,10 @@ def find_unmeasured(footwork: Footwork, rows: slice, pushes: Floats, total: Floa
     return unmeasured | (rest[:, None] & firmly & (own < _UNLOADED))
 
 
-def report_unmeasured(footwork: Footwork, times: Floats, unmeasured: Flags, told: Flags, trusted: bool) -> None:
-    """Say when each foot stands beside the plates, but for stances whose gaps are ``told`` already."""
+def report_unmeasured(
+    footwork: Footwork, times: Floats, unmeasured: Flags, told: Flags, trusted: bool
+) -> None:
+    """Say when each foot stands beside the plates, but for stances with gaps ``told`` already."""
     unmeasured = unmeasured.copy()
     for flags, known in zip(unmeasured.T, told.T, strict=True):
         for start, stop in runs(flags):

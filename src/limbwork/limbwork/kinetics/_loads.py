@@ -46,7 +46,9 @@ class Measured:
         """(len(times), loads, 9) by cubic splines; NaN in gaps, and outside."""
         slack, (first, last) = _slack(self.times), self.times[[0, -1]]
         inside = (times >= first - slack) & (times <= last + slack)
-        return interpolate(self.times, self.values, np.where(inside, times.clip(first, last), times))
+        return interpolate(
+            self.times, self.values, np.where(inside, times.clip(first, last), times)
+        )
 
     def as_loads(self, values: Floats) -> list[Load]:
         """What `at` gives, for the dynamics."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from limbwork._core import Floats, describe_runs, warn
 from limbwork.errors import LimbworkError, listed, option
-from limbwork.filters import true_times
+from limbwork.filters import Filter, true_times
 from limbwork.model import Model
 from limbwork.series import Series
 
@@ -69,9 +69,11 @@ def check_motion(model: Model, times: Floats, q: Floats) -> None:
             warn("motion-jumps", message, coordinates=which)
 
 
-def check_stamps(times: Floats) -> None:
-    """Report rounding in the times, which an interpolating spline takes for acceleration."""
+def clock_of(times: Floats, filter: Filter | None) -> Floats:
+    """The times on which a filter works. Rounding that it would take for motion is reported."""
     even = true_times(times)
+    if not (filter and filter.method == "spline"):
+        return even
     if even is not times and np.ptp(times - even) > _HARMFUL_ROUNDING * (even[1] - even[0]):
         rate = float(f"{1 / (even[1] - even[0]):.4g}")
         message = (
@@ -79,3 +81,4 @@ def check_stamps(times: Floats) -> None:
             f"noise; give {option('rate', f'{rate:g}')}, or leave {option('method')} out"
         )
         warn("rounded-times", message, rate=rate)
+    return times

@@ -18,16 +18,18 @@ _SAMPLES_LOOKED_AT = 200
 
 
 def loads_on_feet(
-    footwork: Footwork,
-    data: Series,
+    footwork: Footwork | None,
     times: Floats,
-    *,
+    data: Series,
     corners: Mapping[str, ArrayLike],
     up_axis: str | None,
     threshold: float,
     trusted: bool,
 ) -> Measured:
     """Each foot's load at the plates' rate, in the motion's axes. ``times`` must be covered."""
+    if not footwork:
+        problem = "no feet were found in the model's default pose, or it has no weight"
+        raise LimbworkError(f"{problem}; name their bodies with {option('feet')}")
     if not (found := wrench_columns(data.names)):
         raise LimbworkError(
             f"the loads have no force with a centre of pressure among {listed(data.names, 9)}; "

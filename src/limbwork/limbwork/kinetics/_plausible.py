@@ -7,10 +7,10 @@ import numpy as np
 
 from limbwork._core import CODES, Floats, accepting, warn
 from limbwork.dynamics import Trajectory
-from limbwork.filters import Filter, differentiate
-from limbwork.kinetics._ground import Flags
 from limbwork.errors import listed, option
+from limbwork.filters import Filter, differentiate
 from limbwork.kinematics import body_poses
+from limbwork.kinetics._ground import Flags
 from limbwork.kinetics._root import floating_root
 from limbwork.model import Model
 
@@ -26,7 +26,9 @@ _TRAVELS = 0.05  # of the model's size
 def model_size(model: Model) -> float:
     """Metres across its bodies' origins and centres of mass, in the default pose."""
     poses = body_poses(model, model.default_q)[:, :3]
-    centres = [pose @ np.append(x.center_of_mass, 1) for pose, x in zip(poses, model.bodies, strict=True)]
+    centres = [
+        pose @ np.append(x.center_of_mass, 1) for pose, x in zip(poses, model.bodies, strict=True)
+    ]
     return float(np.linalg.norm(np.ptp([*centres, *poses[..., 3]], axis=0)))
 
 
@@ -80,7 +82,9 @@ def check_residuals(trajectory: Trajectory, unmeasured: Flags, on_feet: bool) ->
     An impact that the loads show and a smoothed motion can't is no fault, so it is filtered out.
     """
     model, root = trajectory.model, floating_root(trajectory.model)
-    tau = np.where(unmeasured[:, None], np.nan, trajectory.tau[:, root.slides + root.turns if root else []])
+    tau = np.where(
+        unmeasured[:, None], np.nan, trajectory.tau[:, root.slides + root.turns if root else []]
+    )
     if not root or np.isnan(tau).any(axis=1).all():
         return
     weight = model.total_mass * math.hypot(*model.gravity)
@@ -93,7 +97,9 @@ def check_residuals(trajectory: Trajectory, unmeasured: Flags, on_feet: bool) ->
     force, moment = sizes(tau)
     if max(force, moment / (model_size(model) or 1)) > limit and len(tau) > 2:
         with accepting(*CODES):
-            force, moment = sizes(differentiate(trajectory.times, tau, filter=Filter("butterworth"))[0])
+            force, moment = sizes(
+                differentiate(trajectory.times, tau, filter=Filter("butterworth"))[0]
+            )
     if force > limit > 0:
         causes.append(f"{100 * force / weight:.0f} % of body weight")
     if moment > limit * model_size(model) > 0:

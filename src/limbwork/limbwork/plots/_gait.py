@@ -39,7 +39,9 @@ def plot_gait(path: PathLike, gait: "Gait", *, inputs: Iterable[PathLike] = ()) 
             axes.tick_params(labelsize=8)
             for side, colour in _COLOURS.items():
                 mean, spread = mean_and_spread(gait.curve(curve.name, side))
-                axes.fill_between(PERCENT, mean - spread, mean + spread, color=colour, alpha=0.18, lw=0)
+                axes.fill_between(
+                    PERCENT, mean - spread, mean + spread, color=colour, alpha=0.18, lw=0
+                )
                 axes.plot(PERCENT, mean, color=colour, linewidth=1.5)
                 if np.isfinite(mean).any():
                     off = gait.measures(side)["stance_percent"][0]
@@ -54,7 +56,7 @@ def plot_gait(path: PathLike, gait: "Gait", *, inputs: Iterable[PathLike] = ()) 
 
 
 def _rows(gait: "Gait") -> list[list["Curve"]]:
-    known = np.isfinite(gait.values).any(axis=(0, 1))
+    known = np.isfinite(gait.values).sum(axis=(0, 1))
     shown = [x for x, has in zip(gait.curves, known, strict=True) if has or x.quantity == "angle"]
     legs = {each.joint for each in gait.curves if each.quantity == "moment"}
     rows = [[each for each in shown if each.joint not in legs]]

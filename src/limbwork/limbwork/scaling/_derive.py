@@ -35,7 +35,9 @@ def seldom_seen(static: Series, rows: slice) -> dict[str, int]:
     return {x: int(n) for x, n in zip(static.names, counts, strict=True) if 0 < n < few}
 
 
-def derive_measurements(model: Model, static: Series, unsure: Collection[str] = ()) -> tuple[Measurement, ...]:
+def derive_measurements(
+    model: Model, static: Series, unsure: Collection[str] = ()
+) -> tuple[Measurement, ...]:
     """A uniform factor for each body, from the longest pairs of markers that span it alone.
 
     A body with no such pair shares the measurement of the nearest one towards the root.
@@ -44,11 +46,11 @@ def derive_measurements(model: Model, static: Series, unsure: Collection[str] = 
     shown = {name for name, visible in zip(static.names, seen, strict=True) if visible}
     rows = [i for i, name in enumerate(model.marker_names) if name in shown - {*unsure}]
     spans, origins = _spanning_pairs(model, rows, _STEADY, _OWN_SHARE), _origins(model)
-    for name, pairs in _spanning_pairs(model, rows, _FAIRLY_STEADY, _FAIR_SHARE).items():
+    for name, looser in _spanning_pairs(model, rows, _FAIRLY_STEADY, _FAIR_SHARE).items():
         ends = [origins[body.name] - origins[name] for body in model.bodies if body.parent == name]
         length = max(map(float, map(np.linalg.norm, ends)), default=0.0)
-        if name in spans and max(spans[name])[0] < _SPANS_ENOUGH * min(length, max(pairs)[0]):
-            spans[name] = pairs
+        if name in spans and max(spans[name])[0] < _SPANS_ENOUGH * min(length, max(looser)[0]):
+            spans[name] = looser
     if not spans:
         problem = "no pair of the trial's markers spans one of the model's bodies"
         remedy = f"check the markers' names, or give measurements with {option('measure')}"
@@ -69,7 +71,9 @@ def _origins(model: Model) -> dict[str, Floats]:
     return dict(zip(model.body_names, body_poses(model, rest_pose(model))[:, :3, 3], strict=True))
 
 
-def _spanning_pairs(model: Model, shown: list[int], steady: float, share: float) -> dict[str, list[tuple[float, Pair]]]:
+def _spanning_pairs(
+    model: Model, shown: list[int], steady: float, share: float
+) -> dict[str, list[tuple[float, Pair]]]:
     """For each body, the pairs that measure it, with their lengths in the model."""
     reduced, rest = model.reduced(), rest_pose(model)
     angles = np.array([each.kind == "rotational" for each in reduced.coordinates])

@@ -1,6 +1,5 @@
 """Scale factors, from marker distances in a static trial and from manual ones."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,8 +8,8 @@ from limbwork._core import Floats, enclosing_frames, mirrored_names, warn
 from limbwork.errors import LimbworkError, listed, option, unknown_name
 from limbwork.formats import Measurement, ScaleSetup
 from limbwork.formats.opensim import SCALING_STEPS
-from limbwork.kinematics import body_poses, marker_positions
-from limbwork.model import Model, depth_first
+from limbwork.kinematics import marker_positions
+from limbwork.model import Model
 from limbwork.scaling._derive import Pair, derive_measurements, rest_pose, seldom_seen
 from limbwork.series import Series
 
@@ -59,7 +58,9 @@ def find_factors(
     return factors, taken
 
 
-def _evened(model: Model, values: dict[Measurement, float], derived: bool) -> dict[Measurement, float]:
+def _evened(
+    model: Model, values: dict[Measurement, float], derived: bool
+) -> dict[Measurement, float]:
     """Report left and right that differ. If ``derived``, both get the factor nearer the others'."""
     by_body = {(body, axis): x for x in values for body, axes in x.bodies for axis in axes.lower()}
     pairs = mirrored_names(model.body_names).values()
@@ -105,7 +106,9 @@ def _measured(
     rows = enclosing_frames(static.times, setup.time_range)
     unsure = seldom_seen(static, rows)
     wanted = wanted or derive_measurements(model, static, unsure)
-    if used := {x: unsure[x] for each in wanted for pair in each.pairs for x in pair if x in unsure}:
+    if used := {
+        x: unsure[x] for each in wanted for pair in each.pairs for x in pair if x in unsure
+    }:
         report_seldom(used, len(static.times[rows]), "are measured all the same")
     own = dict(zip(model.marker_names, marker_positions(model, rest_pose(model)), strict=True))
     any_taken = False

@@ -11,10 +11,10 @@ from limbwork.formats import PlacementSetup, ScaleSetup
 from limbwork.formats.models import Frames, build_model
 from limbwork.kinematics import body_poses
 from limbwork.model import Model, warn_of_constraints
+from limbwork.scaling._derive import seldom_seen
 from limbwork.scaling._document import Osim, component_name, open_tree, set_numbers, to_osim
 from limbwork.scaling._geometry import Stretcher, scale_masses
 from limbwork.scaling._measure import find_factors, report_seldom
-from limbwork.scaling._derive import seldom_seen
 from limbwork.scaling._muscles import measure_paths, scale_rest_lengths
 from limbwork.series import Series
 from limbwork.tracking import Tracking, check_markers, find_doubts, task_options, track

@@ -41,7 +41,10 @@ def line_chart(
     paths = [(k, _path(x, _HEIGHT * (high - y) / (high - low))) for k, y in lines.items()]
     for kind, y in bands.items():
         if np.isfinite(y).all() and np.ptp(y[: len(x)] - lines[kind]):
-            paths.insert(0, (f"{kind} band", _path(np.append(x, x[::-1]), _HEIGHT * (high - y) / (high - low))))
+            paths.insert(
+                0,
+                (f"{kind} band", _path(np.append(x, x[::-1]), _HEIGHT * (high - y) / (high - low))),
+            )
     if low < 0 < high:
         paths.insert(0, ("zero", f"M0 {_HEIGHT * high / (high - low):.0f}h{_WIDTH}"))
     span = (f"{times[0]:.3g} {'%' if bands else 's'}", f"{times[-1]:.3g} {'%' if bands else 's'}")

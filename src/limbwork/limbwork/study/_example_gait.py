@@ -55,7 +55,9 @@ def write_gait_example(folder: Path) -> Path:
             trial = f"{name}/{condition}_1"
             record_walk(folder / "data" / f"{trial}.c3d", walk, turn, random)
             _write_truth(folder / "truth" / trial, walk)
-            measures.append((name, condition, walk.stride / period, 120 / period, walk.stride, 100 * STANCE))
+            measures.append(
+                (name, condition, walk.stride / period, 120 / period, walk.stride, 100 * STANCE)
+            )
         standing = np.where(np.array(person.coordinate_names) == "pelvis_ty", 0.98 * size, 0.0)
         points = 1e3 * marker_positions(person, np.tile(standing, (50, 1))) @ turn.T
         _write(folder / "data" / name / "static.c3d", person.marker_names, points, [], random)

@@ -37,15 +37,15 @@ class Walk:
     stride: float
     harmonics: np.ndarray  # of each coordinate, less the steady advance
 
-    def state(self, times: Floats) -> list[Floats]:
+    def state(self, times: Floats) -> tuple[Floats, Floats, Floats]:
         """q, qd and qdd, each (frames, coordinates)."""
         rates = 2j * np.pi * np.arange(len(self.harmonics)) / self.period
         waves = np.exp(np.outer(times, rates))
-        state = [(waves * rates**order @ self.harmonics).real for order in range(3)]
+        q, qd, qdd = ((waves * rates**order @ self.harmonics).real for order in range(3))
         column, speed = self.model.coordinate_names.index("pelvis_tx"), self.stride / self.period
-        state[0][:, column] += speed * times
-        state[1][:, column] += speed
-        return state
+        q[:, column] += speed * times
+        qd[:, column] += speed
+        return q, qd, qdd
 
     def loads(self, times: Floats) -> dict[str, Floats]:
         """Each foot's (frames, 9) force, centre of pressure and free torque."""
@@ -84,7 +84,7 @@ class Walk:
         shares, points = [], []
         for sign, offset in zip((1, -1), SIDES.values(), strict=True):
             count, phase = np.divmod(times / self.period - offset, 1)
-            rise, fall = np.clip([phase, phase - 0.5] / np.float64(STANCE - 0.5), 0, 1)
+            rise, fall = np.clip(np.array([phase, phase - 0.5]) / (STANCE - 0.5), 0, 1)
             shares.append(np.sin(np.pi / 2 * rise) ** 2 - np.sin(np.pi / 2 * fall) ** 2)
             along = _HEEL + (_TOE - _HEEL) * np.sin(np.pi / 2 * np.minimum(phase / STANCE, 1)) ** 2
             x = (count + offset) * self.stride + self.size * along
@@ -97,10 +97,14 @@ def simulate_walk(model: Model, size: float, period: float, stride: float) -> Wa
     phase = np.arange(_SAMPLES) / _SAMPLES
     times, names = period * phase, [f"{x}_{side[0]}" for side in SIDES for x in ("heel", "toe")]
     feet = [
-        _foot(phase - offset, stride / size) * size + (offset * stride, 0, sign * size * _HALF_WIDTH)
+        _foot(phase - offset, stride / size) * size
+        + (offset * stride, 0, sign * size * _HALF_WIDTH)
         for sign, offset in zip((1, -1), SIDES.values(), strict=True)
     ]
-    markers, swing = Series(times, names, np.hstack([foot[:, :2] for foot in feet]), "m"), np.cos(2 * np.pi * phase)
+    markers, swing = (
+        Series(times, names, np.hstack([foot[:, :2] for foot in feet]), "m"),
+        np.cos(2 * np.pi * phase),
+    )
     legs = ("hip", "knee", "ankle")
     targets = {x: 0 * phase for x in model.coordinate_names if not x.startswith(legs)}
     for side, sign in (("r", 1), ("l", -1)):
@@ -113,7 +117,9 @@ def simulate_walk(model: Model, size: float, period: float, stride: float) -> Wa
     for _ in range(_ROUNDS):
         targets["pelvis_ty"] = _height(np.array(feet)[:, :, 2], targets["pelvis_tx"], size)
         weights = dict.fromkeys(targets, 1e4)
-        q = track(model, markers, coordinate_weights=weights, coordinate_targets=targets).motion.values
+        q = track(
+            model, markers, coordinate_weights=weights, coordinate_targets=targets
+        ).motion.values
         for name, target in targets.items():
             q[:, model.coordinate_names.index(name)] = target
         harmonics = np.fft.rfft(q - advance, axis=0)[:_HARMONICS] * 2 / _SAMPLES
@@ -123,7 +129,9 @@ def simulate_walk(model: Model, size: float, period: float, stride: float) -> Wa
         shares, points = walk._support(times)
         error = (shares[..., None] * points).sum(axis=0) - walk._needed(times)[:, 3:6]
         shift = np.fft.irfft(np.fft.rfft(error, axis=0) * answer[:, None], axis=0)
-        targets["pelvis_tx"], targets["pelvis_tz"] = (targets[f"pelvis_t{x}"] + shift[:, i] for x, i in (("x", 0), ("z", 2)))
+        targets["pelvis_tx"], targets["pelvis_tz"] = (
+            targets[f"pelvis_t{x}"] + shift[:, i] for x, i in (("x", 0), ("z", 2))
+        )
     return walk
 
 
@@ -138,7 +146,7 @@ def _height(ankles: Floats, ahead: Floats, size: float) -> Floats:
 
 
 def _foot(phase: Floats, stride: float) -> Floats:
-    """(frames, 3, 3) the heel's and the toe's markers, and the ankle: roll on the heel, stand, roll off, swing."""
+    """(frames, 3, 3) the heel's and the toe's markers, and the ankle."""
 
     def standing(at: Floats) -> Floats:
         landing = np.clip(1 - at / _FLAT, 0, None) ** 2
@@ -147,7 +155,7 @@ def _foot(phase: Floats, stride: float) -> Floats:
         ankle = pivot + (-pivot + 1j * ANKLE_HEIGHT) * np.exp(1j * angle)
         return np.column_stack([ankle.real, ankle.imag, angle])
 
-    ends = standing(np.array([STANCE, 1e-9])) + [(0, 0, 0), (stride, 0, 0)]
+    ends = standing(np.array([STANCE, 1e-9])) + np.array([(0, 0, 0), (stride, 0, 0)])
     slopes = (standing(np.array([STANCE, 1e-6])) - standing(np.array([STANCE - 1e-6, 0]))) / 1e-6
     early = ends[0] + (0.125 * stride, 0.035, -0.2)
     late = ends[1] + (-0.25 * stride, 0.025, -0.32)
@@ -155,5 +163,7 @@ def _foot(phase: Floats, stride: float) -> Floats:
     swing = CubicSpline(*knots, bc_type=((1, slopes[0]), (1, slopes[1] + (0.2 * stride, 0, 0))))
     count, phase = np.divmod(phase, 1)
     x, y, angle = np.where((phase < STANCE)[:, None], standing(phase), swing(phase)).T
-    points = (x + count * stride + 1j * y)[:, None] + np.outer(np.exp(1j * angle), [-0.07 - 0.04j, 0.17 - 0.04j, 0])
+    points = (x + count * stride + 1j * y)[:, None] + np.outer(
+        np.exp(1j * angle), [-0.07 - 0.04j, 0.17 - 0.04j, 0]
+    )
     return np.stack([points.real, points.imag, np.zeros(points.shape)], axis=2)

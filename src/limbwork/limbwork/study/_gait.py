@@ -42,7 +42,11 @@ def write_gait_tables(
     paths: Mapping[str, Path], study: Study, results: Sequence[TrialResult]
 ) -> list[Path]:
     """Join each kind of table over the trials, with their groups and conditions in front."""
-    done = [(labels_of(x), y) for x, y in zip(study._trials, results, strict=True) if "cycles" in y.files]
+    done = [
+        (labels_of(x), y)
+        for x, y in zip(study._trials, results, strict=True)
+        if "cycles" in y.files
+    ]
     for kind, path in paths.items() if done else ():
         with tidy_file(path) as stream:
             writer = csv.writer(stream, lineterminator="\n")
@@ -65,10 +69,11 @@ def _cycles(facts: Values) -> tuple[list[str], Floats]:
     """A trial's sides, and for each cycle whether it is whole, its measures, and its curves."""
     headings, *cycles = _rows(facts["cycles"])
     columns = [headings.index(name) for name in MEASURES]
-    own = [[row[headings.index("whole")] == "TRUE", *(row[i] or "nan" for i in columns)] for row in cycles]
+    own = [[row[i] or "nan" for i in columns] for row in cycles]
+    whole = np.array([row[headings.index("whole")] == "TRUE" for row in cycles])
     points = [[x or "nan" for x in row[3:]] for row in _rows(facts["curves"])][1:]
     curves = np.array(points, float).reshape(len(cycles), len(PERCENT) * len(facts["gait_curves"]))
-    numbers = np.reshape([[*map(float, row)] for row in own], (len(cycles), 1 + len(MEASURES)))
+    numbers = np.column_stack([whole, np.array(own, float).reshape(len(cycles), len(MEASURES))])
     return [row[0] for row in cycles], np.hstack([numbers, curves])
 
 
@@ -80,7 +85,7 @@ class _Sums:
 
     def add(self, rows: Floats) -> None:
         known = np.nan_to_num(rows)
-        self.moments = self.moments + [np.isfinite(rows).sum(axis=0), known.sum(axis=0), (known**2).sum(axis=0)]
+        self.moments = self.moments + np.sum([np.isfinite(rows), known, known**2], axis=1)
 
     def mean_and_spread(self) -> tuple[Floats, Floats]:
         count, total, squares = self.moments
@@ -109,7 +114,9 @@ def _is_number(text: str) -> bool:
     return not text or text.lstrip("+-").replace(".", "", 1).isdigit()
 
 
-def comparisons(study: Study, results: Sequence[TrialResult], facts: Sequence[Values]) -> list[Comparison]:
+def comparisons(
+    study: Study, results: Sequence[TrialResult], facts: Sequence[Values]
+) -> list[Comparison]:
     """Left against right, and then the groups."""
     factors, curves = [("side",), *_factors(study)], []
     sums = {by: collections.defaultdict[str, dict[str, _Sums]](dict) for by in factors}
@@ -138,7 +145,9 @@ def _compared(
         table.append((kind, name, [f"{x:.0f}" for x in (len(people), cycles, whole)] + cells))
         bands[kind] = mean, spread
     title = "Gait: left and right" if sides else f"Gait by {' and '.join(by)}"
-    more = f" Only the first {_MOST_GROUPS} of {len(groups)} groups are shown." * (len(groups) > _MOST_GROUPS)
+    more = f" Only the first {_MOST_GROUPS} of {len(groups)} groups are shown." * (
+        len(groups) > _MOST_GROUPS
+    )
     rows = [(v, _charts(curves, bands, k)) for k, v in _HEADINGS.items()]
     return Comparison(title, _REMARK + more, [*MEASURES.values()], table, [x for x in rows if x[1]])
 
@@ -147,7 +156,9 @@ def _charts(
     curves: list[list[str]], bands: Mapping[str, tuple[Floats, Floats]], quantity: str
 ) -> list[Chart]:
     shape, charts = (2, len(PERCENT), len(curves)), []
-    shaped = {f"{k} line": np.array(x)[:, 1 + len(MEASURES) :].reshape(shape) for k, x in bands.items()}
+    shaped = {
+        f"{k} line": np.array(x)[:, 1 + len(MEASURES) :].reshape(shape) for k, x in bands.items()
+    }
     for column, curve in enumerate(Curve(*each) for each in curves):
         means, spreads = ({k: x[part, :, column] for k, x in shaped.items()} for part in (0, 1))
         if curve.quantity == quantity and np.isfinite([*means.values()]).any():

@@ -45,7 +45,7 @@ class Table:
         return any(_KILOGRAMS.fullmatch(cells[column]) for cells in self.rows.values())
 
     def row(self, key: dict[str, str]) -> dict[str, str]:
-        """The cells of the one row that has all of ``key``'s values. Numbers get a decimal point."""
+        """The one row that has all of ``key``'s values. Its numbers get a decimal point."""
         cells = (re.sub(r"^([-+]?\d+),(\d+)$", r"\1.\2", x) for x in self.rows[self._line(key)])
         row = {column: cell for column, cell in zip(self.columns, cells, strict=False) if column}
         return row | {self.mass_column: f"{self.mass(key):g}"}

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from limbwork._core import CODES, SCRATCH_PREFIX, PathLike, accepting, watching_inputs
 from limbwork.errors import FileError, LimbworkError, unknown_name
-from limbwork.formats.config import load_config
 from limbwork.formats import read_plate_corners
+from limbwork.formats.config import load_config
 from limbwork.scaling import check_mass
 from limbwork.study import _patterns
 from limbwork.study._file import StudyFile, schema

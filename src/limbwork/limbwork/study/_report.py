@@ -10,9 +10,9 @@ import numpy as np
 import limbwork
 from limbwork._core import CODES, atomic_output
 from limbwork.filters import Filter
-from limbwork.study._gait import comparisons, trial_charts
 from limbwork.formats import read_motion
 from limbwork.study._charts import Chart, line_chart
+from limbwork.study._gait import comparisons, trial_charts
 from limbwork.study._plan import Study
 from limbwork.study._summary import TrialResult
 from limbwork.study._templates import template

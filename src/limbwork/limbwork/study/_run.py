@@ -47,7 +47,9 @@ def run_study(
             run = functools.partial(_run_all, workers, progress)
             if dry_run:
                 return StudyResult(_rows(study, _check(study, run)))
-            set_aside(study.output, [summary, page, *tables.values()])  # they would pass for the end of this run
+            set_aside(
+                study.output, [summary, page, *tables.values()]
+            )  # they would pass for the end of this run
             outcomes = _process(study, run)
         rows = _rows(study, outcomes)
         written = write_gait_tables(tables, study, rows)

@@ -53,7 +53,9 @@ class ForceSettings(ModelReading, MotionReading):
     load: _Loads = setting("Or a body, and its columns' prefixes, in the world's axes.", ())
     load_data: Input = setting("The loads' columns: MOT, STO, CSV or C3D.")
     no_loads: Switch = setting("Leave out the setup's loads.", False)
-    force_cutoff: _Hertz = setting("Of a low-pass for the loads, best the angles' own; -1 for none.")
+    force_cutoff: _Hertz = setting(
+        "Of a low-pass for the loads, best the angles' own; -1 for none."
+    )
     force_threshold: _Newtons = setting("Over this force, a plate is touched; by default 20.")
     feet: Names = setting("A body that is a foot, where they are not found.", ())
     trust_loads: Either = setting(
@@ -133,7 +135,9 @@ def solve(settings: ForceSettings, model_file: Path, motion: Path) -> kinetics.J
         **settings.given("fold_couplers", "up_axis", "loads_up_axis", "damping", "force_threshold"),
     )
     if (auto or loads.forces) and result.residual_force is not None:
-        kinetics.check_residuals(result.trajectory, np.isnan(result.residual_force), bool(result.reactions))
+        kinetics.check_residuals(
+            result.trajectory, np.isnan(result.residual_force), bool(result.reactions)
+        )
     return result
 
 

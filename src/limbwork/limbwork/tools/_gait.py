@@ -16,6 +16,7 @@ from limbwork.tools._step import InStudy, Result, Step, Values
 
 _CUTOFF = 6.0  # Hz, the usual one for a walk
 _FILTER_KEYS = {"method", "cutoff", "window", "order", "filter"}
+_FROM_FILE = ("auto", "file")
 _Source = Annotated[Any, kinds.choice("auto", "plates", "file", "motion")]
 
 
@@ -23,8 +24,12 @@ class GaitSettings(_forces.ForceSettings):
     """The result is a `Gait`."""
 
     output: kinds.OutputFolder = setting("The folder for the tables and the figure.", REQUIRED)
-    events: _Source = setting("Where strikes and offs come from; auto takes the best for each.", "auto")
-    event_data: Input = setting("A C3D file, or a table like events.csv; by default the loads' C3D.")
+    events: _Source = setting(
+        "Where strikes and offs come from; auto takes the best for each.", "auto"
+    )
+    event_data: Input = setting(
+        "A C3D file, or a table like events.csv; by default the loads' C3D."
+    )
     figure: Either = setting("Draw gait.png; by default, but for a study, whose report has it.")
 
     def __post_init__(self) -> None:
@@ -50,13 +55,13 @@ def run(settings: GaitSettings) -> Result:
         forces = _forces.solve(settings, settings.model, settings.motion)
     stated, data = settings.event_data, settings.external.data
     stated = stated or (data if data and recordings.is_c3d(data) else None)
-    used = stated and settings.events in ("auto", "file")
-    found = gait.analyse_gait(
-        forces, events=settings.events, event_data=formats.read_events(stated) if used else ()
-    )
+    listed_events = formats.read_events(stated) if stated and settings.events in _FROM_FILE else ()
+    found = gait.analyse_gait(forces, events=settings.events, event_data=listed_events)
     files = {kind: path for kind, path, _ in STEP.named_outputs(settings)}
     recordings.write_tidy(
-        files["events"], ("time", "side", "event"), ((round(x.time, 4), *x[1:3]) for x in found.events)
+        files["events"],
+        ("time", "side", "event"),
+        ((round(x.time, 4), *x[1:3]) for x in found.events),
     )
     headings = "side", "cycle", "start_s", "off_s", "end_s", "strike_from", "whole", *gait.MEASURES
     recordings.write_tidy(files["cycles"], headings, _cycle_rows(found))
@@ -120,13 +125,19 @@ def _prepare(keys: Values, study: Values) -> Values | None:
     asked_for = study["gait"] or keys.keys() - declared(_forces.ForceSettings)
     if study["gait"] is False or not (asked_for or theirs["loads"] == _forces.AUTO):
         return None
-    shared = {*declared(_forces.ForceSettings), "filter"} - (_FILTER_KEYS if own & _FILTER_KEYS else set())
+    shared = {*declared(_forces.ForceSettings), "filter"} - (
+        _FILTER_KEYS if own & _FILTER_KEYS else set()
+    )
     inherited = {"cutoff": -1.0, "force_cutoff": -1.0, "exclude": theirs["setup"].exclude}
     inherited |= {key: value for key, value in theirs.items() if key in shared}
-    keys = {"figure": False} | inherited | {k: v for k, v in keys.items() if k in own or k not in shared}
+    keys = (
+        {"figure": False}
+        | inherited
+        | {k: v for k, v in keys.items() if k in own or k not in shared}
+    )
     if own & {"loads", "load"}:
         keys["loads"] = keys["loads"] if "loads" in own else None
-        keys |= _forces.prepare_loads(GaitSettings(**keys, output="gait"), study)
+        keys |= _forces.prepare_loads(GaitSettings(**keys | {"output": "gait"}), study)
     return keys
 
 

@@ -70,8 +70,12 @@ def _describe(settings: IdSettings, result: kinetics.JointForces) -> list[str]:
         hertz = max(settings.force_cutoff or 0, 0)
         lines.append(f"loads filtered at {hertz:g} Hz" if hertz else "loads not filtered")
         for foot, contacts in zip(result.footwork.feet.each, reactions.contacts, strict=True):
-            when = listed(f"{first:.3f} to {last:.3f} s" for first, last in reactions.times[contacts])
-            lines += [f"{foot.body} on a plate: {when or 'never'}"] * (settings.loads == _forces.AUTO)
+            when = listed(
+                f"{first:.3f} to {last:.3f} s" for first, last in reactions.times[contacts]
+            )
+            lines += [f"{foot.body} on a plate: {when or 'never'}"] * (
+                settings.loads == _forces.AUTO
+            )
     weight = model.total_mass * math.hypot(*model.gravity)
     for name, (rms, peak) in _forces.residuals(result).items():
         share = f" ({rms / weight:.0%} of the weight)" if rms and weight else ""

@@ -50,7 +50,9 @@ class IkSettings(SetupReading, ModelReading, TrialReading):
         "A pull of each angle towards the frame before; 1e-5 calms noisy, straight limbs.", 0.0
     )
     unclamp: Names = setting("Lift this coordinate's range.", ())
-    crop: Either = setting("Leave out the frames before and after the subject is in view (the default).")
+    crop: Either = setting(
+        "Leave out the frames before and after the subject is in view (the default)."
+    )
     name: Text = setting("The start of the reports' names.")
     results_directory: kinds.OutputFolder = setting("The reports' folder.", tag="results_directory")
     report_errors: Either = setting("Write the marker errors.", tag="report_errors")

@@ -41,7 +41,8 @@ class InStudy(NamedTuple):
             "markers", "reactions", "static", "mass" and "participant", then each earlier step's
             outputs, by kind, and findings.
         prepare: From the settings in the file and the study's own values, those for every trial.
-            It runs once, before any work, and refuses what can't be right. None leaves the step out.
+            It runs once, before any work, and refuses what can't be right.
+            With None, the step is left out.
         wire: Changes one trial's settings further, from its facts.
         check: Reads a trial's raw files as the step will, for a dry run.
         section: The key that holds its settings, if not its name. They then stand nowhere else.

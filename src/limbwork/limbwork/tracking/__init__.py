@@ -9,11 +9,11 @@ from limbwork.tracking._alignment import (
     up_axis_doubt,
     up_rotation,
 )
+from limbwork.tracking._derived import parse_virtual
+from limbwork.tracking._heading import frames_in_view
 from limbwork.tracking._result import Jump, Limits, Tracking, find_doubts, shares_in_words
 from limbwork.tracking._tasks import task_options
 from limbwork.tracking._track import check_markers, track
-from limbwork.tracking._heading import frames_in_view
-from limbwork.tracking._derived import parse_virtual
 from limbwork.tracking._tracker import Pose, Tracker
 
 __getattr__ = moved(__name__, "limbwork.tools", "run_ik")

@@ -22,7 +22,7 @@ from limbwork.kinematics import marker_positions
 from limbwork.model import BALL, FREE, TURN, Model
 from limbwork.series import Series
 from limbwork.tracking._derived import derive_markers
-from limbwork.tracking._labels import swapped_labels, spread
+from limbwork.tracking._labels import spread, swapped_labels
 from limbwork.tracking._track import check_markers
 
 _USUAL_UNITS = ("m", "cm", "mm", "dm", "um")
@@ -89,7 +89,9 @@ def read_trial(
             outcome = f"they are put right, unless you give {option('keep_labels')}"
             outcome = "correct them" if keep_labels else outcome
             message = f"{path}: the model fits far better with these labels swapped: {which}"
-            warn("labels-swapped", f"{message}; {outcome}", path=str(path), pairs=[*map(list, pairs)])
+            warn(
+                "labels-swapped", f"{message}; {outcome}", path=str(path), pairs=[*map(list, pairs)]
+            )
             if not keep_labels:
                 swaps = {a: b for pair in pairs for a, b in (pair, pair[::-1])}
                 markers = derive_markers(path, markers, swaps, virtual or {})

@@ -47,7 +47,9 @@ def derive_markers(
         which = listed(f"{name} needs {' and '.join(old)}" for name, old in lacking.items())
         message = f"{path}: {which}, which it lacks; it has {listed(markers.names, 40)}"
         warn("marker-not-made", message, path=str(path), markers=list(lacking))
-    return Series(markers.times, list(columns), np.stack([*columns.values()], axis=1), markers.units[0])
+    return Series(
+        markers.times, list(columns), np.stack([*columns.values()], axis=1), markers.units[0]
+    )
 
 
 def _same_target(rename: Mapping[str, str], markers: Series) -> list[str]:

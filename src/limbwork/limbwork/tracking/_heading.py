@@ -26,7 +26,9 @@ def frames_in_view(model: Model, markers: Series, wanted: Collection[str]) -> sl
     # A few hidden markers at one end are a gap, and no reason to lose those frames.
     start, stop = enough[0], enough[-1] + 1
     start *= counts[:start].min(initial=usual) < _PARTLY_IN_VIEW * usual
-    return slice(start, stop if counts[stop:].min(initial=usual) < _PARTLY_IN_VIEW * usual else None)
+    return slice(
+        start, stop if counts[stop:].min(initial=usual) < _PARTLY_IN_VIEW * usual else None
+    )
 
 
 @functools.lru_cache(maxsize=4)
@@ -36,7 +38,11 @@ def root_coordinates(model: Model) -> tuple[list[str], list[str]]:
         return [], []
     jacobians, up = body_jacobians(model, model.default_q, heavy), up_direction(model.gravity)
     moving = [each for each in model.coordinates if each.dof is not None]
-    root = {x.name: jacobians[0, 3:, i] for i, x in enumerate(moving) if jacobians[..., i].any(axis=1).all()}
+    root = {
+        x.name: jacobians[0, 3:, i]
+        for i, x in enumerate(moving)
+        if jacobians[..., i].any(axis=1).all()
+    }
     slides = [name for name, axis in root.items() if not axis.any()]
     turns = [name for name, axis in root.items() if abs(axis @ up) > _UPRIGHT]
     return list(root), [*turns, *slides] if len(slides) > 1 else []
@@ -54,7 +60,9 @@ def without_whole_turns(model: Model, q: Floats) -> Floats:
         turns = np.round((q[:, i] - middle) / _TURN)
         # A joint can't go round. What can, such as a dancer, keeps counting its turns.
         joint = narrow and each.name not in root_coordinates(model)[0]
-        q[:, i] -= _TURN * (turns if joint else np.clip(0, turns.min(), turns.max()) or _usual(turns))
+        q[:, i] -= _TURN * (
+            turns if joint else np.clip(0, turns.min(), turns.max()) or _usual(turns)
+        )
     return q
 
 
@@ -75,4 +83,4 @@ def _periodic(model: Model) -> list[int]:
     ]
     turned = model.default_q + _TURN * np.eye(len(model.coordinates))[free]
     same = np.isclose(body_poses(model, turned), body_poses(model, model.default_q), atol=1e-9)
-    return [i for i, unchanged in zip(free, same.all(axis=(1, 2, 3)), strict=True) if unchanged]
+    return [i for i, unchanged in zip(free, same, strict=True) if unchanged.all()]

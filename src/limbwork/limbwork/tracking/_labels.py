@@ -31,13 +31,17 @@ def swapped_labels(model: Model, markers: Series, made: Collection[str]) -> list
     Those that were ``made`` from others are no evidence.
     """
     seen = np.isfinite(markers.values[..., 0])
-    shown = [name for name, some in zip(markers.names, seen.any(axis=0), strict=True) if some]
-    names = tuple(name for name in model.marker_names if shown.count(name) == 1 and name not in made)
+    shown = [name for name, some in zip(markers.names, seen.T, strict=True) if some.any()]
+    names = tuple(
+        name for name in model.marker_names if shown.count(name) == 1 and name not in made
+    )
     if not 3 < len(names) <= _MOST_MARKERS or not (groups := _groups(model, names)):
         return []
     columns = [markers.names.index(name) for name in names]
     counts = seen[:, columns].sum(axis=1)
-    frames = spread(np.flatnonzero(counts >= np.median(counts[counts > 0.7 * counts.max()])), _FRAMES_MEASURED)
+    frames = spread(
+        np.flatnonzero(counts >= np.median(counts[counts > 0.7 * counts.max()])), _FRAMES_MEASURED
+    )
     points, same = markers.values[frames][:, columns], np.arange(len(names))
     order = _suggested(model, names, points, groups)
     rest = _expected(model, names)[0]
@@ -91,7 +95,9 @@ def _expected(model: Model, names: tuple[str, ...]) -> tuple[Floats, Floats, Flo
     free, rows = model.reduced(), [model.marker_names.index(name) for name in names]
     angles = np.array([each.kind == "rotational" for each in free.coordinates])
     turns = np.random.default_rng(0).uniform(-1, 1, (_TRIAL_POSES, len(angles))) * _TRIAL_ANGLE
-    points = marker_positions(free, free.default_q + np.vstack([0 * angles, turns * angles]))[:, rows]
+    points = marker_positions(free, free.default_q + np.vstack([0 * angles, turns * angles]))[
+        :, rows
+    ]
     distances = _distances(points)
     placing = _PLACING * np.sqrt(points[0].var(axis=0).sum())
     return points[0], distances[0], 1 / (4 * distances.var(axis=0) + placing**2)

@@ -2,9 +2,9 @@
 
 import collections
 from collections.abc import Sequence
-from xml.etree import ElementTree
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
+from xml.etree import ElementTree
 
 from limbwork._core import PathLike
 from limbwork.formats._complaints import warn_in

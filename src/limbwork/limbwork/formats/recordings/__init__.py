@@ -6,7 +6,7 @@ from limbwork.formats.recordings._cells import guarded_cell
 from limbwork.formats.recordings._describe import describe_data
 from limbwork.formats.recordings._events import Event, read_events
 from limbwork.formats.recordings._gaps import Gap, fill_gaps, find_gaps
-from limbwork.formats.recordings._load import is_c3d, read_plate_corners, peek
+from limbwork.formats.recordings._load import is_c3d, peek, read_plate_corners
 from limbwork.formats.recordings._read import read_kind, read_markers, read_motion, read_reactions
 from limbwork.formats.recordings._tidy import tidy_cells, tidy_file, write_tidy
 from limbwork.formats.recordings._units import in_si, length_unit

@@ -64,7 +64,9 @@ def write_c3d(
         points = np.zeros((*positions.shape[:2], 4), "<f4")
         points[..., :3] = positions
         points[np.isnan(positions).any(axis=2)] = (0, 0, 0, -1)
-        stream.write(np.hstack([points.reshape(len(points), -1), analogs[start : start + 1000]]).tobytes())
+        stream.write(
+            np.hstack([points.reshape(len(points), -1), analogs[start : start + 1000]]).tobytes()
+        )
     stream.write(bytes(-stream.tell() % BLOCK))
 
 
@@ -92,7 +94,9 @@ def _plate_groups(plates: Sequence[PlateSignals], rate: float, unit: str) -> _Gr
             "USED": count,
             "RATE": float(rate),
             "GEN_SCALE": 1.0,
-            "LABELS": [f"{x}{axis}{i + 1}" for i in range(len(plates)) for x in "FM" for axis in "xyz"],
+            "LABELS": [
+                f"{x}{axis}{i + 1}" for i in range(len(plates)) for x in "FM" for axis in "xyz"
+            ],
             "UNITS": (["N"] * 3 + [f"N{unit}"] * 3) * len(plates),
             "SCALE": np.ones(count),
             "OFFSET": np.zeros(count, int),

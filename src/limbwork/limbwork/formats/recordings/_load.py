@@ -12,8 +12,8 @@ from limbwork.errors import FileError, LimbworkError
 from limbwork.formats.recordings._axes import marker_columns
 from limbwork.formats.recordings._bag import is_bag, read_bag
 from limbwork.formats.recordings._c3d import read_c3d
-from limbwork.formats.recordings._c3d_parameters import KEY
 from limbwork.formats.recordings._c3d_layout import read_layout
+from limbwork.formats.recordings._c3d_parameters import KEY
 from limbwork.formats.recordings._c3d_plates import plate_corners
 from limbwork.formats.recordings._columns import with_suffix_units
 from limbwork.formats.recordings._hdf5 import HDF5_SIGNATURE, read_hdf5
