@@ -68,6 +68,7 @@ CODES = {
     "measurement-skipped": Kind("a measurement lacks markers"),
     "not-scaled": Kind("parts of the model were not scaled"),
     "odd-factors": Kind("scale factors are far from 1"),
+    "odd-mass": Kind("the mass is many times the model's", "mass"),
     "seldom-seen": Kind("markers show in few frames of the static trial", "time_range"),
     "static-moves": Kind("markers move during the static trial", "time_range"),
     "static-time-range": Kind("other frames of the static trial were used", "time_range"),

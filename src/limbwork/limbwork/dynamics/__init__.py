@@ -9,7 +9,7 @@ from limbwork.dynamics._equations import (
     nonlinear_effects,
 )
 from limbwork.dynamics._loads import Load
-from limbwork.dynamics._noise import filter_ends
+from limbwork.dynamics._noise import check_noise
 from limbwork.dynamics._stance import Stance, gravity_compensation
 from limbwork.dynamics._trajectory import (
     TorqueStream,

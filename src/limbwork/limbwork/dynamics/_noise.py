@@ -19,7 +19,7 @@ _HARMLESS = 0.1  # m/s², at the model's radius of gyration
 _WILD = 1.5  # times the largest within
 
 
-def filter_ends(times: Floats, q: Floats, filter: Filter) -> NDArray[np.bool_]:
+def _filter_ends(times: Floats, q: Floats, filter: Filter) -> NDArray[np.bool_]:
     """(frames,) the ends, and the edges of gaps, where a filter has data on one side alone."""
     step = (times[-1] - times[0]) / max(len(times) - 1, 1)
     reach = {"spline": 2, "central": filter.window, "savgol": filter.window // 2}.get(filter.method)
@@ -30,22 +30,34 @@ def filter_ends(times: Floats, q: Floats, filter: Filter) -> NDArray[np.bool_]:
     return ends
 
 
-def check_noise(model: Model, times: Floats, raw: Floats, qdd: Floats, filter: Filter) -> None:
-    """Report noise that dominates the accelerations, and make ends NaN that it has blown up.
+@np.errstate(all="ignore")
+def check_noise(
+    model: Model, times: Floats, raw: Floats, qdd: Floats, filter: Filter, *, blank: bool
+) -> NDArray[np.bool_]:
+    """Report noise that dominates the accelerations, and return the filter's ends, (frames,).
 
     The noise is what the fourth differences show. Both are weighed as the moments that they need.
+
+    Args:
+        times: The clock that the filter worked on.
+        raw, qdd: The coordinates before the filter, and their accelerations.
+        blank: Make ``qdd`` NaN at ends that the noise has blown up.
     """
     moving = [(i, x.kind) for i, x in enumerate(model.coordinates) if x.dof is not None]
     turns = [dof for dof, (_, kind) in enumerate(moving) if kind == "rotational"]
-    ends = filter_ends(times, raw, filter)
+    ends = _filter_ends(times, raw, filter)
     within = max(runs(~ends), key=lambda run: run[1] - run[0], default=(0, 0))
     rows = slice(within[0], min(within[1], within[0] + _FRAMES_LOOKED_AT))
     if rows.stop - rows.start < _FEWEST_FRAMES or not turns or not model.total_mass:
-        return
+        return ends
     inertia = mass_matrix(model, raw[rows.start])[turns]
-    rough = np.diff(raw[rows, [i for i, _ in moving]], 4, axis=0)
+    stamps, step = times[rows], float(np.ptp(times[rows])) / (rows.stop - rows.start - 1)
+    rough = np.diff(raw[rows, [i for i, _ in moving]], axis=0)
+    rough -= 2 * np.pi * np.round(rough / (2 * np.pi))  # a wrap is no noise
     rough[:, [kind == "quaternion" for _, kind in moving]] = 0
-    step = float(times[rows.start + 1] - times[rows.start])
+    for order in range(1, 5):  # divided differences, as the steps may be uneven
+        rough *= (order * step / (stamps[order:] - stamps[:-order]))[:, None]
+        rough = np.diff(rough, axis=0) if order < 4 else rough
     noise = _rms(rough @ inertia.T) / _FOURTH_DIFFERENCE * _gain(filter, float(f"{step:.2g}"))
     harmless = _HARMLESS * math.sqrt(max(model.total_mass * inertia[:, turns].max(), 0))
     noisy = noise > harmless and noise**2 > _DOMINANT * _rms(qdd[rows] @ inertia.T) ** 2
@@ -58,16 +70,20 @@ def check_noise(model: Model, times: Floats, raw: Floats, qdd: Floats, filter: F
     if filter.method in ("central", "savgol"):  # these extrapolate
         sizes = np.nan_to_num(np.linalg.norm(qdd @ inertia.T, axis=1))
         if noisy or sizes[ends].max() > _WILD * sizes[~ends].max() + harmless:
-            qdd[ends] = np.nan
+            qdd[ends & blank] = np.nan
             message = (
-                f"{filter} can't be trusted {describe_runs(ends, times)}, so the forces there are "
-                f"NaN; record more on each side, or give {option('cutoff')}"
+                f"{filter} can't be trusted {describe_runs(ends, times)}, so the forces there "
+                f"{'are NaN' if blank else 'mean little'}; record more on each side, or give "
+                f"{option('cutoff')}"
             )
             warn("ends", message, frames=int(ends.sum()))
+    return ends
 
 
 def _rms(moments: Floats) -> float:
-    return math.sqrt(np.vdot(moments, moments) / len(moments))
+    """Without the largest tenth of the frames: one jump is no noise."""
+    squares = np.sort((moments * moments).sum(axis=1))
+    return math.sqrt(squares[: -len(squares) // 10].mean())
 
 
 @functools.lru_cache(maxsize=16)

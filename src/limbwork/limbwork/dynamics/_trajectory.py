@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from limbwork import filters
 from limbwork._core import Floats, as_floats
@@ -36,6 +36,7 @@ class Trajectory:
         times: (frames,) seconds.
         q: (frames, coordinates) as filtered. Angles don't wrap, and quaternions keep their sign.
         qd, qdd, tau: (frames, dofs).
+        ends: (frames,) the filter had data on one side alone, so the forces are less sure.
     """
 
     model: Model
@@ -44,6 +45,7 @@ class Trajectory:
     qd: Floats
     qdd: Floats
     tau: Floats
+    ends: NDArray[np.bool_] | None = None
 
     @functools.cached_property
     def nonlinear(self) -> Floats:
@@ -98,21 +100,20 @@ def inverse_dynamics_trajectory(
     """
     state = differentiate_motion(model, times, q, filter)
     tau = inverse_dynamics(model, *state, loads, damping=damping)
-    return Trajectory(model, as_floats("times", times).copy(), *state, tau)
+    stamps = as_floats("times", times).copy()
+    clock = stamps if filter and filter.method == "spline" else filters.true_times(stamps)
+    ends = check_noise(model, clock, as_floats("q", q), state[2], filter or Filter(), blank=False)
+    return Trajectory(model, stamps, *state, tau, ends)
 
 
 def differentiate_motion(
     model: Model, times: ArrayLike, q: ArrayLike, filter: Filter | None
 ) -> tuple[Floats, Floats, Floats]:
-    """The filtered q, with its qd and qdd. Noise is reported, and ends that it spoils are NaN."""
+    """The filtered q, with its qd and qdd."""
     q = as_floats("q", q, len(model.coordinates))
     if q.ndim != 2 or not len(q):
         raise LimbworkError(f"q must have one row for each frame, not the shape {q.shape}")
-    q = _continuous(model, q)
-    state = _with_speeds(model, *filters.differentiate(times, q, filter=filter))
-    with np.errstate(all="ignore"):
-        check_noise(model, as_floats("times", times), q, state[2], filter or Filter())
-    return state
+    return _with_speeds(model, *filters.differentiate(times, _continuous(model, q), filter=filter))
 
 
 class TorqueStream:

@@ -11,7 +11,7 @@ _FIRM, _BRIEFEST = 0.1, 0.04  # a contact bears this share of the weight for so 
 _CHATTER = 0.02  # s; a shorter drop under the threshold ends no contact
 _AVERAGED, _SHORTEST_REST = 0.025, 0.08  # s
 _LARGEST_BASELINE = 0.5  # of the weight
-_NOISE_BAND = 4.0  # standard deviations
+_NOISE_BAND = 6.0  # median deviations, which is four standard ones
 
 
 def contact_threshold(weight: float, given: float | None = None) -> float:
@@ -50,9 +50,9 @@ def without_baseline(
     wrench = about_origin(load)
     if rests := _rests(times, load[:, :3] @ up, weight, threshold, vacant):
         middles = [times[rest].mean() for rest in rests]
-        levels = np.array([wrench[rest].mean(axis=0) for rest in rests])
+        levels = np.array([np.median(wrench[rest], axis=0) for rest in rests])
         wrench -= np.transpose([np.interp(times, middles, level) for level in levels.T])
-        noise = np.concatenate([wrench[rest, :3] @ up for rest in rests]).std()
+        noise = np.median(np.abs(np.concatenate([wrench[rest, :3] @ up for rest in rests])))
         threshold = max(threshold, _NOISE_BAND * float(noise))
     contacts = find_contacts(times, wrench[:, :3] @ up, weight, threshold)
     kept = np.isnan(wrench.sum(axis=1))

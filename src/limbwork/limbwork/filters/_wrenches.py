@@ -54,7 +54,9 @@ def wrench_columns(names: Sequence[str]) -> list[WrenchColumns]:
         parts = [[columns.get((kind, axis), -1) for axis in range(3)] for kind in range(3)]
         if min(*parts[0], *parts[1]) >= 0:
             label = f"{label} ({repeat + 1})".strip() if repeat else label
-            whole.append(WrenchColumns(label, parts[0], parts[1], parts[2] if min(parts[2]) >= 0 else []))
+            whole.append(
+                WrenchColumns(label, parts[0], parts[1], parts[2] if min(parts[2]) >= 0 else [])
+            )
     return whole
 
 

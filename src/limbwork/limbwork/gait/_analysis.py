@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from limbwork._core import Floats, warn
 from limbwork.dynamics import Trajectory
@@ -16,14 +15,13 @@ from limbwork.gait._curves import PERCENT, Curve, Curves, mean_and_spread
 from limbwork.gait._cycles import MEASURES, Cycle, find_cycles, frames_around
 from limbwork.gait._events import find_events
 
+_SMOOTHED_ENDS = 0.08  # s that a filter at 6 Hz bends, which the motion may have been through
 _CLOSING = 0.25  # of the swing, in which the next stance may already be marked
 
 
 class _JointForces(Protocol):
     @property
     def trajectory(self) -> Trajectory: ...
-    @property
-    def ends(self) -> NDArray[np.bool_] | None: ...
     @property
     def footwork(self) -> Footwork | None: ...
     @property
@@ -99,9 +97,11 @@ def analyse_gait(
 
 def _is_whole(forces: _JointForces, cycle: Cycle, frames: slice) -> bool:
     """The stance that closes it need not be measured: until then the foot is in the air."""
-    if not (reactions := forces.reactions) or (
-        forces.ends is not None and forces.ends[frames].any()
-    ):
+    reactions, ends = forces.reactions, forces.trajectory.ends
+    if not reactions or (ends is not None and ends[frames].any()):
+        return False
+    first, last = forces.footwork.times[[0, -1]] if forces.footwork else (0, 0)
+    if min(cycle.start - first, last - cycle.end) < _SMOOTHED_ENDS:
         return False
     foot, times = int(cycle.side == "right"), forces.trajectory.times[frames]
     closing = cycle.end - _CLOSING * (cycle.end - cycle.off)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, earlier_frames, warn
-from limbwork.dynamics import Trajectory, differentiate_motion, filter_ends, inverse_dynamics
+from limbwork.dynamics import Trajectory, check_noise, differentiate_motion, inverse_dynamics
 from limbwork.errors import LimbworkError, option
 from limbwork.feet import Footwork, Reactions, contact_threshold, find_feet
 from limbwork.filters import Filter
@@ -17,7 +17,6 @@ from limbwork.formats import ExternalForce
 from limbwork.kinetics._applied import Applied
 from limbwork.kinetics._axes import loads_turn, supporting_axis, with_gravity
 from limbwork.kinetics._exclusions import check_exclusions
-from limbwork.kinetics._ground import Flags
 from limbwork.kinetics._loads import Measured, gather_loads
 from limbwork.kinetics._motion import check_motion, clock_of, coordinates_of
 from limbwork.kinetics._plates import loads_on_feet
@@ -38,7 +37,6 @@ class JointForces:
         residual_force, residual_moment: (frames,) the size of what a floating root needs from
             nowhere, in N and N·m; None for a model that is fixed to the world. They are NaN
             where a foot's load is not measured.
-        ends: (frames,) the filter had data on one side alone, so the forces are less sure.
         footwork: The model's feet through the whole motion, if it has any.
         reactions: What was measured on them, if anything was.
     """
@@ -47,7 +45,6 @@ class JointForces:
     trajectory: Trajectory
     residual_force: Floats | None
     residual_moment: Floats | None
-    ends: Flags | None = None
     footwork: Footwork | None = None
     reactions: Reactions | None = None
     _applied: Measured | None = field(default=None, repr=False)
@@ -116,10 +113,11 @@ def joint_forces(
     found, model = find_feet(model, feet), model.reduced() if fold_couplers else model
     recorded, rows = coordinates_of(model, motion), earlier_frames(motion.times, time_range)
     whole = differentiate_motion(model, motion.times, recorded, filter)
+    clock = clock_of(motion.times, filter)
+    ends = check_noise(model, clock, recorded, whole[2], filter or Filter(), blank=True)
     times, (q, qd, qdd) = motion.times[rows], (x[rows] for x in whole)
     check_motion(model, times, recorded[rows])
     check_ranges(model, times, recorded[rows])
-    clock = clock_of(motion.times, filter)
 
     weight = model.total_mass * float(np.linalg.norm(model.gravity))
     threshold, applied, support = contact_threshold(weight, force_threshold), None, None
@@ -147,10 +145,9 @@ def joint_forces(
 
     tau = solve(applied.sampled if applied else None)
     reactions = applied.on_feet(footwork, tau, solve) if applied and footwork else None
-    trajectory = Trajectory(model, times, q, qd, qdd, tau)
+    trajectory = Trajectory(model, times, q, qd, qdd, tau, ends[rows])
     force, moment = _residuals(trajectory, reactions, loaded=bool(applied) or not weight)
-    ends = filter_ends(motion.times, recorded, filter or Filter())[rows]
-    extras = ends, footwork, reactions, applied.used if applied else None
+    extras = footwork, reactions, applied.used if applied else None
     return JointForces(_as_in_opensim(trajectory), trajectory, force, moment, *extras)
 
 

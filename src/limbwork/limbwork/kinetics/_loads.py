@@ -59,8 +59,9 @@ class Measured:
                 push,
                 point=point if force.point else None,
                 torque=torque,
-                frame=force.frame,
-                point_frame=force.point_frame,
+                # A force file's ground stands still, even if a body of the model has that name.
+                frame="world" if force.frame in WORLD else force.frame,
+                point_frame="world" if force.point_frame in WORLD else force.point_frame,
             )
             for force, (push, point, torque) in zip(self.forces, parts, strict=True)
         ]

@@ -18,7 +18,7 @@ LARGE_RESIDUAL = 0.1  # RMS, of the weight, and of the weight times the model's 
 
 _WITHOUT_FEET = 5  # times that: such loads seldom claim to be all that acts
 _FAR_OUT = {"rotational": (1.0, 0.0), "translational": (0.0, 10.0)}  # rad, and times the range
-_SMALL_ANGLES = math.radians(2 * math.pi)
+_SMALL_ANGLES = math.radians(3.3)  # what half a turn becomes
 _TRAVELS = 0.05  # of the model's size
 
 
@@ -43,7 +43,9 @@ def _bounds(model: Model) -> tuple[Floats, list[int], list[int]]:
         if each.kind in _FAR_OUT and i not in turns and 0 < each.upper - each.lower < np.inf:
             margin = np.dot(_FAR_OUT[each.kind], (1, each.upper - each.lower))
             bounds[i] = each.lower - margin, each.upper + margin
-    angles = [i for i, x in enumerate(model.coordinates) if x.kind == "rotational"]
+    angles = [
+        i for i, x in enumerate(model.coordinates) if x.kind == "rotational" and i not in turns
+    ]
     return bounds, angles, slides
 
 

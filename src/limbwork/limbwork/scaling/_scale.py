@@ -20,6 +20,7 @@ from limbwork.series import Series
 from limbwork.tracking import Tracking, check_markers, find_doubts, task_options, track
 
 _LIKELY_MASS = (1 / 25, 6)  # times the generic model's: an infant fits, grams do not
+_HEAVIEST_PERSON, _LEAST_PART = 200, 100  # kg; and how many of a part, such as an arm, make a body
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +95,12 @@ def check_mass(mass: float, generic: float, who: str = "the person") -> None:
     """Refuse kilograms that no one has whom a model of ``generic`` kg could stand for."""
     if not 0 < mass < float("inf"):
         raise LimbworkError(f"the mass must be a number of kg above 0, not {mass}")
-    if generic and not _LIKELY_MASS[0] <= mass / generic <= _LIKELY_MASS[1]:
-        raise LimbworkError(f"{who} has {mass:g} kg and the model {generic:g}; give kilograms")
+    if not generic or _LIKELY_MASS[0] <= mass / generic <= _LIKELY_MASS[1]:
+        return
+    problem = f"{who} has {mass:g} kg and the model {generic:g}"
+    if not generic < mass <= min(_HEAVIEST_PERSON, _LEAST_PART * generic):
+        raise LimbworkError(f"{problem}; give kilograms")
+    warn("odd-mass", f"{problem}; if it is a part of a body, give that part's mass", mass=mass)
 
 
 def _stretched(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup) -> Osim:

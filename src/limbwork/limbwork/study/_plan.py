@@ -166,8 +166,8 @@ class _Matcher:
         name = self._folder_name("_".join(key.values()) or "all", key)
         mass = self.table.mass(key) if self.table else self.file.mass
         try:
-            if mass:
-                check_mass(mass, self.model_mass, name)
+            with accepting("odd-mass"):  # scaling will say so
+                check_mass(mass or self.model_mass or 1, self.model_mass, name)
         except LimbworkError as error:
             raise FileError(self.table.path if self.table else self.path, str(error)) from None
         static = self._one("static", self.file.static, key) if self.file.static else None

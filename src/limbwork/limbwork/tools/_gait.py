@@ -137,7 +137,8 @@ def _prepare(keys: Values, study: Values) -> Values | None:
     )
     if own & {"loads", "load"}:
         keys["loads"] = keys["loads"] if "loads" in own else None
-        keys |= _forces.prepare_loads(GaitSettings(**keys | {"output": "gait"}), study)
+        sample: Values = keys | {"output": "gait"}
+        keys |= _forces.prepare_loads(GaitSettings(**sample), study)
     return keys
 
 

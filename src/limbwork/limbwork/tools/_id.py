@@ -64,8 +64,8 @@ def _describe(settings: IdSettings, result: kinetics.JointForces) -> list[str]:
         f"{len(result.forces.names)} joint forces in {len(times)} frames from {times[0]:g} to "
         f"{times[-1]:g} s, by {settings.chosen_filter or filters.Filter()}"
     ]
-    if settings.chosen_filter and result.ends is not None and result.ends.any():
-        lines.append(f"less sure at the filter's ends: {_core.describe_runs(result.ends, times)}")
+    if settings.chosen_filter and (ends := result.trajectory.ends) is not None and ends.any():
+        lines.append(f"less sure at the filter's ends: {_core.describe_runs(ends, times)}")
     if (reactions := result.reactions) and result.footwork:
         hertz = max(settings.force_cutoff or 0, 0)
         lines.append(f"loads filtered at {hertz:g} Hz" if hertz else "loads not filtered")

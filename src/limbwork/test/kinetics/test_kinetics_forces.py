@@ -219,7 +219,7 @@ def test_what_is_wrong_with_a_motion_is_said():
     with pytest.warns(LimbworkWarning, match="arm_RotY turn by more than"):
         solve(motion)
     with pytest.warns(LimbworkWarning, match="times are rounded.*--rate 60"):
-        solve(swaying(np.round(np.arange(61) / 60, 3)))
+        solve(swaying(np.round(np.arange(61) / 60, 3)), filter=Filter())
 
 
 @pytest.fixture

@@ -72,11 +72,26 @@ def test_a_wrong_up_axis_is_named_and_mended(reference, tmp_path):
     assert lumbar(run_id(setup, up_axis="auto")) == pytest.approx(12.4, abs=0.3)
 
 
-@pytest.mark.parametrize("case", ["gait2354", "rajagopal_walk"])
-def test_a_sound_gait_trial_runs_without_a_warning(reference, tmp_path, run_limbwork, case):
-    done = run_limbwork("id", setup_of(reference, tmp_path, case, "walk"))
+def test_a_sound_gait_trial_runs_without_a_warning(reference, tmp_path, run_limbwork):
+    done = run_limbwork("id", setup_of(reference, tmp_path, "gait2354", "walk"))
     assert "warning" not in done.stderr
     assert "root residual force" in done.stdout
+
+
+def test_a_setups_steps_beside_the_plates_are_opensims_but_said_and_nan_on_request(
+    reference, tmp_path
+):
+    setup = setup_of(reference, tmp_path, "rajagopal_walk", "walk")
+    with pytest.warns(LimbworkWarning) as caught:
+        kept = run_id(setup)
+    assert [each.message.code for each in caught] == ["loads-incomplete"]
+    blank = run_id(setup, trust_loads=False)
+    times, left = blank.forces.times, blank.forces["ankle_angle_l_moment"]
+    assert np.isnan(left[(times < 0.4) | (times > 2.05)]).all()
+    np.testing.assert_array_equal(left[50:195], kept.forces["ankle_angle_l_moment"][50:195])
+    assert np.isfinite(blank.forces["ankle_angle_r_moment"]).all()
+    np.testing.assert_array_equal(blank.residual_force, kept.residual_force)
+    assert np.nanmax(kept.residual_force) < 150
 
 
 @pytest.mark.parametrize(("case", "trial"), SMOOTHED[1::3])

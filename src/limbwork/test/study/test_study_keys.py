@@ -99,10 +99,11 @@ def test_advice_names_keys_that_mend_the_doubt(one):
     markers = read_markers(path)
     times = (markers.times * 100 / 120).round(3)
     write_markers(path.with_suffix(".csv"), Series(times, markers.names, markers.values, "m"))
-    one.set(trials="data/{participant}/{trial}.csv", no_loads=True)
+    one.set(trials="data/{participant}/{trial}.csv", no_loads=True, method="spline")
     (trial,) = run_study(one.file).trials
-    assert trial.codes == ("rounded-times",) and "`rate` 120 or a `cutoff`" in trial.reasons[0]
-    for remedy in ({"cutoff": 6}, {"cutoff": None, "ik": {"rate": 120}}):
+    assert trial.codes == ("rounded-times",)
+    assert "`rate` 120, or leave `method` out" in trial.reasons[0]
+    for remedy in ({"method": None}, {"method": "spline", "ik": {"rate": 120}}):
         one.set(**remedy)
         assert "rounded-times" not in run_study(one.file).trials[0].codes
 

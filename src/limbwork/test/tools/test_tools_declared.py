@@ -61,7 +61,11 @@ def test_no_message_below_the_tools_spells_a_flag_itself():
 
 @pytest.mark.parametrize(
     ("step", "setting"),
-    [pytest.param(*x, id=f"{x[0].name} {x[1].name}") for x in SETTINGS if x[1].tag],
+    [
+        pytest.param(*x, id=f"{x[0].name} {x[1].name}")
+        for x in SETTINGS
+        if x[1].tag and x[0].name in TOOLS
+    ],
 )
 def test_a_tag_is_one_that_the_setup_reader_takes(step, setting, tmp_path):
     def is_taken(*tags):

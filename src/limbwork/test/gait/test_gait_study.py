@@ -1,0 +1,173 @@
+"""From a folder of raw C3D files to the tables and the report."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+
+from limbwork import Series
+from limbwork.errors import FileError
+from limbwork.filters import smooth
+from limbwork.formats import read_events, read_markers, read_motion, write_markers
+from limbwork.kinetics import read_loads
+from limbwork.study import run_study, write_example
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    file = write_example(tmp_path_factory.mktemp("gait") / "a lab", gait=True)
+    return file, run_study(file, jobs=1)
+
+
+@pytest.fixture
+def rerun(finished, tmp_path):
+    folder = shutil.copytree(finished[0].parent, tmp_path / "study")
+
+    def run(**keys):
+        given = yaml.safe_load((folder / "study.yaml").read_text()) | keys
+        (folder / "study.yaml").write_text(
+            yaml.safe_dump({k: v for k, v in given.items() if v is not None})
+        )
+        return run_study(folder / "study.yaml", jobs=1).trials
+
+    run.folder = folder
+    return run
+
+
+def rows(path):
+    with path.open(encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_the_example_gives_its_true_values(finished):
+    truth = finished[0].parent / "truth"
+    measures = {(x.pop("participant"), x.pop("condition")): x for x in rows(truth / "measures.csv")}
+    assert [trial.status for trial in finished[1].trials] == ["ok"] * 8
+    for trial in finished[1].trials:
+        condition = trial.trial.split("/")[0]
+        stem = truth / trial.participant / f"{condition}_1"
+        for name, value in measures[trial.participant, condition].items():
+            assert trial.figures[name] == pytest.approx(
+                float(value), rel=0.03 if "stance" in name else 0.002
+            )
+        assert (trial.figures["cycles"], trial.figures["whole_cycles"]) == (5, 3)
+        ours, theirs = read_events(trial.files["events"]), read_events(f"{stem}_events.csv")
+        assert [x[1:] for x in ours] == [x[1:] for x in theirs]
+        assert max(abs(a.time - b.time) for a, b in zip(ours, theirs, strict=True)) < 0.025
+        expected = smooth(read_motion(f"{stem}.sto", angular=())).series  # as the study filters
+        forces = read_loads(trial.files["forces"]).select(expected.names)
+        error = forces.values - expected.values[np.isin(expected.times, forces.times)]
+        assert np.sqrt(np.nanmean(error**2, axis=0)).max() < 0.05 * trial.figures["mass_kg"]
+
+
+def test_the_tables_are_tidy_and_the_report_has_the_groups(finished):
+    pandas = pytest.importorskip("pandas")
+    cycles, curves = (
+        pandas.read_csv(finished[1].summary.with_name(f"gait_{x}.csv"))
+        for x in ("cycles", "curves")
+    )
+    assert len(curves) == 101 * len(cycles) == 101 * 40 and cycles.whole.dtype == bool
+    speeds = cycles.groupby(["group", "condition"]).speed_m_s.mean()
+    assert speeds["young", "fast"] > speeds["older", "fast"] > speeds["older", "slow"]
+    both = curves.merge(cycles[["participant", "trial", "side", "cycle", "whole"]])
+    assert (both.ankle_flexion_moment_Nm_kg.notna() == both.whole).all()
+    page = finished[1].report.read_text()
+    assert all(
+        f"<h2>Gait{x}</h2>" in page for x in (": left and right", " by condition", " by group")
+    )
+    fast = cycles[cycles.condition == "fast"].groupby("participant").speed_m_s.mean()
+    assert f"{fast.mean():.2f} ± {fast.std():.2f}" in page
+
+
+def test_groups_are_crossed_on_request_and_their_names_stay_text(rerun):
+    table = rerun.folder / "participants.csv"
+    table.write_text(table.read_text().replace("older", "=<b>old"))
+    assert all(trial.reused for trial in rerun(group_by=["Group", "condition"]))
+    page = (rerun.folder / "results/report.html").read_text()
+    assert "Gait by group and condition" in page and "=&lt;b&gt;old, fast" in page
+    assert {x["group"] for x in rows(rerun.folder / "results/gait_events.csv")} == {
+        "young",
+        "'=<b>old",
+    }
+    with pytest.raises(FileError, match=r"group_by.*Did you mean 'group'"):
+        rerun(group_by="grup")
+
+
+def test_gait_is_set_and_switched_by_its_keys(rerun):
+    trials = rerun(trials="data/{participant}/fast_1.c3d", events="motion", gait={"figure": True})
+    assert {x["strike_from"] for x in rows(trials[0].files["cycles"])} == {"motion"}
+    assert trials[0].files["figure"].read_bytes().startswith(b"\x89PNG")
+    assert "cycles" not in rerun(events=None, gait=False)[0].files
+    assert not (rerun.folder / "results/gait_cycles.csv").exists()
+    (trial, *_) = rerun(loads=None, gait=True)
+    assert (trial.status, trial.figures["cycles"], trial.figures["whole_cycles"]) == ("ok", 5, 0)
+
+
+def test_a_trial_without_plates_or_under_other_names_still_gives_its_cycles(rerun):
+    path = rerun.folder / "data/P1/fast_1.c3d"
+    markers = read_markers(path)
+    names = [name.replace("heel_r", "R.Heel") for name in markers.names]
+    write_markers(path, Series(markers.times, names, markers.values, "m"))
+    trial, *others = rerun(rename={"R.Heel": "heel_r"})
+    assert (trial.codes, trial.figures["cycles"]) == (("loads-not-found",), 5)
+    assert all(each.status == "ok" for each in others)
+
+
+def test_the_commands_give_the_studys_result_and_opensim_runs_the_loads(
+    finished, tmp_path, run_limbwork
+):
+    trial, c3d = finished[1].trials[0], finished[0].parent / "data/P1/fast_1.c3d"
+    model = finished[1].summary.parent / "P1/P1_scaled.osim"
+    given = "--model", model, "--motion", trial.files["motion"], "--load-data", c3d
+    done = run_limbwork("gait", *given, "-o", tmp_path / "gait")
+    assert "right: 3 cycles; whole, with moments: 1.5" in done.stdout and not done.stderr
+    assert (tmp_path / "gait/events.csv").read_text().startswith("time,side,event\n")
+    ours, theirs = (
+        np.genfromtxt(x, delimiter=",")
+        for x in (tmp_path / "gait/curves.csv", trial.files["curves"])
+    )
+    np.testing.assert_allclose(ours, theirs, atol=0.02)
+    assert (tmp_path / "gait/gait.png").stat().st_size > 50_000
+
+    given = "--model", model, "--motion", trial.files["smoothed"], "--load-data", c3d
+    run_limbwork(
+        "id",
+        *given,
+        "--loads",
+        "auto",
+        "--loads-output",
+        tmp_path / "grf.mot",
+        "-o",
+        tmp_path / "id.sto",
+    )
+    run_limbwork("id", *given[:4], "--loads", tmp_path / "grf.xml", "-o", tmp_path / "again.sto")
+    ours = read_loads(tmp_path / "id.sto")
+    np.testing.assert_allclose(read_loads(tmp_path / "again.sto").values, ours.values, atol=1e-4)
+    opensim = pytest.importorskip("opensim")
+    opensim.Logger.removeFileSink()
+    tool = opensim.InverseDynamicsTool()
+    tool.setModelFileName(str(model))
+    tool.setCoordinatesFileName(str(trial.files["smoothed"]))
+    tool.setExternalLoadsFileName(str(tmp_path / "grf.xml"))
+    tool.setResultsDir(str(tmp_path))
+    assert tool.run()
+    theirs = read_loads(tmp_path / "inverse_dynamics.sto").select(ours.names)
+    assert np.nanmax(np.abs(theirs.values - ours.values[: len(theirs)])) < 0.01
+
+
+def test_the_examples_plates_are_what_ezc3d_reads(finished):
+    path = finished[0].parent / "data/P1/fast_1.c3d"
+    plates = pytest.importorskip("ezc3d").c3d(str(path), extract_forceplat_data=True)["data"][
+        "platform"
+    ]
+    ours = read_loads(path).values.reshape(-1, 3, 3, 3)
+    for number, plate in enumerate(plates):
+        on = plate["force"][2] > 100
+        np.testing.assert_allclose(ours[:, number, 0], plate["force"].T, atol=1e-3)
+        np.testing.assert_allclose(
+            ours[on, number, 1], plate["center_of_pressure"].T[on] / 1e3, atol=1e-6
+        )
