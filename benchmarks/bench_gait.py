@@ -37,9 +37,7 @@ def time_study(folder: Path) -> None:
         command = sys.executable, "-m", "limbwork", "run", "study.yaml", "--jobs", "1"
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
     seconds = (time.perf_counter() - start) / TRIALS
-    print(
-        f"gait study of {TRIALS} raw walks with its report: {1e3 * seconds:.0f} ms a trial (target 1 s)"
-    )
+    print(f"{TRIALS} raw walks, with the report: {1e3 * seconds:.0f} ms a trial (target 1 s)")
 
 
 def compare_events(title: str, folder: Path, model: Path, motion: Path, loads: Path) -> None:
@@ -47,7 +45,7 @@ def compare_events(title: str, folder: Path, model: Path, motion: Path, loads: P
     ours, plates = (run_gait(**files, events=x, figure=False).events for x in ("motion", "plates"))
     errors = [min(abs(a.time - b.time) for a in ours if a[1:3] == b[1:3]) for b in plates]
     print(
-        f"{len(errors)} events from motion, {title}: {1e3 * np.mean(errors):.0f} ms from the plates' (target 25)"
+        f"{len(errors)} events, {title}: {1e3 * np.mean(errors):.0f} ms from the plates (target 25)"
     )
 
 

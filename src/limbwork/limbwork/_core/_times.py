@@ -12,7 +12,8 @@ TimeRange = tuple[float, float]
 
 def runs(flags: ArrayLike) -> NDArray[np.intp]:
     """(runs, 2): the first frame of each run of true ``flags``, and one past its last."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate([[False], flags, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def describe_runs(flags: ArrayLike, times: Floats) -> str:

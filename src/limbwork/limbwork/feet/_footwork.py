@@ -6,6 +6,7 @@ the belt.
 """
 
 import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,8 +65,8 @@ class Footwork:
     @functools.cached_property
     def belts(self) -> Floats:
         """(frames, feet, 3) m/s: the velocity of the ground under each foot; zero overground."""
-        heights = self.soles[:, :, :2].mean(axis=2) @ self.up
-        speeds = self.level(self._velocities[0].mean(axis=2))
+        heights = (self.soles[:, :, 0] + self.soles[:, :, 1]) @ self.up
+        speeds = self.level((self._velocities[0][:, :, 0] + self._velocities[0][:, :, 1]) / 2)
         lowest = (heights == heights.min(axis=1, keepdims=True)) & np.isfinite(speeds[..., 0])
         spans = max(1, int(np.ptp(self.times) / _BELT_SPAN))
         belts = np.zeros(speeds.shape)
@@ -73,8 +74,9 @@ class Footwork:
             found = {}
             for frames in np.array_split(np.arange(len(self.times)), spans):
                 if len(flat := frames[lowest[frames, i]]):
-                    flat = flat[heights[flat, i] <= np.median(heights[flat, i])]
-                    found[self.times[flat].mean()] = np.median(speeds[flat, i], axis=0)
+                    flat = flat[np.argsort(heights[flat, i])[: (len(flat) + 1) // 2]]
+                    median = np.sort(speeds[flat, i], axis=0)[len(flat) // 2]
+                    found[self.times[flat].mean()] = median
             if found:
                 known = np.array(list(found.values()))
                 known[np.linalg.norm(known, axis=1) < _STILL_BELT * foot.length] = 0
@@ -94,18 +96,18 @@ class Footwork:
 
     def level(self, vectors: Floats) -> Floats:
         """(..., 3) vectors without their vertical part."""
-        return vectors - (vectors @ self.up)[..., None] * self.up
+        return vectors @ (np.eye(3) - np.outer(self.up, self.up))
 
     def distances(self, points: Floats, frames: NDArray[np.intp] | slice) -> Floats:
         """(len(frames), feet) m from a point in each of those frames to each foot's long axis."""
         heel, toe = self.soles[frames, :, 0], self.soles[frames, :, 1]
         along, apart = self.level(toe - heel), (points[:, None] - heel) @ self.feet.travel
-        share = (apart * along).sum(axis=2) / np.maximum((along * along).sum(axis=2), 1e-12)
-        beside = self.level(apart) - np.clip(share, 0, 1)[..., None] * along
+        share = _dot(apart, along) / np.maximum(_dot(along, along), 1e-12)
+        beside = self.level(apart) - share.clip(0, 1)[..., None] * along
         # Shoes, and a model's errors, leave a sole's height less certain than its place.
         lowest = np.minimum(heel @ self.up, toe @ self.up)
         above = np.maximum(np.abs(lowest - (points @ self.up)[:, None]) - self.reach, 0)
-        return np.asarray(np.sqrt((beside * beside).sum(axis=2) + above * above))
+        return np.sqrt(_dot(beside, beside) + above * above)
 
     @functools.cached_property
     def reach(self) -> Floats:
@@ -145,12 +147,16 @@ class Footwork:
         return stances[stances[:, 0] < stances[:, 1]]
 
 
+def _dot(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum("...i,...i", a, b))
+
+
 def _crossing(times: Floats, values: Floats, frame: int, level: float) -> float:
     """When the values pass a level, on their way to this frame."""
     if not 0 < frame < len(times):
         return np.inf if frame else -np.inf
     before, after = values[frame - 1 : frame + 1]
-    share = np.nan_to_num((level - before) / (after - before), nan=0.5)
+    share = 0.5 if math.isnan(before + after) else (level - before) / (after - before)
     return float(times[frame - 1] + share * (times[frame] - times[frame - 1]))
 
 

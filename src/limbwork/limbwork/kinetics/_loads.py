@@ -28,6 +28,7 @@ BEARING = 0.2  # of the model's weight
 _NAN = "the joints that bear them are NaN"
 _UNLOADED = 0.02  # of the model's weight; a plate's noise stays below it
 _FRAMES_LOOKED_AT = 64
+_SAME_TIME = 1e-12  # s
 _LONGEST_LEVER = {True: 0.5, False: 5.0}  # metres, torque over force: with a point, and with none
 _LEAST_PUSH = 50.0  # N; a lesser force may well come with any torque
 _HOLE, _SHORTEST_HOLE = 2.5, 0.025  # times the steps on both sides, and seconds
@@ -44,6 +45,9 @@ class Measured:
 
     def at(self, times: Floats) -> Floats:
         """(len(times), loads, 9) by cubic splines; NaN in gaps, and outside."""
+        rows = np.searchsorted(self.times, times - _SAME_TIME).clip(max=len(self.times) - 1)
+        if np.abs(self.times[rows] - times).max() <= _SAME_TIME:  # as when one system took both
+            return self.values[rows]
         slack, (first, last) = _slack(self.times), self.times[[0, -1]]
         inside = (times >= first - slack) & (times <= last + slack)
         return interpolate(
