@@ -1,8 +1,7 @@
 """Where the soles are through a motion, and when they stand, from the motion alone.
 
 A foot strikes and leaves when its speed over the ground passes a share of the walking speed
-(Ghoussayni et al. 2004; Zeni et al. 2008; Bruening and Ridge 2014). On a treadmill, the ground is
-the belt.
+(Ghoussayni et al. 2004; Zeni et al. 2008). On a treadmill, the ground is the belt.
 """
 
 import functools

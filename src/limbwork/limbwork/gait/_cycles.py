@@ -1,6 +1,6 @@
 """Cycles, from one strike to the same foot's next, and their measures of time and distance.
 
-Lengths are taken between heels, along and across each stride, as Huxham et al. (2006) propose.
+Lengths are taken between heels, along and across each stride.
 """
 
 import itertools

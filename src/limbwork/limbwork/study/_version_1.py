@@ -57,7 +57,8 @@ def from_version_1(method: Method, step: Step, settings: Any, stem: Path) -> Val
         then = then - {*made_from["inputs"]["motion"]} | {record["outputs"][settings.motion.name]}
     notes = findings.pop("notes")
     codes = [next((v for k, v in _CODES.items() if k in note), None) for note in notes]
-    residual = findings.get("figures", {}).get("residual_force_rms_N", 0.0)
+    figures = findings.get("figures", {})  # the moment as a force, at a metre
+    residual = max(figures.get(f"residual_{x}", 0.0) for x in ("force_rms_N", "moment_rms_Nm"))
     doubtful = (
         None in codes
         or findings.get("doubts")

@@ -84,17 +84,7 @@ def read_trial(
             markers = derive_markers(path, markers, {}, virtual)
         if doubt := size_doubt(model, markers, refuse=units is None):
             warn("size", f"{path}: {doubt}", path=str(path), ratio=_size_ratio(model, markers))
-        if pairs := swapped_labels(model, markers, virtual or ()):
-            which = listed(f"{left} and {right}" for left, right in pairs)
-            outcome = f"they are put right, unless you give {option('keep_labels')}"
-            outcome = "correct them" if keep_labels else outcome
-            message = f"{path}: the model fits far better with these labels swapped: {which}"
-            warn(
-                "labels-swapped", f"{message}; {outcome}", path=str(path), pairs=[*map(list, pairs)]
-            )
-            if not keep_labels:
-                swaps = {a: b for pair in pairs for a, b in (pair, pair[::-1])}
-                markers = derive_markers(path, markers, swaps, virtual or {})
+        markers = _with_labels_right(path, model, markers, virtual or {}, keep_labels)
         if up_axis is None:
             found = detect_up_axis(model, markers)
             if doubt := up_axis_doubt(model, found):
@@ -109,6 +99,21 @@ def read_trial(
     rotation = up_rotation(model, up_axis)
     turned = Series(markers.times, markers.names, markers.values @ rotation.T, "m")
     return Trial(turned, axis_name(up_axis), rotation)
+
+
+def _with_labels_right(
+    path: PathLike, model: Model, markers: Series, virtual: Mapping[str, str], keep: bool
+) -> Series:
+    pairs, sure = swapped_labels(model, markers, virtual)
+    if not pairs:
+        return markers
+    which = listed(f"{left} and {right}" for left, right in pairs)
+    remedy = f"they are put right, unless you give {option('keep_labels')}"
+    remedy = remedy if sure and not keep else f"check them, and swap them with {option('rename')}"
+    message = f"{path}: the model fits {'far ' * sure}better with these labels swapped: {which}"
+    warn("labels-swapped", f"{message}; {remedy}", path=str(path), pairs=[*map(list, pairs)])
+    swaps = {a: b for pair in pairs for a, b in (pair, pair[::-1])}
+    return derive_markers(path, markers, swaps, virtual) if sure and not keep else markers
 
 
 def up_rotation(model: Model, up_axis: str) -> Floats:

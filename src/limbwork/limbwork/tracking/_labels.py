@@ -1,7 +1,7 @@
 """Left and right labels that are swapped throughout a recording.
 
-Distances that hardly depend on the pose suggest a swap, and the body's handedness suggests that all
-are swapped. Either counts only if the model then fits far better.
+Distances that hardly depend on the pose suggest a swap, as do pairs that lie crossed, and the
+body's handedness. A suggestion counts only if the model then fits better.
 """
 
 import functools
@@ -21,12 +21,15 @@ _Order = NDArray[np.intp]
 _FRAMES_MEASURED, _FRAMES_FITTED, _TRIAL_POSES, _TRIAL_ANGLE = 20, 3, 16, 0.5
 _PLACING = 0.04  # of the markers' spread: how far a marker may lie from the model's
 _SUGGESTED = 9.0  # the fall in squared standard deviations for each pair that is swapped
-_FAR_BETTER = 0.7  # times the RMS error of the swapped markers
+_BETTER, _FAR_BETTER = 0.8, 0.7  # times the RMS error, of all markers or of those swapped
+_STEADY = 0.05  # of a distance
 _MOST_MARKERS = 200
 
 
-def swapped_labels(model: Model, markers: Series, made: Collection[str]) -> list[tuple[str, str]]:
-    """The pairs of a left and a right marker that surely have each other's labels.
+def swapped_labels(
+    model: Model, markers: Series, made: Collection[str]
+) -> tuple[list[tuple[str, str]], bool]:
+    """The pairs of a left and a right marker that have each other's labels, and if that is sure.
 
     Those that were ``made`` from others are no evidence.
     """
@@ -36,7 +39,7 @@ def swapped_labels(model: Model, markers: Series, made: Collection[str]) -> list
         name for name in model.marker_names if shown.count(name) == 1 and name not in made
     )
     if not 3 < len(names) <= _MOST_MARKERS or not (groups := _groups(model, names)):
-        return []
+        return [], False
     columns = [markers.names.index(name) for name in names]
     counts = seen[:, columns].sum(axis=1)
     frames = spread(
@@ -45,20 +48,21 @@ def swapped_labels(model: Model, markers: Series, made: Collection[str]) -> list
     points, same = markers.values[frames][:, columns], np.arange(len(names))
     order = _suggested(model, names, points, groups)
     rest = _expected(model, names)[0]
-    mirrored = order[_swapping(len(names), groups[0])]
-    candidates = [order] * bool((order != same).any())
-    candidates += [mirrored] * (_handedness(rest, points[:, order]) < 0)
-    if not candidates:
-        return []
+    guesses = [order, _uncrossed(rest, points, groups[0])]
+    everyone = _swapping(len(names), groups[0])
+    # Either may be a mirror image, and then it is all the others that are swapped.
+    guesses = [x[everyone] if _is_mirrored(rest, points[:, x]) else x for x in guesses]
+    if not (candidates := [np.array(x) for x in {*map(tuple, [order, *guesses])} - {tuple(same)}]):
+        return [], False
     points = points[spread(np.arange(len(points)), _FRAMES_FITTED)]
-    before, best = _errors(model, names, points), same
-    gain = _FAR_BETTER
+    before, best, gain = _errors(model, names, points), same, _BETTER
     for each in candidates:
         after, moved = _errors(model, names, points[:, each]), each != same
-        ratio = np.sqrt(after[moved].sum() / before[moved].sum()) if moved.any() else 1.0
-        if ratio < gain and after.sum() < before.sum():
+        overall = np.sqrt(after.sum() / before.sum())
+        ratio = min(overall, np.sqrt(after[moved].sum() / before[moved].sum()))
+        if ratio < gain and overall < 1:
             gain, best = ratio, each
-    return [(names[a], names[b]) for a, b in groups[0] if best[a] == b]
+    return [(names[a], names[b]) for a, b in groups[0] if best[a] == b], bool(gain < _FAR_BETTER)
 
 
 def spread(indices: _Order, most: int) -> _Order:
@@ -67,7 +71,7 @@ def spread(indices: _Order, most: int) -> _Order:
 
 
 def _swapping(count: int, pairs: list[tuple[int, int]]) -> _Order:
-    order, (left, right) = np.arange(count), np.transpose(pairs)
+    order, (left, right) = np.arange(count), np.array(pairs, int).reshape(-1, 2).T
     order[left], order[right] = right, left
     return order
 
@@ -130,11 +134,23 @@ def _suggested(
     return order
 
 
-def _handedness(rest: Floats, points: Floats) -> float:
-    """Below zero if a mirror image of the default pose lies better over the markers."""
-    seen = np.isfinite(points[..., :1])
-    centred = np.nan_to_num(points - np.nanmean(points, axis=1, keepdims=True)) * seen
-    return float(np.linalg.det(centred.swapaxes(1, 2) @ rest).sum())
+def _uncrossed(rest: Floats, points: Floats, pairs: list[tuple[int, int]]) -> _Order:
+    """The order of columns in which each pair lies the same way round as the widest rigid one."""
+    left, right = np.transpose(pairs)
+    across = np.nan_to_num(points[:, right] - points[:, left])
+    # Of a pair on one body the distance is steady, so its direction is the body's own.
+    widths = np.linalg.norm(rest[right] - rest[left], axis=1)
+    lengths = np.linalg.norm(across, axis=2)
+    steady = lengths.std(axis=0) < _STEADY * lengths.mean(axis=0)
+    reference = across[:, np.argmax(widths * steady)]
+    crossed = np.einsum("fpi,fi->p", across, reference) < 0
+    return _swapping(len(rest), [pair for pair, x in zip(pairs, crossed, strict=True) if x])
+
+
+def _is_mirrored(rest: Floats, points: Floats) -> bool:
+    """Whether a mirror image of the default pose may lie better over the markers."""
+    centred = np.nan_to_num(points - np.nanmean(points, axis=1, keepdims=True))
+    return bool(np.linalg.det(centred.swapaxes(1, 2) @ rest).sum() < 0)
 
 
 def _errors(model: Model, names: tuple[str, ...], points: Floats) -> Floats:

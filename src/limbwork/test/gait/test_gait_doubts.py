@@ -131,7 +131,8 @@ def test_a_marker_is_not_placed_or_measured_from_one_frame_of_many(lab, figure, 
 
 
 @pytest.mark.parametrize(
-    "parts", ["ASIS", "heel", "heel toe", "thigh knee knee_inner shin ankle heel toe", "all"]
+    "parts",
+    ["ASIS", "acromion", "heel", "heel toe", "thigh knee knee_inner shin ankle heel toe", "all"],
 )
 def test_swapped_labels_are_put_right(lab, tmp_path, said, parts):
     markers = markers_of(lab, heading=1.0)
