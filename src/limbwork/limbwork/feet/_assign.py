@@ -68,7 +68,7 @@ def assign_plates(
         np.copyto(surfaces[each.samples], load[:, None], where=taking[..., None] == 1)
     for each in contacts:
         for i in each.feet:
-            if _straddles(footwork, each, i, contacts) and not trusted:
+            if not trusted and _straddles(footwork, each, i, contacts):
                 wrenches[each.samples, i] = np.nan
     for plate in plates:  # a gap that lies in no contact may still have hidden one
         gaps = np.isnan(plate.load.sum(axis=1))
@@ -136,12 +136,13 @@ def _report_strays(footwork: Footwork, contacts: list[_Contact]) -> None:
     elif 2 * len(strays) > len(contacts):
         raise LimbworkError(
             f"no foot stands on {listed(strays, 3)}. Check that the loads are this trial's, on its "
-            f"clock, with points in metres and in the markers' axes (see {option('loads_up_axis')})"
+            f"clock, with points in metres and in the markers' axes (see {option('up_axis')} and "
+            f"{option('loads_up_axis')})"
         )
     elif strays:
         message = (
             f"no foot stands on {listed(strays, 4)}, so that load is left out. If it is the "
-            f"subject's, check the foot's markers, or give it to its body with {option('load')}"
+            "subject's, check the foot's markers, or name every load's body in place of auto"
         )
         warn("plate-stray", message, contacts=strays)
 

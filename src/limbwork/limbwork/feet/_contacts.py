@@ -1,5 +1,7 @@
 """One force plate's signal: its baseline, and the contacts that stand out from it."""
 
+import itertools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,8 +11,9 @@ from limbwork.filters import about_origin, at_pressure_centre
 _THRESHOLD, _LIGHTEST = 20.0, 0.05  # N, or for what is small this share of its weight
 _FIRM, _BRIEFEST = 0.1, 0.04  # a contact bears this share of the weight for so many seconds
 _CHATTER = 0.02  # s; a shorter drop under the threshold ends no contact
-_AVERAGED, _SHORTEST_REST = 0.025, 0.08  # s
+_AVERAGED, _FLANK, _SHORTEST_REST, _LONGEST_REST = 0.025, 0.1, 0.08, 0.5  # s
 _LARGEST_BASELINE = 0.5  # of the weight
+_ON_THE_PLATE = 0.3  # m from where it is usually stepped on
 _NOISE_BAND = 6.0  # median deviations, which is four standard ones
 
 
@@ -48,9 +51,12 @@ def without_baseline(
         vacant: (samples,) False where a foot may be on the plate, however little it reads.
     """
     wrench = about_origin(load)
-    if rests := _rests(times, load[:, :3] @ up, weight, threshold, vacant):
+    push = np.where(np.isnan(wrench).any(axis=1), np.nan, load[:, :3] @ up)
+    if rests := _rests(times, push, weight, threshold, vacant):
         middles = [times[rest].mean() for rest in rests]
-        levels = np.array([np.median(wrench[rest], axis=0) for rest in rests])
+        firm = load[push > _FIRM * weight, 3:6]
+        centre = np.median(firm, axis=0) if len(firm) else np.zeros(3)
+        levels = np.array([_level(load[rest], centre) for rest in rests])
         wrench -= np.transpose([np.interp(times, middles, level) for level in levels.T])
         noise = np.median(np.abs(np.concatenate([wrench[rest, :3] @ up for rest in rests])))
         threshold = max(threshold, _NOISE_BAND * float(noise))
@@ -62,10 +68,19 @@ def without_baseline(
     return at_pressure_centre(wrench, load), contacts
 
 
+def _level(rest: Floats, centre: Floats) -> Floats:
+    """(6,) the wrench in a rest. Exporters park an idle plate's point, and so lose its moment."""
+    point = rest[:, 3:6]
+    parked = np.mean((point == np.median(point, axis=0)).all(axis=1)) > 0.5
+    if parked and (np.linalg.norm(np.median(point, axis=0) - centre) > _ON_THE_PLATE):
+        rest = np.hstack([rest[:, :3], np.broadcast_to(centre, point.shape), rest[:, 6:]])
+    return np.asarray(np.median(about_origin(rest), axis=0))
+
+
 def _rests(
     times: Floats, push: Floats, weight: float, threshold: float, vacant: NDArray[np.bool_] | None
 ) -> list[slice]:
-    """The middle of each stretch in which the plate stays at its lowest level."""
+    """The stretches in which the plate is idle, without their flanks, and long ones in pieces."""
     if len(times) < 3:
         return []
     step = float(np.median(np.diff(times)))
@@ -77,6 +92,15 @@ def _rests(
         return []
     # Taken wide, for drift and noise: each rest's flanks are cut off below.
     resting = mean < lowest + 2 * threshold
-    resting &= True if vacant is None else vacant | (np.abs(mean) < threshold / 4)
+    if vacant is not None:  # then any level will do at which it stays, so it may drift further
+        ahead, behind = (mean.take(np.arange(len(mean)) + x * width, mode="clip") for x in (2, -2))
+        steady = np.maximum(np.abs(ahead - mean), np.abs(behind - mean)) < threshold / 2
+        resting |= steady & (np.abs(mean) < _LARGEST_BASELINE * weight / 2)
+        resting &= vacant | (np.abs(mean) < threshold / 4)
     spans = [(a, b) for a, b in runs(resting) if (b - a) * step >= _SHORTEST_REST]
-    return [slice(a + (b - a) // 4, b - (b - a) // 4) for a, b in spans]
+    flanks = [min((b - a) // 4, round(_FLANK / step)) for a, b in spans]
+    inner = [(a + x, b - x) for (a, b), x in zip(spans, flanks, strict=True)]
+    cuts = [
+        np.linspace(a, b, 2 + int((b - a) * step / _LONGEST_REST)).astype(int) for a, b in inner
+    ]
+    return [slice(a, b) for each in cuts for a, b in itertools.pairwise(each) if b > a]

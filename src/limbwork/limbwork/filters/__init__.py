@@ -4,7 +4,7 @@ Time is the first axis. Results fall on the input's times, and have no NaN but i
 """
 
 from limbwork.filters._causal import CausalDifferentiator
-from limbwork.filters._differentiate import differentiate, interpolate
+from limbwork.filters._differentiate import differentiate, half_amplitude, interpolate
 from limbwork.filters._methods import true_times
 from limbwork.filters._settings import Filter
 from limbwork.filters._smooth import Smoothed, quaternion_signs, smooth, whole_turns

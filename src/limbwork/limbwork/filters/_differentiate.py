@@ -48,6 +48,15 @@ def differentiate(
     return value.reshape(shape), rate.reshape(shape), change.reshape(shape)
 
 
+def half_amplitude(filter: Filter, rate: float) -> float:
+    """The Hz at which a filter halves a wave that is sampled at ``rate``; 0 if it smooths none."""
+    if filter.method != "savgol":
+        return filter.cutoff
+    ticks = np.arange(-8 * filter.window, 8 * filter.window)
+    gains = np.abs(np.fft.rfft(differentiate(ticks, 1.0 * (ticks == 0), filter=filter)[0]))
+    return float(np.fft.rfftfreq(len(ticks), 1 / rate)[np.argmax(gains < 0.5)])
+
+
 def interpolate(times: ArrayLike, values: ArrayLike, at: ArrayLike, *, degree: int = 3) -> Floats:
     """The natural spline through ``values``, (frames, ...), at the times ``at``.
 

@@ -1,6 +1,6 @@
 """The gait of one trial."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -64,7 +64,11 @@ class Gait:
 
 
 def analyse_gait(
-    forces: _JointForces, *, events: str = "auto", event_data: Sequence[Event] = ()
+    forces: _JointForces,
+    *,
+    events: str = "auto",
+    event_data: Sequence[Event] = (),
+    unseen: Mapping[str, Sequence[Sequence[float]]] | None = None,
 ) -> Gait:
     """Cut a walk or a run into cycles. What is doubtful comes as a warning.
 
@@ -73,6 +77,8 @@ def analyse_gait(
         events: Where strikes and offs come from: "plates", "file", "motion", or with "auto" the
             first of those that has each.
         event_data: The file's, as from `limbwork.formats.read_events`.
+        unseen: For a coordinate, the starts and ends in seconds of stretches in which no marker
+            showed it. Cycles that would rest on those are left out.
     """
     footwork, reactions, times = forces.footwork, forces.reactions, forces.trajectory.times
     if not footwork or [foot.side for foot in footwork.feet.each] != ["left", "right"]:
@@ -82,6 +88,8 @@ def analyse_gait(
     moments = find_events(footwork, reactions, times, event_data, events)
     curves, cycles, values = Curves(footwork, forces.trajectory, reactions), [], []
     for cycle in find_cycles(footwork, moments):
+        if _rests_on(footwork, cycle, unseen or {}):
+            continue
         frames = frames_around(times, cycle.start, cycle.end)
         cycles.append(replace(cycle, whole=_is_whole(forces, cycle, frames)))
         values.append(curves.of(cycles[-1], frames))
@@ -95,6 +103,22 @@ def analyse_gait(
     return Gait(tuple(moments), tuple(cycles), curves.each, np.reshape(values, shape))
 
 
+def _rests_on(
+    footwork: Footwork, cycle: Cycle, unseen: Mapping[str, Sequence[Sequence[float]]]
+) -> bool:
+    """Whether a joint between the ground and this cycle's foot is unseen in it, or near it."""
+    bodies = {body.name: body for body in footwork.model.bodies}
+    name: str | None = footwork.feet.each[cycle.side == "right"].body
+    spans: list[Sequence[float]] = []
+    while name:
+        moved = (x for motion in bodies[name].motions for x in motion.coordinates)
+        spans += [span for coordinate in moved for span in unseen.get(coordinate, ())]
+        name = bodies[name].parent
+    return any(
+        a - _SMOOTHED_ENDS < cycle.end and cycle.start < b + _SMOOTHED_ENDS for a, b in spans
+    )
+
+
 def _is_whole(forces: _JointForces, cycle: Cycle, frames: slice) -> bool:
     """The stance that closes it need not be measured: until then the foot is in the air."""
     reactions, ends = forces.reactions, forces.trajectory.ends
@@ -106,5 +130,7 @@ def _is_whole(forces: _JointForces, cycle: Cycle, frames: slice) -> bool:
     foot, times = int(cycle.side == "right"), forces.trajectory.times[frames]
     closing = cycle.end - _CLOSING * (cycle.end - cycle.off)
     unmeasured = reactions.unmeasured[frames, foot] & (times < closing)
-    loaded = reactions.forces[frames, foot].any()
+    loaded = reactions.forces[frames, foot][
+        np.searchsorted(times, (cycle.start + cycle.off) / 2)
+    ].any()
     return bool(loaded and not unmeasured.any() and np.isfinite(reactions.tau[frames]).all())

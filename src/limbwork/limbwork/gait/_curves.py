@@ -90,17 +90,20 @@ class Curves:
 
 
 def mean_and_spread(curves: Floats) -> tuple[Floats, Floats]:
-    """The mean and the standard deviation along the first axis, of what is not NaN."""
+    """The mean and the standard deviation along the first axis, of what is not NaN.
+
+    One value has no deviation, which is NaN.
+    """
     count = np.isfinite(curves).sum(axis=0)
     with np.errstate(all="ignore"):
         mean = np.nansum(curves, axis=0) / count
-        return mean, np.sqrt(np.nansum((curves - mean) ** 2, axis=0) / np.maximum(count - 1, 1))
+        return mean, np.sqrt(np.nansum((curves - mean) ** 2, axis=0) / np.maximum(count - 1, 0))
 
 
 def in_words(mean: float, spread: float) -> str:
     """A measure with its spread, such as "1.25 ± 0.04"; nothing for one that is not known."""
     digits = 1 + (abs(mean) < 10) + (abs(mean) < 1)
-    return f"{mean:.{digits}f} ± {spread:.{digits}f}" if np.isfinite(mean) else ""
+    return " ± ".join(f"{x:.{digits}f}" for x in (mean, spread) if np.isfinite(x))
 
 
 def _dof(model: Model, coordinate: str) -> str:

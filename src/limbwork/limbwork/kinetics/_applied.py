@@ -25,6 +25,7 @@ class Applied:
         rows, times: The frames of the motion that are solved, and their true seconds.
         threshold: The newtons over which a plate is touched.
         trusted: Report what is wrong with them, but mend nothing.
+        named: The user gave each to its body.
         used: After the filter.
         sampled: (frames, loads, 9) the same at ``times``.
     """
@@ -33,7 +34,8 @@ class Applied:
     rows: slice
     times: Floats
     threshold: float
-    trusted: bool
+    trusted: bool = False
+    named: bool = False
 
     def __post_init__(self) -> None:
         self.use(self.raw)
@@ -64,7 +66,9 @@ class Applied:
         if root and (np.linalg.norm(in_air[:, root.slides], axis=1) > suspect).any():
             pushes, total = np.where(unknown, np.nan, forces @ up), known[..., :3].sum(axis=1) @ up
             beside = _ground.find_unmeasured(footwork, self.rows, pushes, total)
-            _ground.report_unmeasured(footwork, self.times, beside, unknown, self.trusted)
+            _ground.report_unmeasured(
+                footwork, self.times, beside, unknown, self.trusted, self.named
+            )
             if not self.trusted:
                 tau[beside @ _ground.bearing_dofs(footwork)] = np.nan
         pushes = np.nan_to_num(self.raw.values[..., :3] @ up) @ mine

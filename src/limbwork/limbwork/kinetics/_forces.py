@@ -101,7 +101,8 @@ def joint_forces(
         feet: The bodies that are feet, if `limbwork.feet.find_feet` does not find them.
         plate_corners: (4, 3) m for each plate, as from `limbwork.formats.read_plate_corners`.
         trust_loads: Apply the loads as they are, like OpenSim, even where a foot stands beside
-            the plates or an idle plate reads a force. Both are then only reported.
+            the plates or an idle plate reads a force. Both are then only reported. With
+            "auto", it only keeps the load of a foot that seems to straddle an edge.
     """
     excluded, auto = [exclude] if isinstance(exclude, str) else list(exclude), loads == "auto"
     if isinstance(loads, str) and not auto:
@@ -123,7 +124,7 @@ def joint_forces(
     threshold, applied, support = contact_threshold(weight, force_threshold), None, None
     if acting and load_data:
         raw = gather_loads(acting, load_data, clock[rows], weight, whole=bool(force_cutoff))
-        applied = Applied(raw, rows, clock[rows], threshold, trust_loads)
+        applied = Applied(raw, rows, clock[rows], threshold, trust_loads, named=True)
         support = supporting_axis(raw, applied.sampled, weight)
     model = with_gravity(model, q, up_axis, support)
     footwork = Footwork(model, found, clock, whole[0]) if found and weight else None
@@ -134,7 +135,7 @@ def joint_forces(
     elif auto and load_data:
         plates = load_data, plate_corners or {}, loads_up_axis
         raw = loads_on_feet(footwork, clock[rows], *plates, threshold, trust_loads)
-        applied = Applied(raw, rows, clock[rows], threshold, trust_loads)
+        applied = Applied(raw, rows, clock[rows], threshold)
     if applied and force_cutoff:
         order = filter.order if filter and filter.method == "butterworth" else 0
         applied.use(applied.raw, Filter("butterworth", cutoff=force_cutoff, order=order))

@@ -9,7 +9,7 @@ from limbwork._core import Floats, describe_runs, runs, warn
 from limbwork.errors import listed, option
 from limbwork.feet import Footwork, without_baseline
 from limbwork.kinematics import body_jacobians, body_poses, center_of_mass
-from limbwork.kinetics._loads import BEARING, WORLD, Measured, on_the_ground
+from limbwork.kinetics._loads import BEARING, IDLE, WORLD, Measured, on_the_ground
 from limbwork.model import Model
 
 Flags = NDArray[np.bool_]
@@ -17,7 +17,7 @@ Flags = NDArray[np.bool_]
 _FARTHEST_POINT = 1.0  # metres from the origin of a body that is no foot, while it bears weight
 _FRAMES_LOOKED_AT = 16
 # Shares of the weight.
-_IDLE = 0.003, 0.08  # between which a reading is felt, and yet no contact
+_FELT, _CARRIED = 0.003, 0.7
 _STEPPED_ON, _UNLOADED, _CLEARLY_MISSING = 0.1, 0.02, 0.45
 # Seconds.
 _BRIEFEST, _SHORTEST_IDLE = 0.05, 0.2
@@ -84,7 +84,7 @@ def check_feet(footwork: Footwork, rows: slice, loads: Measured, sampled: Floats
         if not (off := distances[:, foot] > footwork.reach[foot]).any():
             continue
         share = np.linalg.norm(sampled[:, i, :3], axis=1) / footwork.weight
-        slight = off & (share > _IDLE[0]) & (share < _IDLE[1])
+        slight = off & (share > _FELT) & (share < IDLE)
         if slight.mean() * (times[-1] - times[0]) > _SHORTEST_IDLE:
             idle.append(i)
         if not (off := _lasting(off & (share > _STEPPED_ON), times, _BRIEFEST)).any():
@@ -135,7 +135,10 @@ def find_unmeasured(footwork: Footwork, rows: slice, pushes: Floats, total: Floa
     own, missing = np.nan_to_num(pushes) / weight, needed - total / weight
     near, firmly = footwork.standing(times, _MARGIN), footwork.standing(times, -2 * _MARGIN)
     lacking = _lasting(missing > _CLEARLY_MISSING * np.maximum(needed, 1), times, _BRIEFEST)
-    unmeasured = np.zeros(near.shape, bool)
+    unmeasured, most = np.zeros(near.shape, bool), total.max() / weight
+    steps = sum(own[a:b, i].max() > _UNLOADED for i, x in enumerate(near.T) for a, b in runs(x))
+    if _STEPPED_ON < most < _CARRIED and steps > 2:
+        return unmeasured  # a saddle or a harness carries the rest, in step after step
     for foot in range(near.shape[1]):
         alone = firmly[:, foot] & (near.sum(axis=1) == 1)
         partly = _lasting(lacking & alone, times, _BRIEFEST) & np.isfinite(pushes[:, foot])
@@ -148,7 +151,7 @@ def find_unmeasured(footwork: Footwork, rows: slice, pushes: Floats, total: Floa
 
 
 def report_unmeasured(
-    footwork: Footwork, times: Floats, unmeasured: Flags, told: Flags, trusted: bool
+    footwork: Footwork, times: Floats, unmeasured: Flags, told: Flags, trusted: bool, named: bool
 ) -> None:
     """Say when each foot stands beside the plates, but for stances with gaps ``told`` already."""
     unmeasured = unmeasured.copy()
@@ -169,4 +172,6 @@ def report_unmeasured(
         )
         warn("loads-incomplete", message, feet=list(steps))
     elif steps:
-        warn("beside-plates", f"{said}. That leg's moments are NaN there", feet=list(steps))
+        message = f"{said}. That leg's moments are NaN there"
+        remedy = f"; if something else carries the body, give {option('trust_loads')}"
+        warn("beside-plates", message + remedy * named, feet=list(steps))

@@ -23,7 +23,7 @@ from limbwork.formats import ExternalForce
 from limbwork.series import Series
 
 WORLD = ("ground", "world")
-BEARING = 0.2  # of the model's weight
+BEARING, IDLE = 0.2, 0.08  # of the model's weight: a load that bears it; the most a plate idles at
 
 _NAN = "the joints that bear them are NaN"
 _UNLOADED = 0.02  # of the model's weight; a plate's noise stays below it
@@ -124,18 +124,22 @@ def gather_loads(
     columns: Sequence[dict[int, int]] = (),
     whole: bool = False,
 ) -> Measured:
-    """The loads' samples around ``times``, or the ``whole`` of them. A gap is reported, and NaN."""
+    """The loads' samples around ``times``, or the ``whole`` of them. A gap is reported, and NaN.
+
+    With their ``columns``, they are plates whose baseline is yet to be taken, and is kept.
+    """
     _check_cover(data, times)
     near = slice(None) if whole else knots_near(data.times, times.clip(*data.times[[0, -1]]))
     stamps, values = data.times[near], np.zeros((len(data.times[near]), len(forces), 9))
     slack = _slack(data.times)
     needed = (stamps >= times[0] - slack) & (stamps <= times[-1] + slack)
+    cleared = 0.0 if columns else _UNLOADED * weight
     columns = columns or [_force_columns(force, data.names) for force in forces]
     for force, own, load in zip(forces, columns, values.swapaxes(0, 1), strict=True):
         load[:, list(own)] = recorded = data.values[near].take(list(own.values()), axis=1)
         if not np.isfinite(recorded).all():
             load[np.isinf(load)] = np.nan
-            _clear_unloaded(load, _UNLOADED * weight)
+            _clear_unloaded(load, cleared, IDLE * weight)
             names = {i: data.names[column] for i, column in own.items()}
             _report_gaps(np.isnan(load) & needed[:, None], names, stamps)
         if force.force and force.torque and data.units[own[6]] != "N*m":
@@ -232,12 +236,14 @@ def _check_lever(wrench: Floats, columns: list[str], longest: float, weight: flo
         )
 
 
-def _clear_unloaded(values: Floats, threshold: float) -> None:
-    """Where next to no force has no point or torque, the plate is unloaded: a zero wrench."""
-    unloaded = np.isnan(values).any(axis=1) & (np.linalg.norm(values[:, :3], axis=1) <= threshold)
-    values[unloaded] = 0.0
+def _clear_unloaded(values: Floats, cleared: float, idle: float) -> None:
+    """Where an ``idle`` plate's force has no point, it is given one; up to ``cleared``, it is 0."""
+    force = np.linalg.norm(values[:, :3], axis=1)
+    unloaded = np.isnan(values).any(axis=1) & (force <= idle)
+    values[unloaded, 6:], values[unloaded & (force <= cleared)] = 0.0, 0.0
     # The point follows those of the loaded frames around it, so that its spline doesn't ring.
     known = np.flatnonzero(~unloaded & np.isfinite(values[:, 3:6]).all(axis=1))
+    values[unloaded, 3:6] = 0.0
     for column in range(3, 6) if len(known) else ():
         values[unloaded, column] = np.interp(np.flatnonzero(unloaded), known, values[known, column])
 

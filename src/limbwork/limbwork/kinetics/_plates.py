@@ -14,6 +14,7 @@ from limbwork.kinetics._loads import BEARING, Measured, gather_loads, load_on
 from limbwork.series import Series
 
 _NEGATED = np.repeat([-1.0, 1.0, -1.0], 3)
+_PULLS = 0.5  # of the weight
 _SAMPLES_LOOKED_AT = 200
 
 
@@ -36,12 +37,24 @@ def loads_on_feet(
             "head each plate's columns as ground_force_1_vx, ground_force_1_px and "
             f"ground_torque_1_x, or name them with {option('load')}"
         )
+    by_label = {each.label or data.names[each.force[0]][:-1]: each for each in found}
+    dead = [k for k, each in by_label.items() if np.isnan(data.values[:, each.force]).all()]
+    for label in dead if len(dead) < len(found) else ():
+        warn("plate-left-out", f"force plate {label} has no values, and is left out", plate=label)
+        del by_label[label]
+    labels, found = list(by_label), list(by_label.values())
     unowned = [ExternalForce("", "v", "p", "t" * bool(each.torque)) for each in found]
     columns = [dict(enumerate([*x.force, *x.point, *x.torque])) for x in found]
     plates = gather_loads(unowned, data, times, footwork.weight, columns=columns, whole=True)
     rotation, signs = _orientation(footwork, plates, up_axis)
     values = plates.turned(rotation).values * signs
-    labels = [each.label or data.names[each.force[0]][:-1] for each in found]
+    pushes = np.nan_to_num(values[..., :3] @ footwork.up)
+    for label, push in zip(labels, pushes.T, strict=True):
+        if -push.min() > max(_PULLS * footwork.weight, push.max()):
+            raise LimbworkError(
+                f"plate {label} pulls the subject down with {-push.min():.0f} N at "
+                f"{plates.times[push.argmin()]:g} s; correct its axes or its sign in the export"
+            )
     edges = {k: as_floats("corners", v, 3) @ rotation.T for k, v in corners.items()}
     placed = [Plate(label, values[:, i], edges.get(label)) for i, label in enumerate(labels)]
     on_feet = assign_plates(footwork, plates.times, placed, threshold, trusted)
@@ -66,7 +79,17 @@ def _orientation(
         problem = f"{stated} is given for the loads' up axis, but the plates push along {pushed}"
         raise LimbworkError(f"{problem}; correct {option('loads_up_axis')}, or leave it out")
     turns = {x: turn_up(x, footwork.model.gravity) for x in (pushed, opposite)}
-    axis = stated or min(turns, key=lambda x: _distance(footwork, plates, turns[x]))
+    fitting = [x for x in turns if _distance(footwork, plates, turns[x]) < footwork.reach.max()]
+    if len(fitting) > 1 and not stated:  # as for feet on both sides of the lab's origin
+        own = [x for x in fitting if np.array_equal(turns[x], np.eye(3))]
+        fitting = own or [min(fitting, key=len)]
+        if not own and fitting != [pushed]:
+            message = (
+                f"the plates push along {pushed}, and the feet don't tell if that is up; "
+                f"{opposite} is taken for up. Say which with {option('loads_up_axis')}"
+            )
+            warn("loads-up-axis", message, found=opposite)
+    axis = stated or next(iter(fitting), pushed)
     if axis == pushed:
         return turns[axis], np.ones(9)
     warn("loads-negated", "the loads are those on the plates, so their opposites act on the feet")

@@ -62,10 +62,10 @@ def check_ranges(model: Model, times: Floats, q: Floats) -> None:
             f"is {each.lower:.3g} to {each.upper:.3g}"
         )
     if far:
-        message = (
-            f"{listed(far.values(), 3)}. If the angles are degrees, give {option('in_degrees')}; "
-            "else check the lengths' unit, and the fit"
-        )
+        remedy = "check the fit, and the lengths' unit"
+        if max(high[angles].max(initial=0), -low[angles].min(initial=0)) > 2 * math.pi:
+            remedy = f"if the angles are degrees, give {option('in_degrees')}"
+        message = f"{listed(far.values(), 3)}; {remedy}"
         warn("out-of-range", message, coordinates=list(far))
     elif slides and (high - low)[angles].any():
         largest = float(np.maximum(high, -low)[angles].max())
@@ -109,6 +109,6 @@ def check_residuals(trajectory: Trajectory, unmeasured: Flags, on_feet: bool) ->
     if causes:
         message = (
             f"the root residual is {' and '.join(causes)}; check the mass of "
-            f"{model.total_mass:.4g} kg, the loads' units, and that they hold every contact"
+            f"{model.total_mass:.4g} kg, the loads' units and axes, and that none is lacking"
         )
         warn("large-residual", message, share=force / weight, moment=moment)

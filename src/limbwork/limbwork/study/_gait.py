@@ -91,7 +91,7 @@ class _Sums:
         count, total, squares = self.moments
         with np.errstate(all="ignore"):
             variance = (squares - total**2 / count) / np.maximum(count - 1, 1)
-            return total / count, np.sqrt(np.maximum(variance, 0))
+            return total / count, np.where(count > 1, np.sqrt(np.maximum(variance, 0)), np.nan)
 
 
 def _factors(study: Study) -> list[tuple[str, ...]]:

@@ -17,6 +17,8 @@ from limbwork.study._report import write_report
 from limbwork.study._summary import StudyResult, TrialResult, write_summary
 from limbwork.study._workers import Failure, Workers, open_workers
 
+_CAUSES = ("up-axis", "size")  # warnings of an earlier step that explain a later one's failure
+
 
 def run_study(
     study: Study | PathLike,
@@ -116,6 +118,8 @@ def _row(study: Study, trial: Trial, outcome: Outcome) -> TrialResult:
     names: dict[str, Any] = {"participant": trial.participant.name, "trial": trial.name}
     if outcome.failure:
         reason = study._method.short(outcome.failure.reason)
+        causes = [each["message"] for _, each in outcome.warnings if each["code"] in _CAUSES]
+        reason += f". Before that: {causes[0]}" if causes else ""
         return TrialResult(**names, status="failed", reasons=(reason,))
     doubts: dict[str, str] = {}
     notes: dict[str, str] = {}

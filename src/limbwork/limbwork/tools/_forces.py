@@ -56,6 +56,7 @@ class ForceSettings(ModelReading, MotionReading):
     force_cutoff: _Hertz = setting(
         "Of a low-pass for the loads, best the angles' own; -1 for none."
     )
+    loads_like: Any = None  # without that, the `Filter` whose cutoff they get
     force_threshold: _Newtons = setting("Over this force, a plate is touched; by default 20.")
     feet: Names = setting("A body that is a foot, where they are not found.", ())
     trust_loads: Either = setting(
@@ -120,15 +121,19 @@ def solve(settings: ForceSettings, model_file: Path, motion: Path) -> kinetics.J
     setup, loads, auto = settings.merged, settings.external, settings.loads == AUTO
     _core.note_inputs(*loads.sources)
     model, of_setup = settings.load_model(model_file), settings.loads is None and not settings.load
+    coordinates = kinetics.read_coordinates(motion, model, **settings.reading(MotionReading))
+    hertz = settings.force_cutoff
+    if hertz is None and settings.loads_like:
+        hertz = filters.half_amplitude(settings.loads_like, coordinates.rate)
     result = kinetics.joint_forces(
         model,
-        kinetics.read_coordinates(motion, model, **settings.reading(MotionReading)),
+        coordinates,
         filter=settings.chosen_filter,
         loads="auto" if auto else loads.forces,
         load_data=read_loads(settings),
         time_range=setup.time_range,
         exclude=setup.exclude,
-        force_cutoff=max(settings.force_cutoff or 0.0, 0.0),
+        force_cutoff=max(hertz or 0.0, 0.0),
         feet=[name.strip() for each in settings.feet for name in each.split(",")],
         plate_corners=formats.read_plate_corners(loads.data) if auto and loads.data else None,
         trust_loads=of_setup if settings.trust_loads is None else settings.trust_loads,
@@ -168,9 +173,7 @@ def prepare_loads(settings: ForceSettings, study: Values) -> Values:
     named = not settings.no_loads and bool(settings.loads or settings.load or settings.merged.loads)
     keys = {"filter": settings.chosen_filter, "load": ()}
     if settings.loads == AUTO and not (settings.load or settings.no_loads):
-        like = study["smoothing_filter"] or settings.chosen_filter
-        hertz = like and like.cutoff if settings.force_cutoff is None else settings.force_cutoff
-        return keys | {"loads": AUTO, "force_cutoff": hertz or -1.0}
+        return keys | {"loads": AUTO, "loads_like": study["smoothing_filter"] or keys["filter"]}
     if named and not pattern:
         remedy = f"find each trial's with {option('load_data')}"
         raise LimbworkError(f"the setups have external loads; {remedy}")
@@ -196,6 +199,7 @@ def wire_loads(keys: Values, trial: Values) -> Values:
         loads = loads if keys["loads"] == AUTO else replace(keys["loads"], data=reactions)
     elif (loads := formats.read_external_loads(reactions)).data is None:
         raise FileError(reactions, "no file of forces is named; fill in <datafile>")
-    if keys["loads"] == AUTO:  # which finds the plates' axes by itself
-        return keys | {"load_data": loads.data}
+    if keys["loads"] == AUTO:  # which finds the axes of another file's plates by itself
+        own = {"loads_up_axis": trial.get("up_axis")} if loads.data == trial["markers"] else {}
+        return own | keys | {"load_data": loads.data}
     return {"loads_up_axis": trial.get("up_axis")} | keys | {"loads": loads}

@@ -32,12 +32,13 @@ class GaitSettings(_forces.ForceSettings):
     )
     figure: Either = setting("Draw gait.png; by default, but for a study, whose report has it.")
 
+    unseen: Any = None  # as for `analyse_gait`
+
     def __post_init__(self) -> None:
         if self.load_data and self.loads is None and not (self.load or self.no_loads):
             vars(self)["loads"] = _forces.AUTO
         super().__post_init__()
-        if self.force_cutoff is None and self.chosen_filter:
-            vars(self)["force_cutoff"] = self.chosen_filter.cutoff
+        vars(self)["loads_like"] = self.loads_like or self.chosen_filter
 
     def _setup(self) -> formats.IdSetup:
         return formats.IdSetup(cutoff=_CUTOFF)
@@ -56,7 +57,9 @@ def run(settings: GaitSettings) -> Result:
     stated, data = settings.event_data, settings.external.data
     stated = stated or (data if data and recordings.is_c3d(data) else None)
     listed_events = formats.read_events(stated) if stated and settings.events in _FROM_FILE else ()
-    found = gait.analyse_gait(forces, events=settings.events, event_data=listed_events)
+    found = gait.analyse_gait(
+        forces, events=settings.events, event_data=listed_events, unseen=settings.unseen
+    )
     files = {kind: path for kind, path, _ in STEP.named_outputs(settings)}
     recordings.write_tidy(
         files["events"],
@@ -125,27 +128,20 @@ def _prepare(keys: Values, study: Values) -> Values | None:
     asked_for = study["gait"] or keys.keys() - declared(_forces.ForceSettings)
     if study["gait"] is False or not (asked_for or theirs["loads"] == _forces.AUTO):
         return None
-    shared = {*declared(_forces.ForceSettings), "filter"} - (
-        _FILTER_KEYS if own & _FILTER_KEYS else set()
-    )
-    inherited = {"cutoff": -1.0, "force_cutoff": -1.0, "exclude": theirs["setup"].exclude}
-    inherited |= {key: value for key, value in theirs.items() if key in shared}
-    keys = (
-        {"figure": False}
-        | inherited
-        | {k: v for k, v in keys.items() if k in own or k not in shared}
-    )
     if own & {"loads", "load"}:
-        keys["loads"] = keys["loads"] if "loads" in own else None
-        sample: Values = keys | {"output": "gait"}
-        keys |= _forces.prepare_loads(GaitSettings(**sample), study)
-    return keys
+        raise LimbworkError("gait takes the study's loads; move that key to the top of the file")
+    shared = {*declared(_forces.ForceSettings), "filter", "loads_like"}
+    shared -= _FILTER_KEYS if own & _FILTER_KEYS else set()
+    inherited = {"figure": False, "cutoff": -1.0, "exclude": theirs["setup"].exclude}
+    inherited |= {} if "loads_like" in theirs else {"force_cutoff": -1.0}
+    inherited |= {key: value for key, value in theirs.items() if key in shared}
+    return inherited | {k: v for k, v in keys.items() if k in own or k not in shared}
 
 
 def _wire(keys: Values, trial: Values) -> Values:
     if "event_data" not in keys and trial["markers"].suffix.lower() == ".c3d":
         keys["event_data"] = trial["markers"]
-    return _forces.wire_loads(keys, trial)
+    return _forces.wire_loads(keys, trial) | {"unseen": trial.get("unseen") or None}
 
 
 _IN_STUDY = InStudy("gait", _forces.TAKES, _prepare, _wire)

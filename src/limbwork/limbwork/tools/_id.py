@@ -67,8 +67,8 @@ def _describe(settings: IdSettings, result: kinetics.JointForces) -> list[str]:
     if settings.chosen_filter and (ends := result.trajectory.ends) is not None and ends.any():
         lines.append(f"less sure at the filter's ends: {_core.describe_runs(ends, times)}")
     if (reactions := result.reactions) and result.footwork:
-        hertz = max(settings.force_cutoff or 0, 0)
-        lines.append(f"loads filtered at {hertz:g} Hz" if hertz else "loads not filtered")
+        hertz = settings.force_cutoff or 0
+        lines.append(f"loads filtered at {hertz:g} Hz" if hertz > 0 else "loads not filtered")
         for foot, contacts in zip(result.footwork.feet.each, reactions.contacts, strict=True):
             when = listed(
                 f"{first:.3f} to {last:.3f} s" for first, last in reactions.times[contacts]

@@ -207,6 +207,11 @@ def _findings(fit: tracking.Tracking, setup: formats.IkSetup) -> Values:
             "on_limit_percent": 100 * max(shares.values(), default=0.0),
         },
         "free": {name: units[name] for name in fit.model.reduced().coordinate_names},
+        "unseen": {
+            name: times[_core.runs(flags) - (0, 1)].tolist()
+            for name, flags in zip(fit.motion.names, tracking.unseen(fit).T, strict=True)
+            if flags.any() and not flags.all()
+        },
         "marker_rms": fit.marker_rms,
         "limit_shares": shares,
     }

@@ -11,7 +11,7 @@ from limbwork.tracking._alignment import (
 )
 from limbwork.tracking._derived import parse_virtual
 from limbwork.tracking._heading import frames_in_view
-from limbwork.tracking._result import Jump, Limits, Tracking, find_doubts, shares_in_words
+from limbwork.tracking._result import Jump, Limits, Tracking, find_doubts, shares_in_words, unseen
 from limbwork.tracking._tasks import task_options
 from limbwork.tracking._track import check_markers, track
 from limbwork.tracking._tracker import Pose, Tracker

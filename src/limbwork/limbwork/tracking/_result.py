@@ -10,6 +10,7 @@ import numpy as np
 
 from limbwork._core import Floats, describe_runs, doubt
 from limbwork.errors import LimbworkWarning, listed, option
+from limbwork.kinematics import marker_jacobians
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.tracking._tracker import Flags
@@ -17,6 +18,7 @@ from limbwork.tracking._tracker import Flags
 _JUMP, _JUMP_RATE = 0.5, 30.0  # rad, and rad/s: a jump exceeds both
 _ON_LIMIT = 1e-9
 _OFTEN_ON_LIMIT = 0.25
+_FAINT = 0.02  # of the sum of the squared levers of a coordinate's markers
 _POOR_FIT = 0.1  # of the markers' distance from their centre
 
 
@@ -140,7 +142,7 @@ def find_doubts(fit: Tracking) -> Iterator[LimbworkWarning]:
             yield doubt(code, message, frames=count)
     if fit.empty.all():
         return
-    if held := _shares(fit, fit.held[~fit.empty]):
+    if held := _shares(fit, unseen(fit)[~fit.empty]):
         message = f"held for want of a visible marker, in these frames: {shares_in_words(held)}"
         yield doubt("coordinates-held", message, shares=held)
     typical, size = np.nanmedian(fit.rms), math.sqrt(fit.fitted.values[0].var(axis=0).sum())
@@ -171,6 +173,21 @@ def find_doubts(fit: Tracking) -> Iterator[LimbworkWarning]:
             f"further, widen the range or give {option('unclamp')}"
         )
         yield doubt("on-limit", message, shares=often)
+
+
+def unseen(fit: Tracking) -> Flags:
+    """(frames, coordinates): held, or all but so, as the visible markers have next to no lever."""
+    hidden, model = np.isnan(fit.errors.values), fit.model
+    flags = fit.held | fit.empty[:, None]
+    if hidden.any() and not hidden.all():
+        rows = [model.marker_names.index(name) for name in fit.used]
+        pose = fit.motion.values[hidden.sum(axis=1).argmin()]
+        levers = (marker_jacobians(model, pose)[rows] ** 2).sum(axis=1)
+        moving = [i for i, each in enumerate(model.coordinates) if each.dof is not None]
+        faint = ~hidden @ levers < _FAINT * levers.sum(axis=0)
+        free = np.isin(model.coordinate_names, model.reduced().coordinate_names)[moving]
+        flags[:, moving] |= faint & free
+    return flags
 
 
 def _shares(fit: Tracking, flags: Flags) -> dict[str, float]:

@@ -10,6 +10,7 @@ from limbwork.formats.models import MODEL_SUFFIXES
 from limbwork.view._clips import Reading, markers_page
 from limbwork.view._page import Page
 
+_FOR_A_MODEL = ("floating_base", "xacro_args", "rename", "virtual", "keep_labels")
 _CONFIGURATION = (".yaml", ".yml", ".json", "")  # a chain that comes with the library has none
 _ANKLE_KEYS = {"motors", "pitch_axis", "roll_axis", "max_tilt_deg"}
 
@@ -25,16 +26,17 @@ def open_page(
 ) -> Page:
     """The page for an ankle geometry, a chain file, a model or a marker file.
 
-    ``options`` are those of `read_markers`, ``up_axis``, and the motion's ``degrees``.
+    ``options`` are those of `limbwork.tracking.read_trial`, and the motion's ``degrees``.
     """
+    options = {key: value for key, value in options.items() if value or key not in _FOR_A_MODEL}
     reading = Reading(options.pop("up_axis", None), options.pop("degrees", None), options)
     suffix = Path(file).suffix.lower()
     if suffix in (*MODEL_SUFFIXES, ".xml"):
         from limbwork.view._model_pages import model_page
 
         return model_page(file, motion, markers, floating_base, xacro_args, reading)
-    if floating_base or xacro_args:
-        stray = option("floating_base" if floating_base else "xacro_args")
+    given = {"floating_base": floating_base, "xacro_args": xacro_args, **options}
+    for stray in (option(key) for key in _FOR_A_MODEL if given.get(key)):
         raise LimbworkError(f"{stray} is for a model, and {file} is none; leave it out")
     if suffix in _CONFIGURATION and not _is_ankle(file):
         from limbwork.view._chain_pages import chain_page

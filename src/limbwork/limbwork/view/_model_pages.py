@@ -43,7 +43,7 @@ def model_page(
         free = model.reduced().coordinate_names
         angles = reading.angles(motion, model.coordinate_names, angular, free)
     elif trial is not None:
-        angles = tracking.track(model, trial, progress=True).motion
+        angles = tracking.track(model, trial, free_heading=True, progress=True).motion
     names = [name for name in model.marker_names if trial is not None and name in trial.names]
     rows = [model.marker_names.index(name) for name in names]
     measured = None if trial is None else at_times(trial, names, angles.times)

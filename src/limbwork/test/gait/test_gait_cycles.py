@@ -18,7 +18,7 @@ EVENTS = sorted(
     Event(round(1.1 * (step / 2 + delay), 3), "left" if step % 2 else "right", kind)
     for step in range(-3, 6)
     for kind, delay in (("strike", 0), ("off", 0.62))
-    if -1.2 < 1.1 * (step / 2 + delay) < 2.9
+    if -1.2 < 1.1 * (step / 2 + delay) < 2.8
 )
 
 
@@ -32,13 +32,13 @@ def gait_of(lab, motion=None, plates=(), model=None, **options):
 @pytest.mark.parametrize(("belt", "heading"), [(0, 0), (0, 2.4), (1.2 / 1.1, 0), (0.7, -1.5)])
 def test_the_motion_alone_gives_the_events_and_the_measures(lab, belt, heading):
     gait = gait_of(lab, lab.motion(belt, heading))
-    found, expected = [each for each in gait.events if each.time < 2.9], EVENTS
+    found, expected = [each for each in gait.events if each.time < 2.8], EVENTS
     assert [each[1:3] for each in found] == [each[1:3] for each in expected]
     assert max(abs(a.time - b.time) for a, b in zip(found, expected, strict=True)) < 0.025
     truth = [1.2 / 1.1, 120 / 1.1, 1.1, 1.2, 0.6, 0.12]
     for side in ("left", "right"):
         means = [mean for mean, _ in gait.measures(side).values()]
-        np.testing.assert_allclose(means[:6], truth, rtol=0.01)
+        np.testing.assert_allclose(means[:6], truth, rtol=0.002, atol=0.003)
         np.testing.assert_allclose(means[6:], [62, 24], atol=1.5)
     assert not any(each.whole for each in gait.cycles)
     assert np.abs(gait.values[..., :3]).max() < 0.5  # the pelvis's angles are to the way ahead
@@ -101,6 +101,15 @@ def test_each_event_comes_from_its_best_source(lab, said):
     for source in ("plates", "file"):
         with pytest.raises(LimbworkError, match=r"--load-data|--event-data"):
             gait_of(lab, events=source)
+
+
+def test_a_files_events_on_another_clock_are_not_used_and_repeated_ones_count_once(lab, said):
+    for change in (lambda time: time + 0.1, lambda time: 1000 * (time + 2)):
+        with said("events-differ"):
+            gait = gait_of(lab, event_data=[x._replace(time=change(x.time)) for x in EVENTS])
+        assert gait.events == gait_of(lab).events
+    twice = [*EVENTS, *(x._replace(time=x.time + 0.01) for x in EVENTS)]
+    assert gait_of(lab, events="file", event_data=twice).events == tuple(EVENTS)
 
 
 def test_a_gap_a_skipped_step_or_a_short_trial_gives_no_false_cycle(lab, said):

@@ -11,6 +11,7 @@ from limbwork.filters import Filter, differentiate
 from limbwork.formats import PlacementSetup, ScaleSetup, write_markers, write_motion
 from limbwork.kinematics import marker_positions
 from limbwork.kinetics import joint_forces
+from limbwork.model import Marker
 from limbwork.scaling import read_osim, scale_model
 from limbwork.study._example_model import file_text
 from limbwork.tools import run_id, run_ik
@@ -207,6 +208,17 @@ def test_a_clamp_on_the_heading_does_not_stop_a_walk_the_other_way(lab, said):
     assert track(model, markers).rms.mean() > 0.02
     with said("heading-freed"):
         assert track(model, markers, free_heading=True).rms.max() < 0.004
+
+
+def test_a_marker_on_a_joints_axis_does_not_pass_for_seeing_it(lab):
+    centre = Marker("centre", "foot_l", (0.004, 0, 0))
+    model = dataclasses.replace(lab.model, markers=(*lab.model.markers, centre))
+    points = marker_positions(model, lab.motion().values[:40])
+    markers = Series(lab.times[:40], model.marker_names, points, "m")
+    markers["heel_l"][10:20] = markers["toe_l"][10:20] = np.nan
+    assert (
+        "visible marker, in these frames: ankle_flexion_l 25 %" in track(model, markers).doubts()[0]
+    )
 
 
 def test_no_angle_stays_a_whole_turn_off(lab):

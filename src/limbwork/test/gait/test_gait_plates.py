@@ -249,3 +249,51 @@ def test_rows_missing_from_the_loads_and_times_in_milliseconds_are_not_bridged(l
             loads=named("r", "l"),
             load_data=Series(1e3 * whole.times, whole.names, whole.values),
         )
+
+
+def test_feet_on_both_sides_of_the_origin_do_not_mirror_the_plates(lab, said):
+    q = np.where(np.array(lab.model.coordinate_names) == "pelvis_ty", 0.98, 0.0)
+    still = Series(lab.times, lab.model.coordinate_names, np.tile(q, (len(lab.times), 1)))
+    half, ones = 9.80665 * lab.model.total_mass / 2, np.ones((len(lab.samples), 1))
+    plates = [ones * [0, half, 0, 0, 0, z, 0, 0, 0] for z in (-0.1, 0.08)]
+    turn = Rotation.from_euler("x", 90, degrees=True).as_matrix()
+    negated = np.repeat([-1, 1, -1], 3)
+    for change, codes in (
+        (lambda x: x, ()),
+        (lambda x: turned(x, turn), ()),
+        (lambda x: x * negated, ("loads-negated",)),
+        (lambda x: turned(x, turn) * negated, ("loads-negated", "loads-up-axis")),
+    ):
+        with said(*codes):
+            loads = lab.solve(*map(change, plates), motion=still).applied_loads()[1]
+        np.testing.assert_allclose(
+            [loads["foot_l_force_pz"][0], loads["foot_r_force_pz"][0]], [-0.1, 0.08]
+        )
+
+
+@pytest.mark.parametrize(("parked", "drift"), [(0.0, 0), (np.nan, 0), (None, 5), (None, -5)])
+def test_a_baseline_is_taken_off_wherever_its_point_is_parked_and_however_it_drifts(
+    lab, said, parked, drift
+):
+    plates = [idling(lab.step(n), [0.6 * n, 0, 0], drift=drift) for n in (3, 2)]
+    for plate in plates if parked is not None else ():
+        plate[plate[:, 1] < 25, 3:] = parked
+    with said("beside-plates"):
+        result = lab.solve(*plates)
+    assert lab.error(result, "l")[lab.during(3)].max() < CUT_OFF
+    assert lab.error(result, "r")[lab.during(2)].max() < CUT_OFF
+
+
+def test_a_dead_plate_is_left_out_and_one_that_pulls_is_named(lab, said):
+    with said("plate-left-out", "beside-plates"):
+        result = lab.solve(lab.step(0), np.nan * lab.step(1))
+    assert lab.error(result, "r")[(lab.times > 0) & (lab.times < 1)].max() < CUT_OFF
+    with pytest.raises(LimbworkError, match="plate 3 pulls the subject down"):
+        lab.solve(lab.step(0), lab.step(1), lab.step(2) * np.repeat([-1, 1, -1], 3))
+
+
+def test_a_harness_that_carries_half_the_weight_gives_no_nan(lab, said):
+    halved = [x * np.repeat([0.5, 1, 0.5], 3) for x in lab.loads.values()]
+    for loads in ("auto", named("r", "l")):
+        with said():
+            assert np.isfinite(lab.solve(*halved, loads=loads).forces.values).all()

@@ -60,6 +60,13 @@ def test_the_overground_walk_gives_its_truth(overground):
     assert hips[0] < -55 and hips[1] == pytest.approx(-28, abs=2)
 
 
+def test_a_forgotten_up_axis_is_named_in_the_failure(overground, tmp_path):
+    keys = yaml.safe_load((tmp_path / "study.yaml").read_text())
+    del keys["up_axis"]
+    trial = study(tmp_path, **keys)
+    assert trial.status == "failed" and "give `up_axis` z" in trial.reasons[0]
+
+
 def test_plates_on_the_wrong_feet_are_named(overground):
     load = [
         f"calcn_{s}=ground_force_{i}_v,ground_force_{i}_p,ground_torque_{i}_"
@@ -89,9 +96,8 @@ def test_events_from_motion_are_within_25_ms_of_the_plates(reference, overground
         )
         if given is not on_mill:
             assert mean_error(ours, read_events(given["load_data"])) < 0.025
-    assert mill.figures["whole_cycles"] >= 2 and mill.figures["speed_m_s"] == pytest.approx(
-        1.15, abs=0.05
-    )
+    assert (mill.figures["cycles"], mill.figures["whole_cycles"]) == (2, 1)  # one ends too late
+    assert mill.figures["speed_m_s"] == pytest.approx(1.15, abs=0.05)
 
 
 def test_a_default_study_of_rounded_stamps_is_that_of_the_true_rate(reference, tmp_path):

@@ -117,6 +117,29 @@ def test_a_trial_without_plates_or_under_other_names_still_gives_its_cycles(reru
     assert all(each.status == "ok" for each in others)
 
 
+def test_a_cycle_whose_foot_is_hidden_is_left_out(rerun):
+    path = rerun.folder / "data/P1/fast_1.c3d"
+    markers = read_markers(path)
+    markers["heel_l"][220:240] = markers["toe_l"][220:240] = np.nan
+    write_markers(path, markers)
+    trial = rerun(trials="data/{participant}/fast_1.c3d")[0]
+    assert "coordinates-held" in trial.codes
+    left = [float(x["end_s"]) for x in rows(trial.files["cycles"]) if x["side"] == "left"]
+    assert left == [pytest.approx(2, abs=0.03)]
+
+
+def test_loads_are_filtered_like_the_angles_by_savgol_too(rerun):
+    keys = {
+        "trials": "data/{participant}/fast_1.c3d",
+        "smoothing": {"method": "savgol", "window": 21},
+    }
+    hips = [
+        read_loads(rerun(**keys, force_cutoff=x)[0].files["forces"])["hip_flexion_r_moment"]
+        for x in (None, 6.3, -1)
+    ]
+    assert np.nanmax(np.abs(hips[0] - hips[1])) < 0.3 < 3 < np.nanmax(np.abs(hips[0] - hips[2]))
+
+
 def test_the_commands_give_the_studys_result_and_opensim_runs_the_loads(
     finished, tmp_path, run_limbwork
 ):

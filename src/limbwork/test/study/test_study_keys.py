@@ -101,7 +101,7 @@ def test_advice_names_keys_that_mend_the_doubt(one):
     write_markers(path.with_suffix(".csv"), Series(times, markers.names, markers.values, "m"))
     one.set(trials="data/{participant}/{trial}.csv", no_loads=True, method="spline")
     (trial,) = run_study(one.file).trials
-    assert trial.codes == ("rounded-times",)
+    assert trial.codes == ("rounded-times", "noise")
     assert "`rate` 120, or leave `method` out" in trial.reasons[0]
     for remedy in ({"method": None}, {"method": "spline", "ik": {"rate": 120}}):
         one.set(**remedy)
