@@ -14,6 +14,7 @@ from limbwork.kinetics._loads import BEARING, Measured, gather_loads, load_on
 from limbwork.series import Series
 
 _NEGATED = np.repeat([-1.0, 1.0, -1.0], 3)
+_MOSTLY = 0.75
 _PULLS = 0.5  # of the weight
 _SAMPLES_LOOKED_AT = 200
 
@@ -69,8 +70,9 @@ def _orientation(
     A plate that pushes along -z has z down, or else gives the force on itself. The feet decide.
     """
     forces = np.nan_to_num(plates.values[..., :3]).reshape(-1, 3)
-    firm = forces[np.linalg.norm(forces, axis=1) > BEARING * footwork.weight].sum(axis=0)
-    pushed = max(AXES, key=lambda axis: AXES[axis] @ firm)
+    firm = forces[np.linalg.norm(forces, axis=1) > BEARING * footwork.weight]
+    normal = np.abs(firm).sum(axis=0).argmax()
+    pushed = "-" * bool(np.sum(firm[:, normal] < 0) > _MOSTLY * len(firm)) + "xyz"[normal]
     opposite = min(AXES, key=lambda axis: AXES[axis] @ AXES[pushed])
     stated = up_axis not in (None, "auto") and axis_name(str(up_axis))
     if not firm.any():

@@ -288,8 +288,8 @@ def test_a_dead_plate_is_left_out_and_one_that_pulls_is_named(lab, said):
     with said("plate-left-out", "beside-plates"):
         result = lab.solve(lab.step(0), np.nan * lab.step(1))
     assert lab.error(result, "r")[(lab.times > 0) & (lab.times < 1)].max() < CUT_OFF
-    with pytest.raises(LimbworkError, match="plate 3 pulls the subject down"):
-        lab.solve(lab.step(0), lab.step(1), lab.step(2) * np.repeat([-1, 1, -1], 3))
+    with pytest.raises(LimbworkError, match="plate 2 pulls the subject down"):
+        lab.solve(lab.step(0), lab.step(1) * np.repeat([-1, 1, -1], 3))
 
 
 def test_a_harness_that_carries_half_the_weight_gives_no_nan(lab, said):
