@@ -117,10 +117,9 @@ class Footwork:
         """The first and second derivatives of (frames, ...) values, whether or not they are raw."""
         if len(self.times) < 2:
             return np.zeros(values.shape), np.zeros(values.shape)
+        low_pass = Filter("butterworth", cutoff=cutoff)
         with accepting(*CODES):  # about a filter that the user did not choose
-            return differentiate(self.times, values, filter=Filter("butterworth", cutoff=cutoff))[
-                1:
-            ]
+            return differentiate(self.times, values, filter=low_pass)[1:]
 
     @functools.cached_property
     def _velocities(self) -> tuple[Floats, Floats]:

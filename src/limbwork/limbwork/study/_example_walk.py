@@ -7,7 +7,6 @@ them, and each foot takes its share of what the motion then needs.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from limbwork._core import Floats
 from limbwork.dynamics import Load, inverse_dynamics
@@ -147,6 +146,7 @@ def _height(ankles: Floats, ahead: Floats, size: float) -> Floats:
 
 def _foot(phase: Floats, stride: float) -> Floats:
     """(frames, 3, 3) the heel's and the toe's markers, and the ankle."""
+    from scipy.interpolate import CubicSpline  # 40 MiB that no study's worker needs
 
     def standing(at: Floats) -> Floats:
         landing = np.clip(1 - at / _FLAT, 0, None) ** 2
