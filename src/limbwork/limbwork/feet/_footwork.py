@@ -57,8 +57,7 @@ class Footwork:
     @functools.cached_property
     def soles(self) -> Floats:
         """(frames, feet, 4, 3) m: each foot's `Foot.sole` in the world."""
-        poses = body_poses(self.model, self.q, [foot.body for foot in self.feet.each])
-        soles = np.array([foot.sole for foot in self.feet.each])
+        poses, soles = self._poses[:, :-1], np.array([foot.sole for foot in self.feet.each])
         return np.asarray(soles @ poses[..., :3, :3].swapaxes(2, 3) + poses[:, :, None, :3, 3])
 
     @functools.cached_property
@@ -95,7 +94,7 @@ class Footwork:
 
     def level(self, vectors: Floats) -> Floats:
         """(..., 3) vectors without their vertical part."""
-        return vectors @ (np.eye(3) - np.outer(self.up, self.up))
+        return vectors - _dot(vectors, self.up)[..., None] * self.up
 
     def distances(self, points: Floats, frames: NDArray[np.intp] | slice) -> Floats:
         """(len(frames), feet) m from a point in each of those frames to each foot's long axis."""
@@ -122,9 +121,15 @@ class Footwork:
             return differentiate(self.times, values, filter=low_pass)[1:]
 
     @functools.cached_property
+    def _poses(self) -> Floats:
+        """(frames, feet + 1, 4, 4) of the feet and then the pelvis."""
+        bodies = [*(foot.body for foot in self.feet.each), self.feet.pelvis]
+        return body_poses(self.model, self.q, bodies)
+
+    @functools.cached_property
     def _velocities(self) -> tuple[Floats, Floats]:
         """Of each heel and toe, (frames, feet, 2, 3), and of the pelvis over a step or so."""
-        pelvis = body_poses(self.model, self.q, self.feet.pelvis)[:, :3, 3]
+        pelvis = self._poses[:, -1, :3, 3]
         return self.rates(self.soles[:, :, :2])[0], self.rates(self.level(pelvis), 1.0)[0]
 
     def _stances(self, i: int) -> Floats:

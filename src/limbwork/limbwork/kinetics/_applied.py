@@ -71,6 +71,6 @@ class Applied:
             )
             if not self.trusted:
                 tau[beside @ _ground.bearing_dofs(footwork)] = np.nan
-        pushes = np.nan_to_num(self.raw.values[..., :3] @ up) @ mine
+        pushes = np.nan_to_num(np.einsum("sli,i->sl", self.raw.values[..., :3], up)) @ mine
         limits = footwork.weight, self.threshold
         return Reactions(forces, beside | unknown, in_air, self.raw.times, pushes, *limits)
