@@ -90,7 +90,10 @@ def test_a_real_recording_gives_what_its_file_gives(launch, probe, reference):
     expected = track(model, markers, **task_options(read_task_set(tasks), None, model, [0.0]))
     stream = Stream(probe, markers.names)
     answers = [stream.ask(frame)[0].position for frame in markers.values]
-    np.testing.assert_allclose(answers, expected.motion.values, atol=1e-9)
+    apart = answers - expected.motion.values
+    # A file's joints are taken back to their ranges by whole turns; the root's angles never are.
+    apart[:, 6:] -= 2 * np.pi * np.round(apart[:, 6:] / (2 * np.pi))
+    np.testing.assert_allclose(apart, 0, atol=1e-9)
     stream.wait_for_report("stands along z")
 
 

@@ -48,9 +48,14 @@ def root_coordinates(model: Model) -> tuple[list[str], list[str]]:
     return list(root), [*turns, *slides] if len(slides) > 1 else []
 
 
-def without_whole_turns(model: Model, q: Floats) -> Floats:
-    """The same poses, with no angle a whole turn away from its range or, with none, its default."""
-    q = q.copy()
+def without_whole_turns(model: Model, q: Floats, positions: Floats) -> Floats:
+    """The same poses, with no angle a whole turn away from its range or, with none, its default.
+
+    Args:
+        positions: (frames, markers, 3) what they were fitted to.
+    """
+    q, counts = q.copy(), np.isfinite(positions[..., 0]).sum(axis=1)
+    well_begun = counts[0] >= np.median(counts)
     for i in _periodic(model):
         each = model.coordinates[i]
         narrow = each.upper - each.lower < _TURN - 1e-3
@@ -58,11 +63,13 @@ def without_whole_turns(model: Model, q: Floats) -> Floats:
         if np.abs(q[:, i] - middle).max() <= np.pi:
             continue
         turns = np.round((q[:, i] - middle) / _TURN)
-        # A joint can't go round. What can, such as a dancer, keeps counting its turns.
-        joint = narrow and each.name not in root_coordinates(model)[0]
-        q[:, i] -= _TURN * (
-            turns if joint else np.clip(0, turns.min(), turns.max()) or _usual(turns)
-        )
+        root = each.name in root_coordinates(model)[0]
+        if narrow and not root:  # a joint can't go round
+            q[:, i] -= _TURN * turns
+        elif throughout := np.clip(0, turns.min(), turns.max()):
+            q[:, i] -= _TURN * throughout
+        elif not (root and well_begun):  # a dancer counts turns from the start, if that was seen
+            q[:, i] -= _TURN * _usual(turns)
     return q
 
 

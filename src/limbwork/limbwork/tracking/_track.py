@@ -104,10 +104,11 @@ def _fit(
     q, fitted, errors, held, outcomes = map(np.concatenate, zip(*parts, strict=True))
     first = outcomes["empty"].argmin()
     q[:first], fitted[:first] = q[first], fitted[first]
+    q = without_whole_turns(model, q, positions)
     units = [UNIT_OF_KIND.get(each.kind, "") for each in model.coordinates]
     return Tracking(
         model=tracker.model,
-        motion=Series(times, model.coordinate_names, without_whole_turns(model, q), units),
+        motion=Series(times, model.coordinate_names, q, units),
         fitted=Series(times, names, fitted, "m"),
         errors=Series(times, names, errors, "m"),
         objective=outcomes["objective"].copy(),

@@ -231,3 +231,16 @@ def test_no_angle_stays_a_whole_turn_off(lab):
     )
     found = track(lab.model, markers, unclamp=["elbow_flexion_r"]).motion["elbow_flexion_r"]
     np.testing.assert_allclose(found[40:], 0.3, atol=1e-6)
+
+
+@pytest.mark.parametrize(("hidden", "last"), [(0, 2 * np.pi), (3, 0)])
+def test_a_spin_is_counted_from_its_start_if_that_was_seen_whole(lab, hidden, last):
+    q = np.tile(lab.model.default_q, (200, 1))
+    q[:, lab.model.coordinate_names.index("pelvis_rotation")] = np.minimum(
+        np.arange(200) / 5, 2 * np.pi
+    )
+    points = marker_positions(lab.model, q)
+    points[:10, :hidden] = np.nan
+    markers = Series(np.arange(200) / 100, lab.model.marker_names, points, "m")
+    found = track(lab.model, markers, unclamp=["pelvis_rotation"]).motion["pelvis_rotation"]
+    np.testing.assert_allclose(found[40:], last, atol=1e-6)
