@@ -8,13 +8,13 @@ import pytest
 
 import start_and_stop
 from graph import ROOT
-from start_and_stop import CLEAN, EARLY, NODES
+from start_and_stop import FINE, NODES
 
 
 @pytest.mark.parametrize(("case", "rounds"), [("simulated_motors", 9), ("refusal", 4)])
 def test_a_signal_at_any_moment_ends_a_node_cleanly(case, rounds):
     for *_, outcome, text in start_and_stop.attempts(rounds, [case]):
-        assert outcome in (CLEAN, EARLY), text
+        assert outcome in FINE, text
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])

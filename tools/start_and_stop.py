@@ -6,6 +6,7 @@ A round tries each case once, with the next of its signals. The status is 1 if a
 
 import contextlib
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -35,6 +36,10 @@ SETTINGS = {
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 SECONDS_TO_START, SECONDS_TO_END = 400, 30
 CLEAN, EARLY = "clean", "ended by the signal before our code ran"
+LOST = "dropped by Python before our code ran, and ended by a second"
+FINE = CLEAN, EARLY, LOST
+# Python can't raise from the callback that ends each import, so it prints this and goes on.
+_DROPPED = re.compile(r"Exception ignored .*^KeyboardInterrupt.*\]: ready", re.DOTALL | re.M)
 
 
 @dataclass
@@ -94,7 +99,7 @@ def attempt(case: Case, number: signal.Signals | None, share: float, log: Path) 
             start_new_session=True,
             preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in STOPS],  # nohup
         )
-    is_early = False
+    is_early = is_lost = False
     try:
         if number:
             wait_for_moment(case, process, log, share)
@@ -105,6 +110,9 @@ def attempt(case: Case, number: signal.Signals | None, share: float, log: Path) 
         while process.poll() is None or living(process.pid):
             if time.monotonic() > deadline:
                 return "did not end" if process.poll() is None else "left a process running"
+            if is_early and number and not is_lost and _DROPPED.match(log.read_text()):
+                is_lost = True
+                process.send_signal(number)
             time.sleep(0.02)
     finally:
         for each in living(process.pid):
@@ -119,7 +127,7 @@ def attempt(case: Case, number: signal.Signals | None, share: float, log: Path) 
     if process.returncode in case.statuses[: None if number else 1] and "Traceback" not in text:
         return CLEAN
     if number and is_early and (process.returncode == -number or "KeyboardInterrupt" in text):
-        return EARLY
+        return LOST if is_lost else EARLY
     return f"status {process.returncode}" + " with a traceback" * ("Traceback" in text)
 
 
@@ -142,11 +150,11 @@ def main(rounds: str = "200", *names: str) -> int:
     counts: Counter[tuple[str, str, str]] = Counter()
     for name, number, outcome, text in attempts(int(rounds), names):
         counts[name, number, outcome] += 1
-        if outcome not in (CLEAN, EARLY):
+        if outcome not in FINE:
             print(f"{name}, {number}: {outcome}\n{text}", flush=True)
     for (name, number, outcome), count in sorted(counts.items()):
         print(f"{name:18}{number:9}{count:5} {outcome}")
-    return int(any(outcome not in (CLEAN, EARLY) for *_, outcome in counts))
+    return int(any(outcome not in FINE for *_, outcome in counts))
 
 
 if __name__ == "__main__":
