@@ -173,6 +173,7 @@ def test_without_h5py_the_remedy_is_named(path, monkeypatch):
 
 
 @pytest.mark.parametrize("source", ["table", "fixed", "sleap"])
+@pytest.mark.slow
 def test_a_damaged_file_gives_data_or_a_message(path, source, monkeypatch):
     monkeypatch.setattr(_hdf5, "_LEAST_SECONDS", 0.2)
     if source == "sleap":

@@ -165,6 +165,7 @@ def test_a_setting_that_is_ignored_is_named(folder):
 
 
 @pytest.mark.parametrize("kind", READERS)
+@pytest.mark.slow
 def test_a_mutated_setup_is_read_or_refused(folder, kind):
     warnings.simplefilter("ignore", LimbworkWarning)
     read, text = READERS[kind]

@@ -158,6 +158,7 @@ def mutate(text, rng):
 
 @pytest.mark.filterwarnings("error", "ignore::limbwork.LimbworkWarning")
 @pytest.mark.parametrize("name", SAMPLES | RARER_SAMPLES)
+@pytest.mark.slow
 def test_a_damaged_file_is_refused_or_gives_a_model_that_works(name):
     loaded, text = 0, (SAMPLES | RARER_SAMPLES)[name]
     for seed in range(MUTATIONS):

@@ -57,6 +57,7 @@ def test_a_results_folder_resumes_with_nothing_redone(release, tmp_path):
         ("participants.csv", "58", "59", {"ik", "smooth", "id"}),
     ],
 )
+@pytest.mark.slow
 def test_a_change_redoes_just_what_it_bears_on(release, tmp_path, file, old, new, redone):
     study = shutil.copytree(release / "study", tmp_path / "study")
     (study / file).write_text((study / file).read_text().replace(old, new))

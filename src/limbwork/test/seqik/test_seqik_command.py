@@ -124,6 +124,7 @@ def test_limbs_may_share_a_keypoint():
     assert fit.parents == (-1, 0, 1, 2, 3, -1, 5, 6, 7, 8)
 
 
+@pytest.mark.slow
 def test_the_plots_show_the_fit_and_the_gif_moves(seqik, tmp_path):
     seqik("fly legs.trc -o a.csv --limb RF --plots plots --animation a.gif")
     for name in ("angles.png", "keypoints_RF.png"):

@@ -46,6 +46,7 @@ def random_joint(rng, name, stage, offset=False):
 @pytest.mark.parametrize(("joints", "offset"), [(1, False), (1, True), (2, False), (2, True)])
 @settings(max_examples=40)
 @given(seed=st.integers(0, 2**32))
+@pytest.mark.slow
 def test_no_dense_search_finds_a_better_fit(joints, offset, seed):
     rng = np.random.default_rng(seed)
     chain = Chain(

@@ -60,6 +60,7 @@ def test_keys_give_what_the_flags_give(one, call_limbwork):
 
 
 @pytest.mark.parametrize("scaled", [True, False])
+@pytest.mark.slow
 def test_a_model_takes_its_markers_from_a_marker_set(one, finished, scaled):
     model = one.path / "figure.osim"
     markers = re.search("<MarkerSet.*</MarkerSet>", model.read_text(), re.DOTALL)[0]
