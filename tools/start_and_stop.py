@@ -122,6 +122,8 @@ def attempt(case: Case, number: signal.Signals | None, share: float, log: Path) 
     text = log.read_text(errors="replace")
     if any(f"exit code {-crash}" in text for crash in (signal.SIGSEGV, signal.SIGABRT)):
         return "a node crashed"
+    if f"exit code {-signal.SIGKILL}" in text:
+        return "a node had to be killed"
     if case.statuses is None:
         return CLEAN
     if process.returncode in case.statuses[: None if number else 1] and "Traceback" not in text:

@@ -29,6 +29,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
 from limbwork.errors import LimbworkError, as_flag, spelling_options, unknown_name
+from limbwork_ros._deadline import ending_within
 from limbwork_ros._parameters import Rule, ranked
 from limbwork_ros._start import on_stop_signals
 from limbwork_ros._time import NodeTime
@@ -43,6 +44,7 @@ _FAULT_SHOWN_FOR = 3.0
 _FAULT_LOGGED_EVERY = 5.0
 _LONGEST_FAULT = 2000  # characters: faults quote what messages hold
 _START_GRACE = 2.0  # s that a signal waits for the start to finish
+_STOP_GRACE = 3  # s to leave ROS; a launch waits for five
 _MADE = contextlib.ExitStack()  # destroys every node, even one whose __init__ refused
 _SIM_TIME = Rule("use_sim_time", bool, False)
 _NO_CLOCK = "use_sim_time is set, but nothing has come on /clock, so time stands still"
@@ -306,6 +308,16 @@ def make_executor(kind: str = "events") -> Any:
     return SingleThreadedExecutor()
 
 
+def _leave_ros(_: object, error: BaseException | None, __: object) -> None:
+    """Fast DDS can spin for good as it closes, if another node leaves at that very moment."""
+    status = error.code if isinstance(error, SystemExit) else error is not None
+    with ending_within(_STOP_GRACE, status if isinstance(status, int) else 1):
+        try:
+            _MADE.close()
+        finally:
+            rclpy.try_shutdown()
+
+
 def run(make_node: Callable[[], LimbNode]) -> None:
     """Run a node until a signal (exit status 0), or refuse its configuration (status 2)."""
     stop, started = threading.Event(), threading.Event()
@@ -326,8 +338,7 @@ def run(make_node: Callable[[], LimbNode]) -> None:
     logging.getLogger("limbwork").setLevel(logging.INFO)
     warnings.showwarning = lambda message, *_, **__: logger.warning(str(message))
     with contextlib.ExitStack() as teardown:
-        teardown.callback(rclpy.try_shutdown)
-        teardown.push(_MADE)
+        teardown.push(_leave_ros)
         try:
             node = make_node()
             executor = make_executor(node.executor_kind)
