@@ -20,7 +20,7 @@ from sensor_msgs.msg import JointState
 
 from limbwork.formats import read_markers
 from limbwork_interfaces.msg import MarkerFit, Markers
-from limbwork_ros._node import make_executor
+from limbwork_ros._run import make_executor
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tools"))
 

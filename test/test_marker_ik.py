@@ -91,7 +91,7 @@ def test_a_real_recording_gives_what_its_file_gives(launch, probe, reference):
     stream = Stream(probe, markers.names)
     answers = [stream.ask(frame)[0].position for frame in markers.values]
     apart = answers - expected.motion.values
-    # A file's joints are taken back to their ranges by whole turns; the root's angles never are.
+    # A file's joints are taken back to their ranges by whole turns; this root's stay as they are.
     apart[:, 6:] -= 2 * np.pi * np.round(apart[:, 6:] / (2 * np.pi))
     np.testing.assert_allclose(apart, 0, atol=1e-9)
     stream.wait_for_report("stands along z")

@@ -29,10 +29,7 @@ def ending_within(seconds: int, status: int) -> Iterator[None]:
     library, timer = ctypes.CDLL("librt.so.1"), ctypes.c_void_p()
     event = _Event(status, 0, _SIGEV_THREAD, ctypes.cast(library["_exit"], ctypes.c_void_p))
     with contextlib.ExitStack() as armed:
-        if (
-            library.timer_create(time.CLOCK_MONOTONIC, ctypes.byref(event), ctypes.byref(timer))
-            == 0
-        ):
+        if not library.timer_create(time.CLOCK_MONOTONIC, ctypes.byref(event), ctypes.byref(timer)):
             armed.callback(library.timer_delete, timer)
             library.timer_settime(timer, 0, (ctypes.c_long * 4)(0, 0, seconds, 0), None)
         yield

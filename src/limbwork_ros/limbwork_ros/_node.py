@@ -1,51 +1,35 @@
-"""What every node shares: parameters, QoS, guarded callbacks, diagnostics and the main loop."""
+"""What every node shares: parameters, QoS, guarded callbacks and diagnostics."""
 
 import contextlib
 import difflib
-import gc
-import logging
-import os
-import sys
-import threading
 import time
 import traceback
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import ParameterException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
-from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
 from limbwork.errors import LimbworkError, as_flag, spelling_options, unknown_name
-from limbwork_ros._deadline import ending_within
 from limbwork_ros._parameters import Rule, ranked
-from limbwork_ros._start import on_stop_signals
 from limbwork_ros._time import NodeTime
 
 T = TypeVar("T")
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
-_BAD_CONFIGURATION = 2
 _REPORT_PERIOD = 1.0
 _FAULT_SHOWN_FOR = 3.0
 _FAULT_LOGGED_EVERY = 5.0
 _LONGEST_FAULT = 2000  # characters: faults quote what messages hold
-_START_GRACE = 2.0  # s that a signal waits for the start to finish
-_STOP_GRACE = 3  # s to leave ROS; a launch waits for five
-_MADE = contextlib.ExitStack()  # destroys every node, even one whose __init__ refused
+MADE = contextlib.ExitStack()  # destroys every node, even one whose __init__ refused
 _SIM_TIME = Rule("use_sim_time", bool, False)
 _NO_CLOCK = "use_sim_time is set, but nothing has come on /clock, so time stands still"
 
@@ -64,7 +48,7 @@ class LimbNode(Node):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._spelling = contextlib.ExitStack()
-        _MADE.callback(self.destroy_node)
+        MADE.callback(self.destroy_node)
         self.finished = False  # set it to end the process with status 0
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._parameter_overrides: dict[str, Any] = ranked(self._parameter_overrides)
@@ -294,62 +278,3 @@ class LimbNode(Node):
 def _qos(depth: int, reliability: Any, latched: bool) -> Any:
     durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
     return QoSProfile(depth=depth, reliability=reliability, durability=durability)
-
-
-def make_executor(kind: str = "events") -> Any:
-    """A single-threaded executor. Drive it with ``spin_once``: the events kind hangs in spin."""
-    if kind == "events":
-        try:
-            from rclpy.experimental import EventsExecutor
-
-            return EventsExecutor()
-        except ImportError:
-            pass
-    return SingleThreadedExecutor()
-
-
-def _leave_ros(_: object, error: BaseException | None, __: object) -> None:
-    """Fast DDS can spin for good as it closes, if another node leaves at that very moment."""
-    status = error.code if isinstance(error, SystemExit) else error is not None
-    with ending_within(_STOP_GRACE, status if isinstance(status, int) else 1):
-        try:
-            _MADE.close()
-        finally:
-            rclpy.try_shutdown()
-
-
-def run(make_node: Callable[[], LimbNode]) -> None:
-    """Run a node until a signal (exit status 0), or refuse its configuration (status 2)."""
-    stop, started = threading.Event(), threading.Event()
-
-    def on_signal() -> None:
-        stop.set()
-        if not started.wait(_START_GRACE):  # it is compiling; this leaves DDS's shared memory
-            os._exit(0)
-
-    on_stop_signals(on_signal)
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except Exception as error:  # noqa: BLE001 (rclpy's own classes differ between releases)
-        print(f"ROS refused the arguments or a parameter file: {error}", file=sys.stderr)
-        sys.exit(_BAD_CONFIGURATION)
-    logger = rclpy.logging.get_logger(Path(sys.argv[0]).name)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("limbwork").setLevel(logging.INFO)
-    warnings.showwarning = lambda message, *_, **__: logger.warning(str(message))
-    with contextlib.ExitStack() as teardown:
-        teardown.push(_leave_ros)
-        try:
-            node = make_node()
-            executor = make_executor(node.executor_kind)
-            teardown.callback(executor.shutdown)
-            executor.add_node(node)
-            gc.freeze()  # a full collection of numba's and torch's objects would stall the node
-            node.begin()
-        except (LimbworkError, ParameterException) as error:
-            logger.fatal(str(error))
-            sys.exit(_BAD_CONFIGURATION)
-        started.set()
-        teardown.callback(node.on_stop)
-        while not (node.finished or stop.is_set()):
-            executor.spin_once(timeout_sec=0.1)

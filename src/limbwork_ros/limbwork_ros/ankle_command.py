@@ -15,7 +15,8 @@ from limbwork_interfaces.msg import PdCommand
 from limbwork_ros._ankles import FIELDS, AnkleNode, Reader
 from limbwork_ros._inbox import Inbox
 from limbwork_ros._motor_output import MotorOutput
-from limbwork_ros._node import ERROR, OK, WARN, Status, run
+from limbwork_ros._node import ERROR, OK, WARN, Status
+from limbwork_ros._run import run
 from limbwork_ros._wire import Sample
 
 _WITH_GAINS = ("pd", "impedance")

@@ -8,7 +8,8 @@ from sensor_msgs.msg import JointState
 from limbwork.ankle import LegInputs
 from limbwork_ros._ankles import AnkleNode, Reader
 from limbwork_ros._inbox import Inbox
-from limbwork_ros._node import ERROR, WARN, Status, run
+from limbwork_ros._node import ERROR, WARN, Status
+from limbwork_ros._run import run
 from limbwork_ros._wire import Sample
 
 

@@ -5,7 +5,8 @@ import math
 from sensor_msgs.msg import JointState
 
 from limbwork_interfaces.msg import Excitations
-from limbwork_ros._node import LimbNode, run
+from limbwork_ros._node import LimbNode
+from limbwork_ros._run import run
 
 _PERIOD = 0.02
 _ANKLES = [f"{side}_ankle_{joint}" for side in ("left", "right") for joint in ("pitch", "roll")]

@@ -12,7 +12,8 @@ from sensor_msgs.msg import JointState
 
 from limbwork_interfaces.msg import ArmState
 from limbwork_interfaces.srv import InverseDynamics
-from limbwork_ros._node import OK, LimbNode, run
+from limbwork_ros._node import OK, LimbNode
+from limbwork_ros._run import run
 
 _ANKLES = [f"{side}_ankle_{joint}" for side in ("left", "right") for joint in ("pitch", "roll")]
 _FORELIMB = ["L_Shoulder_yaw", "L_Shoulder_pitch", "L_Shoulder_roll", "L_Elbow_pitch"]

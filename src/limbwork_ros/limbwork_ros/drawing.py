@@ -8,7 +8,8 @@ from typing import Any
 from visualization_msgs.msg import MarkerArray
 
 from limbwork.errors import LimbworkError
-from limbwork_ros._node import OK, LimbNode, Status, run
+from limbwork_ros._node import OK, LimbNode, Status
+from limbwork_ros._run import run
 
 _KINDS = ("ankle_state", "sequential_ik", "marker_ik", "muscle_arm", "marker_player")
 _LOOK_PERIOD = 0.5  # s between looks for a watcher

@@ -18,7 +18,8 @@ from limbwork_ros._dynamics_services import SERVICES, Question
 from limbwork_ros._held_joints import RULES, HeldJoints
 from limbwork_ros._joint_order import JointOrder
 from limbwork_ros._live_efforts import LiveEfforts
-from limbwork_ros._node import ERROR, WARN, LimbNode, Status, run
+from limbwork_ros._node import ERROR, WARN, LimbNode, Status
+from limbwork_ros._run import run
 
 _SILENCE = 3.0  # s with no efforts until the diagnostics say why
 _CHECK_PERIOD = 1.0

@@ -20,7 +20,8 @@ from limbwork.tracking import Limits, size_doubt, up_axis_doubt
 from limbwork_ros._marker_fit import FitPublisher
 from limbwork_ros._marker_frames import nanoseconds
 from limbwork_ros._marker_source import MarkerSource
-from limbwork_ros._node import ERROR, LimbNode, Status, run
+from limbwork_ros._node import ERROR, LimbNode, Status
+from limbwork_ros._run import run
 
 _UP_AXES = ("model", "auto", "x", "y", "z", "-x", "-y", "-z")
 _CHECK_PERIOD = 1.0  # seconds between looks at the stream's unit and up axis

@@ -8,7 +8,8 @@ from geometry_msgs.msg import Point
 from limbwork.formats import read_markers
 from limbwork.series import Series
 from limbwork_interfaces.msg import Markers
-from limbwork_ros._node import OK, WARN, LimbNode, Status, run
+from limbwork_ros._node import OK, WARN, LimbNode, Status
+from limbwork_ros._run import run
 
 _TICKS_PER_FRAME = 3  # so a late player catches up at thrice the pace, with no burst to overflow
 _SHORTEST_TICK, _LONGEST_TICK = 0.0005, 0.01

@@ -12,7 +12,8 @@ from std_srvs.srv import SetBool, Trigger
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.muscle import Arm, load_controller
 from limbwork_interfaces.msg import ArmState, Excitations
-from limbwork_ros._node import ERROR, OK, LimbNode, Status, run
+from limbwork_ros._node import ERROR, OK, LimbNode, Status
+from limbwork_ros._run import run
 
 _LONGEST_CATCH_UP = 0.25  # s; the arm skips the rest of a longer stall
 _ABSURD_SPEED = 1e4  # rad/s

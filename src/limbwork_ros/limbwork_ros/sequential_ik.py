@@ -12,7 +12,8 @@ from limbwork import seqik
 from limbwork.errors import LimbworkError
 from limbwork_ros._marker_fit import FitPublisher
 from limbwork_ros._marker_source import MarkerSource
-from limbwork_ros._node import ERROR, LimbNode, Status, run
+from limbwork_ros._node import ERROR, LimbNode, Status
+from limbwork_ros._run import run
 
 
 @dataclass

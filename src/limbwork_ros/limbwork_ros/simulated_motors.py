@@ -5,7 +5,8 @@ import math
 from sensor_msgs.msg import JointState
 
 from limbwork.errors import LimbworkError
-from limbwork_ros._node import LimbNode, Status, run
+from limbwork_ros._node import LimbNode, Status
+from limbwork_ros._run import run
 
 
 class SimulatedMotors(LimbNode):
