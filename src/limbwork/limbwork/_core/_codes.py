@@ -32,6 +32,8 @@ CODES = {
     "plate-pressure": Kind("a centre of pressure is off its plate"),
     "rate-given": Kind("the given rate replaces the file's", "rate"),
     "repeated-rows": Kind("repeated rows were left out"),
+    "scores-percent": Kind("keypoints' scores were taken for per cent", expected=True),
+    "scores-unused": Kind("keypoints' scores are on no known scale, and are not used"),
     "several-subjects": Kind("the file holds several subjects", "subject"),
     "short-rows": Kind("rows end early, so their last markers count as hidden"),
     "text-columns": Kind("columns of text were left out"),

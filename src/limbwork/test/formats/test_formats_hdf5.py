@@ -10,7 +10,7 @@ import pytest
 
 from limbwork import LimbworkError, LimbworkWarning
 from limbwork._core import CODES, accepting
-from limbwork.formats import read_markers, read_motion
+from limbwork.formats import read_keypoints, read_markers, read_motion
 from limbwork.formats.recordings import _hdf5
 
 h5py = pytest.importorskip("h5py")
@@ -84,6 +84,8 @@ def test_several_animals_are_subjects_and_likelihoods_are_no_axis(path, format):
     markers = read_markers(path, subject="m1", **READING)
     assert markers.names == PARTS
     np.testing.assert_array_equal(markers.values, expected)
+    confidence = read_keypoints(path, subject="m1", **READING).confidence
+    np.testing.assert_array_equal(confidence, scored[:, 1, :, 3].clip(0))
 
 
 @pytest.mark.parametrize("source", ["table", "fixed", "sleap"])

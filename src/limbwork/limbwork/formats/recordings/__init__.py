@@ -7,7 +7,14 @@ from limbwork.formats.recordings._describe import describe_data
 from limbwork.formats.recordings._events import Event, read_events
 from limbwork.formats.recordings._gaps import Gap, fill_gaps, find_gaps
 from limbwork.formats.recordings._load import is_c3d, peek, read_plate_corners
-from limbwork.formats.recordings._read import read_kind, read_markers, read_motion, read_reactions
+from limbwork.formats.recordings._read import (
+    read_keypoints,
+    read_kind,
+    read_markers,
+    read_motion,
+    read_reactions,
+)
+from limbwork.formats.recordings._scores import Keypoints
 from limbwork.formats.recordings._tidy import tidy_cells, tidy_file, write_tidy
 from limbwork.formats.recordings._units import in_si, length_unit
 from limbwork.formats.recordings._write import (

@@ -69,7 +69,15 @@ def arrange(
         problem = f"its units or frame numbers don't fit {len(values)} × {count} values"
         raise FileError(path, problem)
     names = names or tuple(f"{'marker' if markers else 'column'}_{i + 1}" for i in range(count))
+    scores, errors = (_beside(values, each) for each in (recording.scores, recording.errors))
+    recording = dataclasses.replace(recording, scores=scores, errors=errors)
     return dataclasses.replace(recording, names=names, values=values, units=units, arranged=True)
+
+
+def _beside(values: Floats, table: Floats | None) -> Floats | None:
+    """A number for each frame and marker, frames first; None if ``table`` is something else."""
+    ways = () if table is None else (table, table.T)
+    return next((way for way in ways if way.shape == values.shape[:2]), None)
 
 
 def _laid_out(recording: Recording, layout: str, markers: bool) -> Floats:

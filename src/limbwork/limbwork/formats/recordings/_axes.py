@@ -11,6 +11,7 @@ import numpy as np
 
 from limbwork.errors import listed
 from limbwork.formats.recordings._recording import OPENSIM_TABLE, Recording, check_marker_count
+from limbwork.formats.recordings._scores import from_columns
 from limbwork.formats.recordings._units import is_length, known_unit
 
 _LONGEST_NAME = 500
@@ -111,7 +112,7 @@ def with_length_unit(
 
 
 def as_markers(recording: Recording, expected: Sequence[str] = ()) -> Recording:
-    """Gather each marker's three columns; scores and the like are left out.
+    """Gather each marker's three columns; its score and its error are set apart.
 
     Markers that are only numbered take the ``expected`` names in order, as a bare array's do.
     """
@@ -136,6 +137,8 @@ def as_markers(recording: Recording, expected: Sequence[str] = ()) -> Recording:
     stated = tuple(next(iter(each.units), "") for each in markers)
     source = recording.units_from or "the headings" * any(stated)
     markers_only = replace(recording, names=names, values=values, units=stated, units_from=source)
+    scores, errors = from_columns(recording, names)
+    markers_only = replace(markers_only, scores=scores, errors=errors)
     unnamed = numbered and set(expected).isdisjoint(names)
     return replace(markers_only, numbered=True).labelled(expected) if unnamed else markers_only
 

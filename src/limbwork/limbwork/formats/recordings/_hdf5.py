@@ -194,8 +194,8 @@ def _sleap(file: _Group) -> Recording:
         owners = [f"track_{i}" for i in range(animals)]
     parts = nodes or [f"marker_{i + 1}" for i in range(count)]
     names = [f"{owner}:" * (animals > 1) + part for owner in owners for part in parts]
-    scores = None
-    if width == 2 and "point_scores" in file:
+    scores, scored = None, tuple(n for n, x in zip(tracks.shape, axes, strict=True) if x != "xy")
+    if "point_scores" in file and (width == 2 or file.item("point_scores").shape == scored):
         order = [[each for each in axes if each != "xy"].index(each) for each in _SLEAP_AXES[:3]]
         scores = file.array("point_scores").transpose(order).reshape(frames, len(names))
     points = points.reshape(frames, len(names), width)
@@ -211,7 +211,10 @@ def _recording(
     """``points`` are (frames, names, 2 or 3), and ``scores`` (frames, names)."""
     check_marker_count(group.path, len(names))
     if points.shape[2] == 3:
-        return Recording(group.path, format, tuple(names), points, ("",) * len(names))
+        scores = None if scores is None else scores.astype(np.float64)
+        return Recording(
+            group.path, format, tuple(names), points, ("",) * len(names), scores=scores
+        )
     units = {"x": "px", "y": "px"} | ({} if scores is None else {"likelihood": "1"})
     values = (points if scores is None else np.dstack([points, scores])).reshape(len(points), -1)
     columns = tuple(f"{name}_{each}" for name in names for each in units)

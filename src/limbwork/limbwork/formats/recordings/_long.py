@@ -10,6 +10,7 @@ from limbwork.errors import listed, option
 from limbwork.formats.recordings._clock import doubt_time_unit
 from limbwork.formats.recordings._columns import is_frame, time_unit
 from limbwork.formats.recordings._recording import Recording, Wanted, check_marker_count
+from limbwork.formats.recordings._scores import WORDS, spelling
 from limbwork.formats.recordings._stated import with_stated
 from limbwork.formats.recordings._table import Table, tidy_name
 from limbwork.formats.recordings._units import in_si, split_unit
@@ -51,7 +52,10 @@ def read_long(table: Table, wanted: Wanted) -> Recording:
     if len({units[i] for i in axes}) > 1:
         raise table.error("x, y and z differ in unit; use one", at)
     format = "FreeMoCap CSV" if "model" in column else "long CSV"
-    rows = table.read_rows(format, at + 1, headings, [*axes, *clocks, *codes], codes=codes)
+    spelt = {spelling(name): i for i, name in enumerate(headings)}
+    extras = {i: x for each in WORDS.values() for x in each if (i := spelt.get(x)) is not None}
+    columns = [*axes, *clocks, *codes, *extras]
+    rows = table.read_rows(format, at + 1, headings, columns, codes=codes, optional=extras)
     rows = rows.only(~np.isnan(rows.values[:, : 3 + len(clocks)]).all(axis=1))
     words = {i: [tidy_name(word) for word in each] for i, each in codes.items()}
     place = {i: 3 + len(clocks) + n for n, i in enumerate(codes)}
@@ -71,9 +75,15 @@ def read_long(table: Table, wanted: Wanted) -> Recording:
     _, firsts, markers = np.unique(keys @ [1, 2**31][: len(owners)], True, True)
     check_marker_count(table.path, len(firsts))
     labels = [[words[i][code] for i, code in zip(owners, keys[n], strict=True)] for n in firsts]
-    wide, starts = _widened(rows, markers, len(labels))
-    names = tuple(f"{name}_{axis}" for name in _names(labels) for axis in "xyz")
-    wide = replace(wide, names=names, units=(units[axes[0]],) * len(names), kinds=("markers",))
+    # A column that was never filled in, as FreeMoCap's errors, is no channel.
+    filled = {
+        i: x for i, x in extras.items() if np.isfinite(rows.values[:, columns.index(i)]).any()
+    }
+    kept = dict(zip(axes, "xyz", strict=True)) | filled
+    wide, starts = _widened(rows, markers, len(labels), [*map(columns.index, kept)])
+    names = tuple(f"{name}_{each}" for name in _names(labels) for each in kept.values())
+    stated = tuple(units[i] for i in kept) * len(labels)
+    wide = replace(wide, names=names, units=stated, kinds=("markers",))
     wide = replace(wide, frames=None if frame is None else rows.values[starts, 3])
     if time is not None and not np.isnan(stamps := rows.values[starts, 2 + len(clocks)]).all():
         unit = units[time] or time_unit(headings[time]) or ""
@@ -89,8 +99,10 @@ def _usual_type(table: Table, types: list[str], at: int) -> str:
     raise table.error(f"{problem}; choose one with {option('section')}", at)
 
 
-def _widened(rows: Recording, markers: np.ndarray, count: int) -> tuple[Recording, np.ndarray]:
-    """A row for each frame, and the index of the first row that each came from."""
+def _widened(
+    rows: Recording, markers: np.ndarray, count: int, columns: list[int]
+) -> tuple[Recording, np.ndarray]:
+    """A row for each frame, with each marker's ``columns``, and the row where each starts."""
     _, starts, frames = np.unique(rows.values[:, 3], True, True)
     if len(starts) * count > _SPARSEST * len(frames) + 2**20:
         raise rows.error("most keypoints are in next to no frame; give each one lasting name")
@@ -99,9 +111,10 @@ def _widened(rows: Recording, markers: np.ndarray, count: int) -> tuple[Recordin
     if len(again := order[1:][np.diff(cells[order]) == 0]):
         problem = "this keypoint has a row in this frame already"
         raise rows.error(f"{problem}; keep one subject and one trial in a file", int(again.min()))
-    values = np.full((len(starts), count, 3), np.nan)
-    values[frames, markers] = rows.values[:, :3]
-    return replace(rows.only(starts), values=values.reshape(len(starts), 3 * count)), starts
+    values = np.full((len(starts), count, len(columns)), np.nan)
+    values[frames, markers] = rows.values[:, columns]
+    wide = values.reshape(len(starts), count * len(columns))
+    return replace(rows.only(starts), values=wide), starts
 
 
 def _names(labels: list[list[str]]) -> list[str]:

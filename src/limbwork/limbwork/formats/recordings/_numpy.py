@@ -17,6 +17,7 @@ from limbwork._core import MAX_DATA_BYTES, Floats, PathLike
 from limbwork.errors import FileError, listed
 from limbwork.formats.recordings._columns import is_counter, time_unit
 from limbwork.formats.recordings._recording import NPZ_VERSION, Recording
+from limbwork.formats.recordings._scores import WORDS, spelling
 from limbwork.formats.recordings._table import MAX_COLUMNS, tidy_name
 from limbwork.formats.recordings._units import known_unit
 
@@ -140,7 +141,17 @@ def _from_arrays(path: PathLike, format: str, arrays: dict[str, NDArray[Any]]) -
         units_from="its 'units'" * any(units),
         rate_from="its 'times'" if "times" in found else "its 'rate'" * ("rate" in found),
         layout="frames,markers,xyz" if "pred" in by_key and by_key["pred"] not in arrays else None,
+        scores=_measure(arrays, WORDS["score"]) if "values" in found else None,
+        errors=_measure(arrays, WORDS["error"]) if "values" in found else None,
     )
+
+
+def _measure(arrays: dict[str, NDArray[Any]], words: tuple[str, ...]) -> Floats | None:
+    """A table of numbers under one of these names; whether it fits the markers shows later."""
+    tables = {spelling(k): x for k, x in arrays.items() if x.ndim == 2 and x.dtype.kind in "fiub"}
+    found = next((tables[word] for word in words if word in tables), None)
+    with np.errstate(all="ignore"):
+        return None if found is None else np.where(np.isinf(x := found.astype(float)), np.nan, x)
 
 
 def _only_values(

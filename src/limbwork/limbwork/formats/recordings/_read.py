@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, PathLike, within_memory
-from limbwork.errors import FileError, as_flag, listed, option
+from limbwork.errors import FileError, as_flag, option
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._arrange import arrange
 from limbwork.formats.recordings._axes import as_markers
@@ -18,8 +18,10 @@ from limbwork.formats.recordings._columns import with_suffix_units
 from limbwork.formats.recordings._gaps import describe_gaps, fill_gaps
 from limbwork.formats.recordings._load import Kind, load_recording, load_times
 from limbwork.formats.recordings._names import choose_markers, respell
+from limbwork.formats.recordings._positions import length_units, mark_missing
 from limbwork.formats.recordings._recording import REACTIONS, Recording
-from limbwork.formats.recordings._units import in_si, length_unit
+from limbwork.formats.recordings._scores import Keypoints, confidence_of, reprojection_of
+from limbwork.formats.recordings._units import in_si
 from limbwork.series import Series
 
 _NOT_AN_ANGLE = re.compile(  # as OpenSim and biorbd name such columns
@@ -69,8 +71,53 @@ def read_markers(
     Returns:
         Values of shape (frames, markers, 3), in metres, NaN where a marker is missing.
     """
-    stamps, names = load_times(times, topic), names or ()
-    recording = _load(path, "markers", names, rate, stamps, layout, topic=topic, section=section)
+    part: dict[str, Any] = {"topic": topic, "section": section, "layout": layout}
+    flags = keep_zeros, keep_units, require_times
+    markers = _markers(path, rate, times, units, subject, names or (), *flags, **part)[0]
+    return _filled(path, markers, fill_gaps)
+
+
+@within_memory
+def read_keypoints(
+    path: PathLike,
+    *,
+    rate: float | None = None,
+    times: ArrayLike | PathLike | None = None,
+    units: str | None = None,
+    subject: str | None = None,
+    names: Sequence[str] | None = None,
+    fill_gaps: float = 0.0,
+    keep_zeros: bool = False,
+    keep_units: bool = False,
+    require_times: bool = True,
+    topic: str | None = None,
+    section: str | None = None,
+    layout: str | None = None,
+) -> Keypoints:
+    """Read markers as `read_markers` does, with how far the tracker trusts each sample."""
+    part: dict[str, Any] = {"topic": topic, "section": section, "layout": layout}
+    flags = keep_zeros, keep_units, require_times
+    seen, file, chosen = _markers(path, rate, times, units, subject, names or (), *flags, **part)
+    markers = _filled(path, seen, fill_gaps)
+    filled = np.isnan(seen.values[..., 0]) & ~np.isnan(markers.values[..., 0])
+    return Keypoints(markers, confidence_of(file, chosen), reprojection_of(file, chosen), filled)
+
+
+def _markers(
+    path: PathLike,
+    rate: float | None,
+    times: ArrayLike | PathLike | None,
+    units: str | None,
+    subject: str | None,
+    names: Sequence[str],
+    keep_zeros: bool,
+    keep_units: bool,
+    require_times: bool,
+    **part: Any,
+) -> tuple[Series, Recording, list[int]]:
+    """The markers with their gaps, the file that they are from, and their indices in it."""
+    stamps = load_times(times, part["topic"])
+    recording = _load(path, "markers", names, rate, stamps, **part)
     if recording.values.ndim == 2:
         recording = as_markers(recording, names)
     if not (chosen := choose_markers(path, recording.names or (), subject, names)):
@@ -78,11 +125,11 @@ def read_markers(
     values = recording.values
     values = values.take(list(chosen), axis=1) if len(chosen) < values.shape[1] else values
     labels = respell(list(chosen.values()), names)
-    stated = _length_units(path, [recording.units[i] for i in chosen], units, keep_units)
+    stated = length_units(path, [recording.units[i] for i in chosen], units, keep_units)
     values, in_units = _converted(values, stated, keep_units and len(set(stated)) == 1)
-    _mark_missing(recording, labels, values, keep_zeros)
+    mark_missing(recording, labels, values, keep_zeros)
     seconds = frame_times(recording, rate, stamps, require_times)
-    return _filled(path, Series(seconds, labels, values, in_units), fill_gaps)
+    return Series(seconds, labels, values, in_units), recording, list(chosen)
 
 
 @within_memory
@@ -177,22 +224,6 @@ def _as_motion(recording: Recording, expected: Sequence[str]) -> Recording:
     return with_suffix_units(recording, expected)
 
 
-def _length_units(path: PathLike, stated: list[str], given: str | None, keep: bool) -> list[str]:
-    if given:
-        unit = length_unit(given)
-        if others := sorted(set(stated) - {"", unit}):
-            problem = f"the given unit {unit} replaces the file's {', '.join(others)}"
-            warn_in(path, "units-given", problem, given=unit, stated=others)
-        return [unit] * len(stated)
-    if keep and not any(stated):
-        return stated
-    for unit in stated:
-        if in_si(unit)[0] != "m":
-            fault = f"'{unit}' is not a known length unit" if unit else "no length unit is stated"
-            raise FileError(path, f"{fault}; give {option('units', 'm, cm or mm')}")
-    return stated
-
-
 def _motion_units(
     recording: Recording, labels: list[str], angular: Collection[str] | None, degrees: bool | None
 ) -> list[str]:
@@ -228,29 +259,6 @@ def _converted(values: Floats, units: list[str], keep: bool) -> tuple[Floats, li
     if np.fmin.reduce(values, axis=None) < _OPTOTRAK_HIDDEN[1]:
         values[(values > _OPTOTRAK_HIDDEN[0]) & (values < _OPTOTRAK_HIDDEN[1])] = np.nan
     return values, [unit for unit, _ in converted]
-
-
-def _mark_missing(recording: Recording, names: list[str], values: Floats, keep_zeros: bool) -> None:
-    """Make all of a marker NaN where part of it is, or where it is hidden as (0, 0, 0)."""
-    x, y, z = values[..., 0], values[..., 1], values[..., 2]
-    missing = np.isnan(x) | np.isnan(y) | np.isnan(z)
-    if missing.any() and (partial := missing & ~(np.isnan(x) & np.isnan(y) & np.isnan(z))).any():
-        frame, marker = np.argwhere(partial)[0]
-        name, count = names[marker], int(partial.sum())
-        problem = f"'{name}' has only some of x, y and z, and counts as missing ({count} in all)"
-        recording.warn("partial-markers", problem, frame, marker=name, count=count)
-    if not keep_zeros and recording.zero_is_hidden:
-        missing |= (x == 0) & (y == 0) & (z == 0)
-    elif not keep_zeros and (zero := (x == 0) & (y == 0) & (z == 0)).any():
-        always = (zero | missing).all(axis=0) & zero.any(axis=0)
-        if always.sum() == 1 and recording.format not in ("TRC", "C3D", "ROS 2 bag"):
-            zero[:, always] = False  # the origin of a body's own frame
-        if hidden := [names[i] for i in np.flatnonzero(zero.any(axis=0))]:
-            problem = f"(0, 0, 0) is taken for a hidden marker, {zero.sum()} times in "
-            problem += f"{listed(hidden, 12)}; {option('keep_zeros')} keeps it"
-            recording.warn("zero-markers", problem, markers=hidden, count=int(zero.sum()))
-        missing |= zero
-    values[missing] = np.nan
 
 
 def _filled(path: PathLike, series: Series, longest: float) -> Series:

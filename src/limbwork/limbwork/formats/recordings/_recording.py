@@ -67,6 +67,8 @@ class Recording:
         layout: The order of the axes of an array that is not arranged, where the format fixes it.
         content: Which part of the file this is, for people, such as "force plates".
         numbered: The file gives no names, so they are ``marker_1`` and so on, after any subject.
+        scores: (frames, markers) a tracker's confidence, on its own scale; -1 for "not found".
+        errors: (frames, markers) its reprojection errors, in pixels.
     """
 
     path: PathLike
@@ -88,6 +90,8 @@ class Recording:
     layout: str | None = None
     content: str = ""
     numbered: bool = False
+    scores: Floats | None = None
+    errors: Floats | None = None
 
     def only(self, frames: ArrayLike | slice) -> "Recording":
         """The same, with just the frames of a mask or a slice."""

@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TextIO
 
@@ -143,6 +143,7 @@ class Table:
         ragged: bool = False,
         words: bool = False,
         codes: Mapping[int, dict[str, str]] | None = None,
+        optional: Collection[int] = (),
     ) -> Recording:
         """Read from line index ``first`` to the end. Columns not ``wanted`` may hold any text.
 
@@ -150,12 +151,14 @@ class Table:
             ragged: Rows may end some whole markers early or late.
             words: Any word stands for a missing value.
             codes: Columns of names. Each gets the names in order, and its values are their indices.
+            optional: Columns in which whatever is no number is missing.
         """
         while first < len(self.head) and not self.head[first].strip():
             first += 1
         width, notation = len(headings), replace(self._notation(first), words=words)
         shape = RowShape(self.path, self.delimiter, width, self.width, ragged, codes or {})
         columns = list(range(width) if wanted is None else wanted)
+        reading = headings, columns, notation, shape, optional
         blocks, lines, text = [np.empty((0, len(columns)))], [np.empty(0, np.int64)], "\n"
         for number, text in self._blocks(first):
             if not (body := text.rstrip("\n")):
@@ -164,7 +167,7 @@ class Table:
             if values is not None and len(values.T) >= width and np.isnan(values.T[width:]).all():
                 blocks.append(values[:, :width] if wanted is None else values[:, columns])
                 lines.append(np.arange(number, number + len(values)))
-            elif rows := dict(self._parse_cells(body, number, headings, columns, notation, shape)):
+            elif rows := dict(self._parse_cells(body, number, *reading)):
                 blocks.append(np.array(list(rows.values())))
                 lines.append(np.array(list(rows)))
         shape.report()
@@ -202,6 +205,7 @@ class Table:
         wanted: list[int],
         notation: Notation,
         shape: RowShape,
+        optional: Collection[int],
     ) -> Iterator[tuple[int, list[float]]]:
         for number, line in enumerate(text.split("\n"), first):
             if not line.strip(" \x1a"):
@@ -218,6 +222,9 @@ class Table:
                 try:
                     row.append(notation.parse(cells[column]))
                 except ValueError as error:
+                    if column in optional:
+                        row.append(np.nan)
+                        continue
                     place = f"line {number}, column {column + 1} ({headings[column][:60]})"
                     raise FileError(self.path, str(error), place.removesuffix(" ()")) from None
             yield number, row
