@@ -84,7 +84,10 @@ CODES = {
     "empty-frames": Kind("frames show no marker", "fill_gaps"),
     "heading-freed": Kind("the root's place in the lab was unclamped", "unclamp", expected=True),
     "jumps": Kind("angles jump between frames", "steadiness"),
+    "keypoints-odd": Kind("some samples of keypoints look wrong", "clean"),
+    "keypoints-removed": Kind("cleaning removed samples of keypoints", "clean", expected=True),
     "labels-swapped": Kind("left and right labels are swapped", "keep_labels"),
+    "limb-jumps": Kind("a limb's angles jump more than its keypoints", "continuous"),
     "marker-not-made": Kind("a renamed or virtual marker lacks its source", "virtual"),
     "markers-missing": Kind("markers are missing"),
     "not-converged": Kind("the fit did not converge"),
@@ -133,6 +136,10 @@ CODES = {
     "plate-idle": Kind("an idle plate reads a force", "trust_loads"),
     "plate-shared": Kind("two feet are on one plate"),
     "plate-stray": Kind("a plate is loaded where no foot is", "feet"),
+    # Pose2Sim projects
+    "mass-assumed": Kind("a project gives no mass for a person"),
+    "not-augmented": Kind("some trials lack augmented markers, so no trial's are used"),
+    "trials-left-out": Kind("trials that were not triangulated are left out"),
     # The ankle and the arm
     "no-pose": Kind("motor angles fit no pose"),
     "out-of-reach": Kind("a pose is out of the linkage's reach"),

@@ -12,6 +12,7 @@ from limbwork.study._keys import PLACES, SECTIONS, TOP_KEYS, field_for, keys_of
 from limbwork.tools import Step, Values, by_name, declared
 
 Pattern = Annotated[str, pydantic.AfterValidator(_patterns.checked)]
+Listing = Annotated[_patterns.Listing, pydantic.AfterValidator(_patterns.checked_listing)]
 
 _SHORT_FORMS = {"participants": "table", "smoothing": "method", "scale": "scale"}
 
@@ -27,11 +28,11 @@ class StudyFile(Section):
     version: int
     model: str
     setups: Any = None
-    participants: Participants | None = None
+    participants: Participants | list[dict[str, str]] | None = None
     mass: pydantic.PositiveFloat | None = None
     static: Pattern | None = None
     static_time_range: tuple[float, float] | None = None
-    trials: Pattern
+    trials: Pattern | Listing
     exclude: list[Pattern] = []  # noqa: RUF012 (pydantic copies it)
     ground_reactions: Pattern | None = None
     group_by: list[str] = []  # noqa: RUF012
@@ -70,6 +71,11 @@ class StudyFile(Section):
         if self.static_time_range and not self.static_time_range[0] <= self.static_time_range[1]:
             raise ValueError("static_time_range must be [start, end], in that order")
         return self
+
+    @property
+    def participant_key(self) -> list[str] | None:
+        """The names that tell a participant, if the file states them."""
+        return self.participants.key if isinstance(self.participants, Participants) else None
 
     def settings_of(self, step: Step) -> Values:
         """What the file sets for a step, by name. Its section overrules the keys at the top."""

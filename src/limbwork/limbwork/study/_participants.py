@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from limbwork._core import read_bytes, read_text
@@ -38,6 +38,7 @@ class Table:
     mass_column: str
     rows: dict[int, list[str]]
     sheet: str = ""
+    listed: bool = False  # in the study file, where its rows count from 1
 
     def has_masses(self) -> bool:
         """Whether any row has a number in the mass's column."""
@@ -61,16 +62,18 @@ class Table:
         if not lines:
             raise FileError(self.path, f"no row has {who}; add one, or exclude those files")
         if len(lines) > 1:
+            rows = "participants" if self.listed else "rows" if self.sheet else "lines"
             raise FileError(
                 self.path,
-                f"{'rows' if self.sheet else 'lines'} {lines[0]} and {lines[1]} both have {who}; "
+                f"{rows} {lines[0]} and {lines[1]} both have {who}; "
                 "remove one, or name the column that tells them apart in the patterns, as {column}",
             )
         return lines[0]
 
     def mass(self, key: dict[str, str]) -> float:
         """The kilograms in that row."""
-        cells, place = self.rows[line := self._line(key)], _place(self.sheet, line)
+        cells = self.rows[line := self._line(key)]
+        place = f"participants, item {line}" if self.listed else _place(self.sheet, line)
         if not self.sheet and any(cells[len(self.columns) :]):
             problem = "there are more cells than columns; is a decimal comma splitting a number?"
             raise FileError(self.path, problem, place)
@@ -110,6 +113,16 @@ def read_table(path: Path, mass_column: str | None, sheet: str | None = None) ->
         problem = f"no header names a column {wanted}; add it, or set participants.mass"
         raise FileError(path, problem)
     return table
+
+
+def listed_table(path: Path, rows: list[dict[str, str]]) -> Table:
+    """The table that the study file at ``path`` holds itself, as a list of rows."""
+    titles = list(dict.fromkeys(title for row in rows for title in row))
+    cells = {n: [row.get(title, "") for title in titles] for n, row in enumerate(rows, 1)}
+    if not (table := _headed(path, {0: titles} | cells, None)):
+        problem = "give each a name and kilograms, as in {participant: P1, mass: 70}"
+        raise FileError(path, problem, "participants")
+    return replace(table, listed=True)
 
 
 def describe_workbook(path: Path) -> str:

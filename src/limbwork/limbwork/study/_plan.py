@@ -1,20 +1,19 @@
 """From a study file to its participants and trials: which files belong together."""
 
 import collections
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from limbwork._core import CODES, SCRATCH_PREFIX, PathLike, accepting, watching_inputs
 from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats import read_plate_corners
-from limbwork.formats.config import load_config
 from limbwork.scaling import check_mass
 from limbwork.study import _patterns
-from limbwork.study._file import StudyFile, schema
+from limbwork.study._file import StudyFile
 from limbwork.study._folder import OUTDATED
 from limbwork.study._method import Method, located, read_method
-from limbwork.study._participants import Table, column_key, read_table
+from limbwork.study._participants import Table, column_key, listed_table, read_table
+from limbwork.study._project import read_study
 
 _MOST_PROBLEMS_LISTED = 20
 _SAME_NAME = "would have the same name; add a {name} to `trials` that tells them apart"
@@ -78,14 +77,17 @@ class Study:
         return self._method.short("\n".join(lines))
 
 
-def load_study(path: PathLike) -> Study:
+def load_study(path: PathLike, *, opensim_setup: PathLike | None = None) -> Study:
     """Read a study file with its model, setups and participant table, and match its patterns.
+
+    Args:
+        path: Or the folder of a study.yaml, a Pose2Sim project or an OpenCap session.
+        opensim_setup: For those two: Pose2Sim's OpenSim_Setup folder, or OpenCap's opensimPipeline.
 
     Raises:
         LimbworkError: Listing every participant and trial that can't be matched up.
     """
-    file = load_config(path, schema())
-    path = Path(os.path.abspath(path))  # noqa: PTH100 (a cluster's workers have another folder)
+    path, file = read_study(path, opensim_setup)
     inputs = [path]
     with watching_inputs(inputs.append):
         method, model = read_method(path, file)
@@ -128,7 +130,9 @@ class _Matcher:
             raise FileError(path, "results need a folder of their own, such as results", "output")
         self.excluded = {each for p in file.exclude for each in _patterns.find(self.folder, p)}
         self.table: Table | None = None
-        if people := file.participants:
+        if isinstance(people := file.participants, list):
+            self.table = listed_table(path, people)
+        elif people:
             self.table = read_table(located(self.folder, people.table), people.mass, people.sheet)
         self.names = _patterns.names(file.trials)
         self.key = self._key()
@@ -140,7 +144,7 @@ class _Matcher:
             return [name for name in self.names if name == "participant"]
         columns = [name for name in self.names if column_key(name) in self.table.columns]
         shared = [name for name in _patterns.names(file.static or "") if name in self.names]
-        key = file.participants.key or [n for n in self.names if n in columns or n in shared]
+        key = file.participant_key or [n for n in self.names if n in columns or n in shared]
         for name in key:
             if name not in self.names:
                 problem = unknown_name("name in `trials`", name, self.names)
@@ -151,7 +155,9 @@ class _Matcher:
             raise FileError(self.path, problem, "trials")
         return key
 
-    def _find(self, pattern: str, known: dict[str, str]) -> dict[Path, dict[str, str]]:
+    def _find(
+        self, pattern: str | _patterns.Listing, known: dict[str, str]
+    ) -> dict[Path, dict[str, str]]:
         found = _patterns.find(self.folder, pattern, known)
         return {path: values for path, values in found.items() if path not in self.excluded}
 

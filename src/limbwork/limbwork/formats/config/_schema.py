@@ -68,7 +68,21 @@ def check_version(data: Any, known: int = 1) -> None:
 
 def load_config(path: PathLike, schema: type[T]) -> T:
     """Read a YAML or JSON file into ``schema``: a `Section`, or a container of them."""
-    document = parse_yaml(read_text(path), path)
+    return _validated(parse_yaml(read_text(path), path), path, schema)
+
+
+def check_config(values: Any, path: PathLike, schema: type[T]) -> T:
+    """The same of plain values that came from ``path``. Errors name keys, but no lines."""
+    return _validated(_unplaced(values), path, schema)
+
+
+def _unplaced(value: Any) -> Node:
+    held = dict(enumerate(value)) if isinstance(value, list) else value
+    children = {k: _unplaced(each) for k, each in held.items()} if isinstance(held, dict) else {}
+    return Node(value, 0, children)
+
+
+def _validated(document: Node, path: PathLike, schema: type[T]) -> T:
     try:
         return pydantic.TypeAdapter(schema).validate_python(document.value)
     except pydantic.ValidationError as error:
@@ -100,7 +114,7 @@ def _complaint(path: PathLike, document: Node, errors: list[Any]) -> FileError:
     else:
         problem = error["msg"].removeprefix("Value error, ")
     place = ".".join(map(str, keys))
-    return FileError(path, problem, f"line {line}, {place}" if place else line)
+    return FileError(path, problem, f"line {line}, {place}" if place and line else place or line)
 
 
 def _locate(node: Node, location: tuple[Any, ...]) -> tuple[list[Any], Node]:
