@@ -5,12 +5,12 @@ import importlib.util
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pydantic
 
 from limbwork._core import warn
-from limbwork.errors import FileError, listed, option
+from limbwork.errors import FileError, listed, option, unknown_name
 from limbwork.formats.config import load_toml
 from limbwork.tools import Values
 
@@ -26,6 +26,8 @@ _SKELETONS = {
     "coco17": ("body",),
     "halpe68_136": ("halpe68", "halpe136"),
 }
+_FILTERS = ["butterworth", "butterworth_on_speed", "acc_minimizing", "kalman", "one_euro"]
+_FILTERS += ["gcv_spline", "gaussian", "loess", "median"]
 _WITH_HANDS = ("coco133", "halpe68_136", "body135", "blazepose")
 # Its filter drops a frame that the header still counts. Its models have contact spheres and wrapped
 # muscles, which no step of a study uses.
@@ -47,7 +49,9 @@ class _Config(pydantic.BaseModel):
     )
     excluded: list[str] = _key([], "project.exclude_from_batch")
     pose_model: str = _key("Body_with_feet", "pose.pose_model")
-    filter: str = _key("butterworth", "filtering.type")
+    filter: Annotated[str, pydantic.AfterValidator(str.lower)] = _key(
+        "butterworth", "filtering.type"
+    )
     cutoff: float = _key(6.0, "filtering.butterworth.cut_off_frequency", gt=0)
     augmented: bool = _key(True, "kinematics.use_augmentation")
     simple: bool = _key(False, "kinematics.use_simple_model")
@@ -76,7 +80,7 @@ class _Person:
         """The files that went furthest. There are several after runs on other frames."""
 
         def rank(path: Path) -> tuple[bool, ...]:
-            own_filter = re.search(rf"_filt_{re.escape(self.config.filter)}(?!_on_)", path.stem)
+            own_filter = re.search(rf"(?i)_filt_{re.escape(self.config.filter)}(?!_on_)", path.stem)
             return ("_LSTM" in path.stem) == augmented, "_filt" in path.stem, bool(own_filter)
 
         best = max(map(rank, self.files))
@@ -166,11 +170,13 @@ def _people(root: Path) -> list[_Person]:
 
 
 def _overruled(config: _Config, folder: Path) -> _Config:
-    if not (folder / CONFIG).exists():
+    if not (path := folder / CONFIG).exists():
         return config
-    return config.model_copy(
-        update=load_toml(folder / CONFIG, _Config).model_dump(exclude_unset=True)
-    )
+    own = load_toml(path, _Config)
+    if own.filter not in _FILTERS:  # no error, as a newer Pose2Sim may have it
+        problem = unknown_name("filter", own.filter, _FILTERS)
+        warn("setting-ignored", f"{path}, filtering.type: {problem}", path=str(path))
+    return config.model_copy(update=own.model_dump(exclude_unset=True))
 
 
 def _people_in(folder: Path, config: _Config) -> list[_Person]:
@@ -179,9 +185,12 @@ def _people_in(folder: Path, config: _Config) -> list[_Person]:
         own = path.stem.removeprefix(folder.name)  # whose name may end like a person's
         if "_scaling" not in own:
             files[int(found[1]) if (found := _PERSON.search(own)) else -1].append(path)
-    masses = iter(config.masses if isinstance(config.masses, list) else [config.masses])
+    given = config.masses if isinstance(config.masses, list) else [config.masses]
+    # A file with no number is left from a run without multi_person, and takes no one's mass.
+    masses = dict(zip([-1], given, strict=False))
+    masses |= zip(sorted(files.keys() - {-1}), given, strict=False)
     return [
-        _Person(folder, f"_P{number}" * (number >= 0), next(masses, None), files[number], config)
+        _Person(folder, f"_P{number}" * (number >= 0), masses.get(number), files[number], config)
         for number in sorted(files)
     ]
 

@@ -117,7 +117,7 @@ def test_a_batch_is_run_and_its_written_study_is_the_same(project, pristine, pac
         ("", "_filt_butterworth_LSTM", "LSTM"),
         ("kinematics.use_augmentation = false", "_filt_butterworth", "Halpe26"),
         (
-            "kinematics.use_augmentation = false\nfiltering.type = 'kalman'",
+            "kinematics.use_augmentation = false\nfiltering.type = 'Kalman'",
             "_filt_kalman",
             "Halpe26",
         ),
@@ -163,13 +163,14 @@ def test_augmented_markers_are_fitted_with_hands_if_there_are_any(project, pose_
 def test_people_and_runs_are_told_apart(project):
     files = ["A/Jump_P1/pose-3d/Jump_P1_0-9.trc", "B/Jump_P1/pose-3d/Jump_P1_0-9.trc"]
     files += ["B/Jump_P1/pose-3d/Jump_P1_5-9.trc", "B/Bad/pose-3d/Bad_0-9.trc"]
-    files += [f"C/pose-3d/Old name_P{n}_0-9.trc" for n in (10, 2)]
+    files += [f"C/pose-3d/Old name_P{n}_0-9.trc" for n in (10, 2)] + ["C/pose-3d/C_0-9.trc"]
     put(put(project, files), {"B/Config.toml": "project.exclude_from_batch = ['B\\Bad']"})
     put(project, {"C/Config.toml": "project.participant_mass = [50, 90]"})
     assert list(files_of(project)) == [
         ("A_Jump_P1", "Jump_P1"),
         ("B_Jump_P1", "Jump_P1_0-9"),
         ("B_Jump_P1", "Jump_P1_5-9"),
+        ("C", "C"),
         ("C_P2", "C_P2"),
         ("C_P10", "C_P10"),
     ]
@@ -179,9 +180,11 @@ def test_people_and_runs_are_told_apart(project):
 def test_what_is_assumed_or_left_out_is_said(project):
     put(project, ["A/pose-3d/A_0-9_LSTM.trc", "A/pose-3d/A_0-9.trc", "New/Config.toml"])
     put(project, ["B/pose-3d/B_P0_0-9.trc", "B/pose-3d/B_P1_0-9.trc"])
+    put(project, {"B/Config.toml": "filtering.type = 'buterworth'"})
     with pytest.warns(LimbworkWarning) as caught:
         keys = keys_of(project)
     assert {each.message.code: each.message.values for each in caught} == {
+        "setting-ignored": {"path": str(project / "B/Config.toml")},
         "trials-left-out": {"trials": ["New"]},
         "not-augmented": {"participants": ["B_P0", "B_P1"]},
         "mass-assumed": {"participants": ["B_P1"]},
