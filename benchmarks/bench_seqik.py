@@ -10,10 +10,11 @@ import ikpy.chain
 import ikpy.link
 import numpy as np
 from seqikpy.alignment import AlignPose
+from seqikpy.head_inverse_kinematics import HeadInverseKinematics
 from seqikpy.kinematic_chain import KinematicChainSeq
 from seqikpy.leg_inverse_kinematics import LegInvKinSeq
 
-from limbwork import seqik
+from limbwork import Series, seqik
 from limbwork.formats import read_markers
 
 PEER_FRAMES = 15
@@ -55,6 +56,24 @@ def check_alignment(leg: str, chain: seqik.Chain, points: np.ndarray) -> None:
         np.testing.assert_allclose(ours, peer.align_leg(raw, leg), atol=1e-12, rtol=0)
 
 
+def head_seconds(frames: int = 1000) -> tuple[float, float]:
+    """Ours and SeqIKPy's for each frame, on a head that shakes about NeuroMechFly's at rest."""
+    rest = {"Neck": np.array([0.53, 0.0, 1.3])}
+    for side, y in (("L", 0.1), ("R", -0.1)):
+        rest[f"{side}_Antenna_base"] = np.array([1.01, y, 1.41])
+        rest[f"{side}_Antenna_edge"] = np.array([1.06, y, 1.14])
+    points = np.array([*rest.values()]) + np.random.default_rng(0).normal(0, 0.03, (frames, 5, 3))
+    markers = Series(np.arange(frames), list(rest), points)
+    poses = {"Neck": points[:, :1], "L_head": points[:, 1:3], "R_head": points[:, 3:]}
+    began = time.process_time()
+    theirs = HeadInverseKinematics(poses, rest).compute_head_angles()
+    seconds = time.process_time() - began
+    ours = seqik.head_angles(markers)
+    for name in ours.names:
+        np.testing.assert_allclose(ours[name], theirs[f"Angle_{name}"], atol=1e-8, rtol=0)
+    return harness.seconds_per_call(lambda: seqik.head_angles(markers)) / frames, seconds / frames
+
+
 def ikpy_chains(chain: seqik.Chain) -> list[ikpy.chain.Chain]:
     """One for each stage, with the earlier joints and the tip masked out."""
     built, links, step = [], [], np.zeros(3)
@@ -86,8 +105,8 @@ def ikpy_seconds(chain: seqik.Chain, points: np.ndarray) -> float:
     return seconds / len(frames)
 
 
-def recording_seconds(chain: seqik.Chain, points: np.ndarray) -> float:
-    return harness.seconds_per_call(lambda: seqik.solve(chain, points)) / len(points)
+def recording_seconds(chain: seqik.Chain, points: np.ndarray, **options: bool) -> float:
+    return harness.seconds_per_call(lambda: seqik.solve(chain, points, **options)) / len(points)
 
 
 def frame_seconds(chain: seqik.Chain, points: np.ndarray) -> float:
@@ -102,6 +121,10 @@ def main() -> None:
         check_alignment("RF", chain, points)
         peer = seqikpy_seconds("RF", chain, points)
         harness.compare(case, recording_seconds(chain, points), "SeqIKPy", peer, 100_000)
+        ours = recording_seconds(chain, points, continuous=True)
+        harness.compare(f"{case}, continuous", ours, "SeqIKPy", peer, 10_000)
+    ours, peer = head_seconds()
+    harness.compare("fly head and antennae, per frame", ours, "SeqIKPy", peer, 10)
     for name, folder, limb in (
         ("fly leg", "fly_leg/grooming", "RF"),
         ("mouse forelimb", "mouse_arm", "L_arm"),

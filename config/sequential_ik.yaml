@@ -3,6 +3,7 @@
   ros__parameters:
     marker_type: markers  # or mocap4r2, pose_array, points
     marker_units: m
+    up_axis: z  # or "y", -y, ...
     # marker_map: [L_shoulder=LSHO, L_elbow=7]  # the stream's name, index or topic
     # limbs: [L_arm]
     keep_zeros: false

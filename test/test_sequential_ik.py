@@ -61,3 +61,23 @@ def test_the_default_chain_inverts_the_urdf_and_a_wrong_unit_gives_no_angles(lau
     probe.wait_until(lambda: len(states) == len(poses))
     assert [state.header.stamp.sec for state in states] == list(range(2, 22))
     np.testing.assert_allclose([state.position for state in states], poses, atol=1e-9)
+
+
+def test_a_stream_with_y_up_gives_the_same_angles_and_its_jumps_are_counted(
+    launch, probe, tmp_path
+):
+    params = tmp_path / "params.yaml"
+    params.write_text('/**/sequential_ik: {ros__parameters: {up_axis: "y"}}')
+    launch("sequential_ik.launch.xml", params=params)
+    probe.wait_for_nodes("/sequential_ik")
+    states, publisher = probe.listen(JointState, "joint_states"), probe.talk(Markers, "markers")
+    poses = [[yaw, 0.3, 0.2, -1.0] for yaw in (2.3, 3.1, -3.1)]  # fast, then over a limit
+    for second, pose in enumerate(poses, start=1):
+        publisher.publish(markers(urdf_keypoints(pose)[:, [0, 2, 1]] * [1, 1, -1], second))
+    probe.wait_until(lambda: len(states) == len(poses))
+    np.testing.assert_allclose([state.position for state in states], poses, atol=1e-9)
+
+    def jumps():
+        return {x.key: x.value for x in probe.diagnostics["/sequential_ik"].values}["L_arm jumps"]
+
+    probe.wait_until(lambda: jumps() == "1")

@@ -15,6 +15,8 @@ from limbwork_ros._marker_source import MarkerSource
 from limbwork_ros._node import ERROR, LimbNode, Status
 from limbwork_ros._run import run
 
+_UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
+
 
 @dataclass
 class _Limb:
@@ -24,6 +26,8 @@ class _Limb:
     rows: Any  # of its markers in a frame
     joint_names: list[str]
     solution: seqik.Solution
+    points: Any = None  # that it was solved for
+    jumps: int = 0
 
 
 class SequentialIk(LimbNode):
@@ -78,6 +82,9 @@ class SequentialIk(LimbNode):
             raise LimbworkError("parameter 'body_frame' needs three markers and a side")
         if body:
             changes["body_frame"] = seqik.BodyFrame(*body)
+        changes["up_axis"] = self.parameter(
+            "up_axis", "z", "Which of the stream's axes points up.", choices=_UP_AXES
+        )
         chains = seqik.load_chains(path, limbs=limbs)
         return {name: replace(chain, **changes) for name, chain in chains.items()}
 
@@ -95,12 +102,20 @@ class SequentialIk(LimbNode):
     def _reset(self) -> None:
         for limb in self._limbs:
             limb.solver.reset()
+            limb.points = None
 
     def _solve(self, header: Any, points: np.ndarray) -> None:
         header, names, angles = self.stamped(header), [], []
         for limb in self._limbs:
-            solution = limb.solver.solve(points[limb.rows])
-            limb.solution = solution = self._checked(limb, solution)
+            own = points[limb.rows]
+            solution = self._checked(limb, limb.solver.solve(own))
+            if limb.points is not None:
+                both = (
+                    np.array([limb.points, own]),
+                    np.array([limb.solution.angles, solution.angles]),
+                )
+                limb.jumps += int(np.count_nonzero(seqik.find_jumps(limb.chain, *both)))
+            limb.points, limb.solution = own, solution
             for name, angle in zip(limb.joint_names, solution.angles.tolist(), strict=True):
                 if not math.isnan(angle):  # robot_state_publisher would pass NaN on to TF
                     names.append(name)
@@ -153,6 +168,7 @@ class SequentialIk(LimbNode):
             values[f"{limb.name} segment lengths (m)"] = lengths
             if not math.isnan(residual := limb.solution.residuals[-1]):
                 values[f"{limb.name} residual (m)"] = f"{residual:.3g}"
+            values[f"{limb.name} jumps"] = str(limb.jumps)
             if limb.solver.inferred_unit:
                 values[f"{limb.name} inferred chain unit"] = limb.solver.inferred_unit
         return source._replace(values=values)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from limbwork._core import Floats, as_floats, warn
 from limbwork.errors import LimbworkError
 from limbwork.seqik._chain import Chain, measure_segments
-from limbwork.seqik._walk import body_poses
+from limbwork.seqik._walk import body_poses, upright
 
 _WANDERING = 0.2  # of the limb's length
 
@@ -18,7 +18,7 @@ class Alignment:
     """``keypoints = scale * measured + offset``, where measured is in the chain's body frame.
 
     Attributes:
-        keypoints: (frames, markers, 3) on the template, in its unit.
+        keypoints: (frames, markers, 3) on the template, in its unit, with the chain's up axis up.
         scale: Template lengths for each measured length.
         offset: (3,) in the template's unit.
     """
@@ -49,12 +49,14 @@ def align(
         poses = body_poses(chain, points)
         points = np.einsum("fij,fkj->fki", poses[:, :3], points - poses[:, 3:])
     template = np.array(chain.template)
+    if not chain.body_frame:
+        template = template @ upright(chain.up_axis)
     counted = slice(None if include_tip or len(template) == 2 else -1)
     lengths = measure_segments(chain, points)[:, counted]
     for k in np.flatnonzero(np.isnan(lengths).all(axis=0)):
         ends = " and ".join(chain.keypoints[k : k + 2])
         raise LimbworkError(f"no frame shows both {ends}, so the limb's size is unknown")
-    size, base = _middle(lengths).sum(), _middle(points[:, 0])
+    size, base = middle(lengths).sum(), middle(points[:, 0])
     scale = float(measure_segments(chain, template[None])[0, counted].sum() / size)
     offset = template[0] - scale * base
     aligned = scale * points + offset
@@ -70,6 +72,6 @@ def align(
     return Alignment(aligned, scale, offset)
 
 
-def _middle(values: Floats) -> Floats:
+def middle(values: Floats) -> Floats:
     """All but the median of each column: the mean of its 45th and 55th percentiles."""
     return np.nanquantile(values, [0.45, 0.55], axis=0).mean(axis=0)

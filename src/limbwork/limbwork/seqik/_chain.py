@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
-from limbwork._core import Floats, as_finite, as_floats
+from limbwork._core import Floats, as_finite, as_floats, axis_name
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.formats.recordings import in_si, length_unit
 
@@ -26,6 +26,13 @@ def _unit_vector(name: str, value: Sequence[float]) -> Vector:
     if size == 0:
         raise LimbworkError(f"{name} is zero; give a direction")
     return x / size, y / size, z / size
+
+
+def checked_up_axis(text: str) -> str:
+    """An axis by its name. Only a whole recording can be searched for it."""
+    if str(text).strip().lower() == "auto":
+        raise LimbworkError("the up axis can't be detected here; give x, y, z, -x, -y or -z")
+    return axis_name(text)
 
 
 def metres_in(unit: str) -> float:
@@ -122,6 +129,8 @@ class Chain:
             degrees keep marker noise from spinning a straight limb, at some cost in fit.
         template: Where each keypoint lies on a standard body, for `align`.
         body_frame: The base's axes in each frame; None for the axes of the data.
+        up_axis: The data's axis that is the base's z, such as "y", by the least turn: x stays x,
+            unless it is the one. It has no effect with a body frame.
     """
 
     keypoints: tuple[str, ...]
@@ -133,6 +142,7 @@ class Chain:
     hold_within: float = 0.0
     template: tuple[Vector, ...] | None = None
     body_frame: BodyFrame | None = None
+    up_axis: str = "z"
 
     def __post_init__(self) -> None:
         stages = len(self.keypoints) - 1
@@ -156,6 +166,7 @@ class Chain:
         vars(self).update(
             keypoints=tuple(self.keypoints),
             joints=tuple(self.joints),
+            up_axis=checked_up_axis(self.up_axis),
             length_unit=self.length_unit and length_unit(self.length_unit),
             directions=tuple(_unit_vector("a segment's direction", each) for each in directions),
         )

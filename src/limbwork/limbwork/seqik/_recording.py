@@ -2,89 +2,121 @@
 
 import collections
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from limbwork._core import Floats, warn
-from limbwork.errors import LimbworkError, option, unknown_name
+from limbwork.errors import LimbworkError, listed, option, unknown_name
+from limbwork.formats import Keypoints
 from limbwork.seqik._align import align as align_limb
 from limbwork.seqik._chain import Chain, require_distinct
-from limbwork.seqik._solver import Solution, Solver
+from limbwork.seqik._clean import Cleaning, clean
+from limbwork.seqik._fit import Fit
+from limbwork.seqik._head import HEAD_KEYPOINTS, head_angles, head_keypoints, head_sources
+from limbwork.seqik._solver import Solution, Solver, WholeSolver
+from limbwork.seqik._upright import with_up_axis
 from limbwork.series import Series
 
 _POOR_FIT = 0.5  # of a segment's length
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """The limbs of one recording, side by side.
-
-    Attributes:
-        angles: Radians, one channel for each joint.
-        measured: The keypoints that were fitted; after alignment, those on the template. One that
-            several limbs share is there for each, as ``LIMB_NAME``.
-        reconstructed: The same keypoints, as the angles place them.
-        chains: By limb, with the segment lengths that were used.
-        solutions: By limb, with the residuals and the flags.
-    """
-
-    angles: Series
-    measured: Series
-    reconstructed: Series
-    chains: Mapping[str, Chain]
-    solutions: Mapping[str, Solution]
-
-    @property
-    def parents(self) -> tuple[int, ...]:
-        """For each keypoint, the index of the one before it in its limb; -1 for a base."""
-        places = (k for chain in self.chains.values() for k in range(len(chain.keypoints)))
-        return tuple(index - 1 if place else -1 for index, place in enumerate(places))
-
-    @property
-    def quality(self) -> Series:
-        """``KEYPOINT_residual``, then ``JOINT_missing``, ``_at_limit``, ``_undetermined``."""
-        tips = [name for name, up in zip(self.measured.names, self.parents, strict=True) if up >= 0]
-        flags = ("missing", "at_limit", "undetermined")
-        names = [f"{name}_residual" for name in tips]
-        names += [f"{joint}_{flag}" for flag in flags for joint in self.angles.names]
-        solutions = self.solutions.values()
-        columns = [getattr(each, kind) for kind in ("residuals", *flags) for each in solutions]
-        return Series(self.angles.times, names, np.hstack(columns))
-
-
 def solve_markers(
     chains: Mapping[str, Chain],
-    markers: Series,
+    markers: Series | Keypoints,
     *,
     rename: Mapping[str, str] | None = None,
     align: bool = False,
     include_tip: bool = False,
     pin_base: bool = True,
+    up_axis: str | None = None,
+    cleaning: Cleaning | None = None,
+    continuous: bool = False,
+    head: bool = False,
 ) -> Fit:
     """Solve every limb that the recording has, and warn of whatever looks doubtful.
 
     Args:
         chains: As from `load_chains`. Their lengths are converted to the markers' unit.
-        markers: As from `limbwork.formats.read_markers`.
+        markers: As from `limbwork.formats.read_markers`, or from `read_keypoints` with scores.
         rename: What the recording calls a chain's marker, where that differs.
         align: First `align` each limb to its template, with ``include_tip`` and ``pin_base``.
+        up_axis: In place of the chains' own; "auto" takes the one that the limbs point away from.
+        cleaning: First take out the samples that fail these tests.
+        continuous: As in `solve`.
+        head: Add a fly's `head_angles`, in the axes of the first limb.
     """
+    keypoints, rename = _as_keypoints(markers), rename or {}
+    sources = _find_sources(chains, keypoints.markers, rename, HEAD_KEYPOINTS * head)
+    chains = {limb: chains[limb] for limb in sources}
+    require_distinct("joints", [name for chain in chains.values() for name in chain.joint_names])
+    limbs = [sources[limb][: len(chain.keypoints)] for limb, chain in chains.items()]
+    of_head = head_sources(keypoints.markers, [*head_keypoints(align)], rename) if head else []
+    rigid = [*limbs, *([of_head[:2], of_head[2:4]] if head else [])]
+    others = [[name] for names in (*sources.values(), of_head) for name in names]
+    keypoints, removed = clean(keypoints, rigid + others, cleaning)
+    markers, column = keypoints.markers, keypoints.markers.names.index
+    points = {limb: markers.select(names).values for limb, names in sources.items()}
+    chains = with_up_axis(chains, points, up_axis)
+    aligning = {"include_tip": include_tip, "pin_base": pin_base} if align else None
+    fit = _solve_limbs(chains, markers, points, aligning, WholeSolver if continuous else Solver)
+
+    rows = [column(name) for names in limbs for name in names]
+    needs = [  # the markers that each angle rests on
+        [*sources[limb][: joint.stage + 1], *_trunk(chain, rename)]
+        for limb, chain in chains.items()
+        for joint in chain.joints
+    ]
+    angles, first = None, next(iter(chains.values()))
+    if head:
+        angles = head_angles(
+            markers, rename=rename, align=align, up_axis=first.up_axis, body_frame=first.body_frame
+        )
+        skull = [*of_head[0:4:2], *_trunk(first, rename), *of_head[4:] * (not align)]
+        needs += [skull] * 3 + [[*skull, edge] for edge in of_head[1:4:2] for _ in range(2)]
+    filled = keypoints.filled
+    guessed = np.column_stack([filled[:, [*map(column, names)]].any(axis=1) for names in needs])
+    fit = replace(
+        fit, head=angles, removed=removed[:, rows], filled=filled[:, rows], _guessed=guessed
+    )
+    _warn_of_jumps(fit, continuous)
+    return fit
+
+
+def _as_keypoints(given: Series | Keypoints) -> Keypoints:
+    if isinstance(given, Series):
+        given = Keypoints(given, None, None, np.zeros(given.values.shape[:2], bool))
+    markers = given.markers
     if markers.values.ndim != 3 or not markers.values.size or len(set(markers.units)) > 1:
         raise LimbworkError("markers must have shape (frames, markers, 3), and one length unit")
-    sources = _find_sources(chains, markers, rename or {})
-    require_distinct("joints", [name for limb in sources for name in chains[limb].joint_names])
+    for name, each in zip(given._fields[1:], given[1:], strict=True):
+        if each is not None and np.shape(each) != markers.values.shape[:2]:
+            shape = markers.values.shape[:2]
+            raise LimbworkError(f"{name} must have shape {shape}, not {np.shape(each)}")
+    return given
+
+
+def _trunk(chain: Chain, rename: Mapping[str, str]) -> list[str]:
+    return [rename.get(x, x) for x in chain.body_frame.markers] if chain.body_frame else []
+
+
+def _solve_limbs(
+    chains: Mapping[str, Chain],
+    markers: Series,
+    points: Mapping[str, Floats],
+    aligning: Mapping[str, bool] | None,
+    kind: type[Solver],
+) -> Fit:
     used, solutions, measured, units = {}, {}, [], set()
-    for limb, names in sources.items():
-        chain, points, unit = chains[limb], markers.select(names).values, markers.units[0]
+    for limb, chain in chains.items():
+        own, unit = points[limb], markers.units[0]
         try:
-            if align:
-                aligned = align_limb(chain, points, include_tip=include_tip, pin_base=pin_base)
-                points, unit = aligned.keypoints, chain.length_unit
-            used[limb], solutions[limb] = _solve_limb(limb, chain, points, unit)
+            if aligning:
+                own, unit = align_limb(chain, own, **aligning).keypoints, chain.length_unit
+            used[limb], solutions[limb] = _solve_limb(limb, chain, own, unit, kind)
         except LimbworkError as error:
             raise LimbworkError(f"{limb}: {error}") from None
-        measured.append(points[:, : len(chain.keypoints)])
+        measured.append(own[:, : len(chain.keypoints)])
         units.add(unit)
     if len(units) > 1:
         raise LimbworkError("the limbs' templates differ in 'length_unit'; give them all in one")
@@ -103,14 +135,14 @@ def solve_markers(
 
 
 def _find_sources(
-    chains: Mapping[str, Chain], markers: Series, rename: Mapping[str, str]
+    chains: Mapping[str, Chain], markers: Series, rename: Mapping[str, str], others: Sequence[str]
 ) -> dict[str, Sequence[str]]:
     """The recording's names for the markers of each limb that it has at all."""
     wanted = dict.fromkeys(name for chain in chains.values() for name in chain.marker_names)
     if not wanted:
         raise LimbworkError("there are no chains to solve")
-    for name in rename.keys() - wanted.keys():
-        raise LimbworkError("can't rename an " + unknown_name("keypoint", name, wanted))
+    for name in rename.keys() - wanted.keys() - set(others):
+        raise LimbworkError("can't rename an " + unknown_name("keypoint", name, [*wanted, *others]))
     sources, present = {}, []
     for limb, chain in chains.items():
         names = sources[limb] = [rename.get(name, name) for name in chain.marker_names]
@@ -128,8 +160,10 @@ def _find_sources(
     return {limb: sources[limb] for limb in present}
 
 
-def _solve_limb(limb: str, chain: Chain, points: Floats, unit: str) -> tuple[Chain, Solution]:
-    solver = Solver(chain, unit=unit, calibration_frames=len(points))
+def _solve_limb(
+    limb: str, chain: Chain, points: Floats, unit: str, kind: type[Solver]
+) -> tuple[Chain, Solution]:
+    solver = kind(chain, unit=unit, calibration_frames=len(points))
     solution, lengths = solver.solve(points), solver.segment_lengths
     if solution.wrong_scale:
         raise LimbworkError(
@@ -154,3 +188,14 @@ def _solve_limb(limb: str, chain: Chain, points: Floats, unit: str) -> tuple[Cha
     chain = chain.in_unit(unit) if unit else chain
     known = None if np.isnan(lengths).any() else tuple(lengths)
     return replace(chain, segment_lengths=known), solution
+
+
+def _warn_of_jumps(fit: Fit, continuous: bool) -> None:
+    names, totals = fit.angles.names, fit.jumps.sum(axis=0)
+    if counts := {names[j]: int(totals[j]) for j in np.argsort(-totals) if totals[j]}:
+        each = listed([f"{name} ({count})" for name, count in counts.items()], 6)
+        remedy = f"{option('continuous')} chooses angles that don't"
+        if continuous:
+            remedy = "only a stage of one joint, or of two whose axes meet, can be made continuous"
+        message = f"angles jump between frames by more than the keypoints account for: {each}"
+        warn("limb-jumps", f"{message}; {remedy}", counts=counts)

@@ -12,6 +12,7 @@ from limbwork.errors import LimbworkError
 from limbwork.formats.recordings import length_unit
 from limbwork.seqik import _walk
 from limbwork.seqik._chain import Chain, measure_segments, metres_in
+from limbwork.seqik._continuous import solve_continuous, stage_steps
 from limbwork.seqik._ikpy_stage import IkpyStage
 from limbwork.seqik._offset_pair import solve_offset_pair
 
@@ -50,6 +51,11 @@ class Solution:
     def undetermined(self) -> NDArray[np.bool_]:
         """(..., joints) angles that the keypoints don't determine, as at a straight elbow."""
         return self._flags & _walk.UNDETERMINED != 0
+
+    @property
+    def restrained(self) -> NDArray[np.bool_]:
+        """(..., joints) angles of a continuous solution that are kept from the optimum."""
+        return self._flags & _walk.RESTRAINED != 0
 
 
 class Solver:
@@ -122,7 +128,8 @@ class Solver:
         for k, rows, method in self._open_stages:
             seen = ~np.isnan(positions[:, k + 1, 0])
             found, held = angles[seen, rows].copy(), flags[seen, rows].copy()
-            method(joints[rows], stages[k], positions[seen, k + 1], found, held)
+            more = stage_steps(points[:, : k + 2], seen) if method is solve_continuous else ()
+            method(joints[rows], stages[k], positions[seen, k + 1], found, held, *more)
             angles[seen, rows], flags[seen, rows] = found, held
             _walk.walk(joints, stages, k + 1, *arrays)
         if is_single:
@@ -144,6 +151,22 @@ class Solver:
             samples.clear()
 
 
+class WholeSolver(Solver):
+    """Chooses each closed-form stage's angles over a whole recording, so that they don't jump."""
+
+    def __init__(self, chain: Chain, *, unit: str = "", calibration_frames: int = 100) -> None:
+        super().__init__(chain, unit=unit, calibration_frames=calibration_frames)
+        joints, stages = self._first_tables[0], self._first_tables[1].copy()
+        for k, stage in enumerate(stages):
+            rows = slice(int(stage[_walk.BEGIN]), int(stage[_walk.END]))
+            if stage[_walk.IS_CLOSED] and rows.start < rows.stop:
+                stage[_walk.IS_CLOSED] = 0.0
+                self._open_stages.append((k, rows, solve_continuous))
+        self._open_stages.sort(key=lambda each: each[0])
+        self._first_tables = joints, stages
+        self.reset()
+
+
 def _infer_unit(stated: Floats, measured: Floats, unit: str) -> str:
     """The unit in which the stated lengths agree with those measured in ``unit``; "" if none."""
     seen = ~np.isnan(measured)
@@ -156,7 +179,7 @@ def _infer_unit(stated: Floats, measured: Floats, unit: str) -> str:
     return ""
 
 
-def solve(chain: Chain, keypoints: ArrayLike) -> Solution:
+def solve(chain: Chain, keypoints: ArrayLike, *, continuous: bool = False) -> Solution:
     """Solve a recording. Segment lengths that the chain lacks are its medians over all frames.
 
     Args:
@@ -164,9 +187,10 @@ def solve(chain: Chain, keypoints: ArrayLike) -> Solution:
         keypoints: (frames, markers, 3) in the order of ``chain.marker_names`` and in the chain's
             length unit, with NaN for a missing one. One frame may lack the first axis, and further
             leading axes hold separate recordings.
+        continuous: Of the angles that never jump, take those that best fit the whole recording.
     """
     points = as_floats("keypoints", keypoints)
-    solver = Solver(chain, calibration_frames=max(points.size, 1))
+    solver = (WholeSolver if continuous else Solver)(chain, calibration_frames=max(points.size, 1))
     solution = _solve_each(solver, points) if points.ndim > 3 else solver.solve(points)
     if solution.wrong_scale:
         warn("size", "the keypoints are far from the chain's size; check that both are in one unit")

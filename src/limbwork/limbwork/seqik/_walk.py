@@ -2,20 +2,21 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import Floats
+from limbwork._core import AXES, Floats, rotation_between
 from limbwork._kernels import Vector, borrowing, kernel, la
-from limbwork.seqik._chain import Chain
+from limbwork.seqik._chain import BodyFrame, Chain
 from limbwork.seqik._closed_form import ROUNDING, Span, solve_one, solve_two
 
 # Columns of the joint table and of the stage table. Points are in lengths of their segment.
 AXIS, PIVOT, LOWER, UPPER, LAST = 0, 3, 6, 7, 8
 DIRECTION, CENTRE, LENGTH, BEGIN, END, HOLD, IS_CLOSED = 0, 3, 6, 7, 8, 9, 10
 # Bits of a joint's flags.
-AT_LIMIT, UNDETERMINED = 1, 2
+AT_LIMIT, UNDETERMINED, RESTRAINED = 1, 2, 4
 Flags = NDArray[np.uint8]
 
 # No limb's segments are all this many times longer, or all shorter, than its chain says.
@@ -55,11 +56,28 @@ def _meeting_point(joints: Floats) -> Floats | None:
 def body_poses(chain: Chain, points: Floats) -> Floats:
     """(frames, 4, 3): the x, y and z axes and the origin; NaN where the markers don't give them.
 
-    ``points`` is contiguous, (frames, markers, 3). With no body frame the result has no frames.
+    ``points`` is contiguous, (frames, markers, 3). For the data's own axes there are no frames.
     """
-    if (body := chain.body_frame) is None:
+    if chain.body_frame:
+        return trunk_poses(chain.body_frame, chain.marker_names, points)
+    if chain.up_axis == "z":
         return _NO_POSES
-    left, right, third = map(chain.marker_names.index, body.markers)
+    return _upright_pose(chain.up_axis).repeat(len(points), axis=0)
+
+
+def upright(up_axis: str) -> Floats:
+    """(3, 3) turns the data's axes to the base's; its rows are the base's axes."""
+    return _upright_pose(up_axis)[0, :3].copy()
+
+
+@functools.cache
+def _upright_pose(up_axis: str) -> Floats:
+    return np.vstack([rotation_between(AXES[up_axis], AXES["z"]), np.zeros(3)])[None]
+
+
+def trunk_poses(body: BodyFrame, names: Sequence[str], points: Floats) -> Floats:
+    """As `body_poses`, of points that have these names."""
+    left, right, third = map(names.index, body.markers)
     sign, poses = 1.0 if body.side in ("front", "above") else -1.0, np.empty((len(points), 4, 3))
     _fill_poses(points, left, right, third, sign, body.side in ("above", "below"), poses)
     return poses

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -34,6 +35,16 @@ def _parse_map(text: str) -> tuple[str, str]:
 
 _Renaming = Annotated[Any, kinds.parsed("KEYPOINT=MARKER", _parse_map, dict)]
 _Trunk = Annotated[Any, kinds.Kind(click.Tuple([str, str, str, _SIDES]), "LEFT RIGHT THIRD SIDE")]
+_Share = Annotated[float | None, kinds.number("SHARE", min=0, max=1)]
+_Pixels = Annotated[float | None, kinds.number("PIXELS", min=0, min_open=True)]
+_Speed = Annotated[float | None, kinds.number("SPEED", min=0, min_open=True)]
+_Tolerance = Annotated[float | None, kinds.number("SHARE", min=0, min_open=True)]
+_NO_TESTS = {
+    "min_confidence": 0.0,
+    "max_reprojection": math.inf,
+    "max_speed": math.inf,
+    "length_tolerance": math.inf,
+}
 
 
 class SeqikSettings(MarkerReading):
@@ -52,6 +63,22 @@ class SeqikSettings(MarkerReading):
         "Follow a turning trunk by three of its markers. SIDE is where the third lies: front, "
         "back, above or below."
     )
+    up_axis: kinds.Axis = setting(
+        "The keypoints' axis that points up, by default z; auto takes the one that the limbs point "
+        "away from."
+    )
+    clean: Switch = setting("Remove the samples that fail any of the next four tests.", False)
+    min_confidence: _Share = setting("Remove samples with a lower score; 0.6 when cleaning.")
+    max_reprojection: _Pixels = setting("Remove those with a larger error; 15 when cleaning.")
+    max_speed: _Speed = setting(
+        "Remove those that leap away and back faster, in the file's unit each second (each frame, "
+        "if it has no times). Cleaning takes it from the data."
+    )
+    length_tolerance: _Tolerance = setting(
+        "Remove those that put a segment further from its median length; 0.4 when cleaning."
+    )
+    continuous: Switch = setting("Choose angles that never jump, over the whole recording.", False)
+    head: Switch = setting("Write a fly's head and antenna angles to OUTPUT_head.", False)
     align: Switch = setting("Scale and move each limb onto its template first.", False)
     include_tip: Switch = setting("When aligning, scale by the last segment too.", False)
     free_base: Switch = setting("When aligning, don't pin each limb's base.", False)
@@ -74,19 +101,32 @@ def run(settings: SeqikSettings) -> Result:
     loaded, rename = seqik.load_chains(settings.chains, limbs=settings.limbs), settings.rename or {}
     chains = {name: replace(chain, **changes) for name, chain in loaded.items()}
     names = {rename.get(n, n): None for chain in chains.values() for n in chain.marker_names}
+    names |= {rename.get(n, n): None for n in seqik.head_keypoints(settings.align) * settings.head}
     reading: dict[str, Any] = {"names": list(names), "keep_units": True, "require_times": False}
-    markers = formats.read_markers(settings.keypoints, **reading | settings.reading(MarkerReading))
+    cleaning = _cleaning(settings)
+    reading |= settings.reading(MarkerReading) | ({"fill_gaps": 0.0} if cleaning else {})
+    keypoints = formats.read_keypoints(settings.keypoints, **reading)
+    for key, kind in ("min_confidence", "confidence"), ("max_reprojection", "reprojection"):
+        if (
+            getattr(settings, key) not in (None, _NO_TESTS[key])
+            and getattr(keypoints, kind) is None
+        ):
+            problem = f"it has no {kind} for its keypoints; leave {option(key)} out"
+            raise FileError(settings.keypoints, problem)
     try:
-        aligning = settings.given("align", "include_tip") | {"pin_base": not settings.free_base}
-        fit = seqik.solve_markers(chains, markers, rename=rename, **aligning)
+        options = settings.given("align", "include_tip", "up_axis", "continuous", "head")
+        options |= {"rename": rename, "pin_base": not settings.free_base, "cleaning": cleaning}
+        fit = seqik.solve_markers(chains, keypoints, **options)
     except LimbworkError as error:
         raise FileError(settings.keypoints, str(error)) from None
 
     paths = {kind: path for kind, path, _ in STEP.named_outputs(settings)}
-    frames = plots.counts_frames(markers) and settings.rate is None and settings.times is None
+    frames = plots.counts_frames(fit.angles) and settings.rate is None and settings.times is None
     formats.write_motion(paths["angles"], fit.angles, degrees=settings.degrees, as_frames=frames)
     formats.write_markers(paths["positions"], fit.reconstructed, as_frames=frames)
     formats.write_motion(paths["quality"], fit.quality, as_frames=frames)
+    if fit.head is not None:
+        formats.write_motion(paths["head"], fit.head, degrees=settings.degrees, as_frames=frames)
     if angles := paths.get("plots"):
         plots.plot_limb_angles(angles, fit)
         stems: list[str] = []
@@ -99,6 +139,14 @@ def run(settings: SeqikSettings) -> Result:
     return Result(fit, [_describe(fit, limb) for limb in fit.solutions])
 
 
+def _cleaning(settings: SeqikSettings) -> seqik.Cleaning | None:
+    """Without ``clean``, only the tests that are named. Gaps are filled after them."""
+    if not ((named := settings.given(*_NO_TESTS)) or settings.clean):
+        return None
+    tests = named if settings.clean else _NO_TESTS | named
+    return seqik.Cleaning(**tests, fill_gaps=settings.fill_gaps)
+
+
 def _outputs(settings: SeqikSettings) -> list[tuple[Any, ...]]:
     output = settings.output
     positions = settings.positions or output.parent / f"{output.stem}_positions.csv"
@@ -106,6 +154,7 @@ def _outputs(settings: SeqikSettings) -> list[tuple[Any, ...]]:
         ("angles", output, motion_file),
         ("positions", positions, lambda path: motion_file(path, markers=True)),
         ("quality", settings.quality or output.parent / f"{output.stem}_quality.csv", motion_file),
+        ("head", output.with_stem(f"{output.stem}_head") if settings.head else None, motion_file),
         ("plots", settings.plots and settings.plots / "angles.png"),
         ("animation", settings.animation, plots.check_animation),
     ]
@@ -118,9 +167,13 @@ def _describe(fit: seqik.Fit, limb: str) -> str:
         misses = f"mean residual {seen.mean():.3g}{unit}, worst {seen.max():.3g}"
     flags = solution.missing, solution.at_limit, solution.undetermined
     missing, at_limit, undetermined = (np.count_nonzero(each.any(axis=1)) for each in flags)
+    columns = [fit.angles.names.index(name) for name in fit.chains[limb].joint_names]
+    jumps, restrained = fit.jumps[:, columns].sum(), solution.restrained.any(axis=1).sum()
     return (
         f"{limb}: {len(fit.angles)} frames, {misses}; {missing} with an angle missing, "
         f"{at_limit} at a limit, {undetermined} undetermined"
+        + (f", {restrained} restrained" if restrained else "")
+        + f"; {jumps} jump{'s' * int(jumps != 1)}"
     )
 
 

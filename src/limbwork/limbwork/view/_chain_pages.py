@@ -23,10 +23,10 @@ def chain_page(
 ) -> Page:
     """Keypoints with no motion are solved first."""
     chains = list(seqik.load_chains(path).values())
-    keypoints = None
+    keypoints = filled = None
     if markers:
         wanted = list(dict.fromkeys(name for chain in chains for name in chain.marker_names))
-        keypoints = reading.markers(markers, wanted)
+        keypoints, _, _, filled = reading.keypoints(markers, wanted)
         found = set(shared_names(markers, "keypoints", keypoints, wanted))
         chains = [chain for chain in chains if found & set(chain.keypoints[1:])] or chains
     joints = [joint for chain in chains for joint in chain.joints]
@@ -42,17 +42,37 @@ def chain_page(
         fitted = _place_side_by_side(chains, given, len(clock))
         measured = np.nan * fitted
     else:
-        fits = [_fit(markers, chain, keypoints, clock.times, given) for chain in chains]
+        trial = keypoints, clock.times, given
+        fits = [_upright_fit(markers, chain, reading.up_axis, *trial) for chain in chains]
         measured, fitted = (np.concatenate(each, axis=1) for each in zip(*fits, strict=True))
     names, parents = _keypoints(chains)
+    made_up = None
+    if keypoints is not None and filled is not None and filled.any():
+        marks = Series(keypoints.times, keypoints.names, filled[..., None].repeat(3, axis=2))
+        made_up = at_times(marks, names, clock.times)[..., 0] == 1
     points = np.concatenate([measured, fitted], axis=1)
     size = typical_span(points)
 
     def scene(frame: int) -> Scene:
-        shown = limb_scene(names, parents, measured[frame], fitted[frame], size, unit)
+        marked = None if made_up is None else made_up[frame]
+        shown = limb_scene(names, parents, measured[frame], fitted[frame], size, unit, marked)
         return Scene(shown.layers) if keypoints is None else shown
 
     return clip_page(clock, scene, sample(points), reading.upright("z"))
+
+
+def _upright_fit(
+    path: Any,
+    chain: Chain,
+    up_axis: str | None,
+    keypoints: Series,
+    times: Floats,
+    angles: Mapping[str, Floats],
+) -> tuple[Floats, Floats]:
+    """As `_fit`, with the up axis if that fits better: the chain or the angles may not need it."""
+    turned = [replace(chain, up_axis=up_axis)] if up_axis and up_axis != "auto" else []
+    fits = [_fit(path, each, keypoints, times, angles) for each in (*turned, chain)]
+    return min(fits, key=lambda fit: float(np.nansum(np.abs(fit[0] - fit[1]))))
 
 
 def _fit(

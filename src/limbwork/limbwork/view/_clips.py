@@ -8,7 +8,7 @@ import numpy as np
 
 from limbwork._core import AXES, Floats, PathLike, axis_name, rotation_between, warn
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats import read_markers, read_motion
+from limbwork.formats import Keypoints, read_keypoints, read_motion
 from limbwork.series import Series
 from limbwork.view._fit import fit_scene
 from limbwork.view._page import Page, Timeline
@@ -26,9 +26,11 @@ class Reading:
     degrees: bool | None
     options: Mapping[str, Any]
 
-    def markers(self, path: PathLike, names: Sequence[str] | None = None) -> Series:
+    def keypoints(self, path: PathLike, names: Sequence[str] | None = None) -> Keypoints:
         """Markers in the file's own unit, with or without times."""
-        return read_markers(path, names=names, keep_units=True, require_times=False, **self.options)
+        return read_keypoints(
+            path, names=names, keep_units=True, require_times=False, **self.options
+        )
 
     def angles(
         self, path: PathLike, names: Sequence[str], angular: Sequence[str], free: Sequence[str]
@@ -55,11 +57,13 @@ class Reading:
 
 def markers_page(path: PathLike, reading: Reading) -> Page:
     """A marker file by itself."""
-    markers = reading.markers(path)
+    markers, _, _, filled = reading.keypoints(path)
+    has_filled = filled.any()
     size = typical_span(markers.values)
 
     def scene(frame: int) -> Scene:
-        return fit_scene(markers.names, markers.values[frame], np.nan * markers.values[frame], size)
+        points, made_up = markers.values[frame], filled[frame] if has_filled else None
+        return fit_scene(markers.names, points, np.nan * points, size, filled=made_up)
 
     up = reading.upright("y" if str(path).lower().endswith(".trc") else "z")
     return clip_page(markers, scene, sample(markers.values), up)

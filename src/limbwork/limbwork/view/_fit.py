@@ -3,16 +3,29 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from limbwork._core import Floats
-from limbwork.view._colors import BLUE, PINK, RED, SAND
+from limbwork.view._colors import BLUE, GREEN, PINK, RED, SAND
 from limbwork.view._scene import Dots, Labels, Layer, Lines, Scene, rods
 
 
 def fit_scene(
-    names: Sequence[str], measured: Floats, fitted: Floats, size: float, unit: str = "m"
+    names: Sequence[str],
+    measured: Floats,
+    fitted: Floats,
+    size: float,
+    unit: str = "m",
+    filled: NDArray[np.bool_] | None = None,
 ) -> Scene:
-    """Points are (markers, 3), NaN where there is none. ``size`` is that of the whole figure."""
+    """Points are (markers, 3), NaN where there is none. ``size`` is that of the whole figure.
+
+    ``filled`` (markers,) says which of ``measured`` were interpolated. They count as not seen.
+    """
+    made_up = None
+    if filled is not None:
+        made_up = np.where(filled[:, None], measured, np.nan)
+        measured = np.where(filled[:, None], np.nan, measured)
     with np.errstate(all="ignore"):
         errors = np.linalg.norm(measured - fitted, axis=1)
         compared = np.isfinite(errors)
@@ -24,6 +37,9 @@ def fit_scene(
         "fitted": Dots(fitted, 0.0155 * size, PINK),
         "errors": Lines(np.stack([measured, fitted], axis=1), 0.004 * size, RED),
     }
+    if made_up is not None:
+        layers["filled"] = Dots(made_up, 0.016 * size, GREEN)
+        fitted = np.where(np.isnan(fitted), made_up, fitted)  # for its name
     labels = Labels(np.where(seen[:, None], measured, fitted), names, 0.016 * size)
     readings = {"Markers seen": f"{seen.sum()} of {len(names)}"}
     if rms is not None:
@@ -40,11 +56,12 @@ def limb_scene(
     fitted: Floats,
     size: float,
     unit: str = "m",
+    filled: NDArray[np.bool_] | None = None,
 ) -> Scene:
     """As `fit_scene`, with a bone to each fitted keypoint from its parent, unless that is -1."""
     pairs = np.array([(parent, i) for i, parent in enumerate(parents) if parent >= 0], int)
     bones = Scene({"skeleton": rods(fitted[pairs.reshape(-1, 2)], 0.009 * size, SAND)})
-    return bones | fit_scene(names, measured, fitted, size, unit)
+    return bones | fit_scene(names, measured, fitted, size, unit, filled)
 
 
 def _length(value: float, unit: str) -> str:

@@ -225,3 +225,24 @@ def test_the_demo_s_forelimb_is_solved_and_shown_with_its_errors():
     scene = page.scene(100)
     assert scene.layers["skeleton"].sizes[:, 2] == pytest.approx([0.16, 0.11])
     assert 0 < float(scene.readings["RMS error"].removesuffix(" mm")) < 3
+
+
+def test_a_chain_is_solved_with_its_up_axis_and_filled_gaps_are_not_drawn_as_measured(tmp_path):
+    arm = replace(seqik.load_chains("mouse_forelimb")["L_arm"], segment_lengths=(0.2, 0.1))
+    angles = {"L_Shoulder_roll": np.linspace(0, 0.5, 9), "L_Elbow_pitch": -1.0}
+    truth = place_keypoints(replace(arm, up_axis="y"), angles, np.ones((9, 3, 3)))
+    points = truth.copy()
+    points[4, 2] = math.nan
+    write_markers(
+        path := tmp_path / "arm.trc", Series(np.arange(9) / 10, arm.keypoints, points, "m")
+    )
+    with pytest.warns(LimbworkWarning, match="filled gaps"):
+        options = {"up_axis": "y", "fill_gaps": 0.2}
+        pages = open_page("mouse_forelimb", markers=path, **options), open_page(path, **options)
+    assert pages[0].scene(8).layers["fitted"].points == pytest.approx(truth[8])
+    for page in pages:
+        scene = page.scene(4)
+        assert drawable(scene.layers["measured"]).points == pytest.approx(truth[4, :2])
+        assert drawable(scene.layers["filled"]).points == pytest.approx(truth[4, 2:], abs=1e-5)
+        assert scene.readings["Markers seen"] == "2 of 3"
+        assert not len(drawable(page.scene(3).layers["filled"]).points)

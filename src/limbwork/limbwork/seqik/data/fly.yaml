@@ -1,6 +1,7 @@
 # The six legs of Drosophila melanogaster. The dimensions are NeuroMechFly's (Lobato-Rios et al.,
 # Nature Methods 19, 620), with the limits and first pose that SeqIKPy takes for walking (Özdil et
-# al., JOSS 11(117), 8557). x is forward, y left and z up; at zero the legs hang along -z.
+# al., JOSS 11(117), 8557), except that CTr_pitch and FTi_pitch bend one way only, as a fly's do.
+# x is forward, y left and z up; at zero the legs hang along -z.
 # A keypoint is named for the segment that starts there. The template gives the segment lengths.
 version: 1
 RF:
@@ -17,9 +18,9 @@ RF:
     - {name: RF_ThC_yaw, axis: x, stage: 1, lower: -180, upper: 180, initial: 26}
     - {name: RF_ThC_pitch, axis: y, stage: 1, lower: -90, upper: 90, initial: -4}
     - {name: RF_ThC_roll, axis: z, stage: 2, lower: -180, upper: 180, initial: -18}
-    - {name: RF_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 180, initial: -123}
+    - {name: RF_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 0, initial: -123}
     - {name: RF_CTr_roll, axis: z, stage: 3, lower: -180, upper: 180, initial: -72}
-    - {name: RF_FTi_pitch, axis: y, stage: 3, lower: -180, upper: 180, initial: 85}
+    - {name: RF_FTi_pitch, axis: y, stage: 3, lower: 0, upper: 180, initial: 85}
     - {name: RF_TiTa_pitch, axis: y, stage: 4, lower: -180, upper: 0, initial: 0}
 RM:
   keypoints: [RM_Coxa, RM_Femur, RM_Tibia, RM_Tarsus, RM_Claw]
@@ -35,9 +36,9 @@ RM:
     - {name: RM_ThC_yaw, axis: x, stage: 1, lower: -50, upper: 50, initial: 26}
     - {name: RM_ThC_pitch, axis: y, stage: 1, lower: -180, upper: 180, initial: 21}
     - {name: RM_ThC_roll, axis: z, stage: 2, lower: -180, upper: 0, initial: -18}
-    - {name: RM_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 180, initial: -123}
+    - {name: RM_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 0, initial: -123}
     - {name: RM_CTr_roll, axis: z, stage: 3, lower: -180, upper: 180, initial: -72}
-    - {name: RM_FTi_pitch, axis: y, stage: 3, lower: -180, upper: 180, initial: 85}
+    - {name: RM_FTi_pitch, axis: y, stage: 3, lower: 0, upper: 180, initial: 85}
     - {name: RM_TiTa_pitch, axis: y, stage: 4, lower: -180, upper: 0, initial: 0}
 RH:
   keypoints: [RH_Coxa, RH_Femur, RH_Tibia, RH_Tarsus, RH_Claw]
@@ -55,7 +56,7 @@ RH:
     - {name: RH_ThC_roll, axis: z, stage: 2, lower: -180, upper: 0, initial: -18}
     - {name: RH_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 0, initial: -123}
     - {name: RH_CTr_roll, axis: z, stage: 3, lower: -180, upper: 180, initial: -72}
-    - {name: RH_FTi_pitch, axis: y, stage: 3, lower: -180, upper: 180, initial: 85}
+    - {name: RH_FTi_pitch, axis: y, stage: 3, lower: 0, upper: 180, initial: 85}
     - {name: RH_TiTa_pitch, axis: y, stage: 4, lower: -180, upper: 0, initial: 0}
 LF:
   keypoints: [LF_Coxa, LF_Femur, LF_Tibia, LF_Tarsus, LF_Claw]
@@ -71,9 +72,9 @@ LF:
     - {name: LF_ThC_yaw, axis: x, stage: 1, lower: -180, upper: 180, initial: -26}
     - {name: LF_ThC_pitch, axis: y, stage: 1, lower: -90, upper: 90, initial: -4}
     - {name: LF_ThC_roll, axis: z, stage: 2, lower: -180, upper: 180, initial: 18}
-    - {name: LF_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 180, initial: -123}
+    - {name: LF_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 0, initial: -123}
     - {name: LF_CTr_roll, axis: z, stage: 3, lower: -180, upper: 180, initial: 72}
-    - {name: LF_FTi_pitch, axis: y, stage: 3, lower: -180, upper: 180, initial: 85}
+    - {name: LF_FTi_pitch, axis: y, stage: 3, lower: 0, upper: 180, initial: 85}
     - {name: LF_TiTa_pitch, axis: y, stage: 4, lower: -180, upper: 0, initial: 0}
 LM:
   keypoints: [LM_Coxa, LM_Femur, LM_Tibia, LM_Tarsus, LM_Claw]
@@ -89,9 +90,9 @@ LM:
     - {name: LM_ThC_yaw, axis: x, stage: 1, lower: -50, upper: 50, initial: -26}
     - {name: LM_ThC_pitch, axis: y, stage: 1, lower: -180, upper: 180, initial: 21}
     - {name: LM_ThC_roll, axis: z, stage: 2, lower: 0, upper: 180, initial: 18}
-    - {name: LM_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 180, initial: -123}
+    - {name: LM_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 0, initial: -123}
     - {name: LM_CTr_roll, axis: z, stage: 3, lower: -180, upper: 180, initial: 72}
-    - {name: LM_FTi_pitch, axis: y, stage: 3, lower: -180, upper: 180, initial: 85}
+    - {name: LM_FTi_pitch, axis: y, stage: 3, lower: 0, upper: 180, initial: 85}
     - {name: LM_TiTa_pitch, axis: y, stage: 4, lower: -180, upper: 0, initial: 0}
 LH:
   keypoints: [LH_Coxa, LH_Femur, LH_Tibia, LH_Tarsus, LH_Claw]
@@ -109,5 +110,5 @@ LH:
     - {name: LH_ThC_roll, axis: z, stage: 2, lower: 0, upper: 180, initial: 18}
     - {name: LH_CTr_pitch, axis: y, stage: 2, lower: -180, upper: 0, initial: -123}
     - {name: LH_CTr_roll, axis: z, stage: 3, lower: -180, upper: 180, initial: 72}
-    - {name: LH_FTi_pitch, axis: y, stage: 3, lower: -180, upper: 180, initial: 85}
+    - {name: LH_FTi_pitch, axis: y, stage: 3, lower: 0, upper: 180, initial: 85}
     - {name: LH_TiTa_pitch, axis: y, stage: 4, lower: -180, upper: 0, initial: 0}
