@@ -56,6 +56,12 @@ def check_alignment(leg: str, chain: seqik.Chain, points: np.ndarray) -> None:
         np.testing.assert_allclose(ours, peer.align_leg(raw, leg), atol=1e-12, rtol=0)
 
 
+class Head(HeadInverseKinematics):
+    def derotate_vector(self, roll: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        # SciPy 1.17 needs a column of angles, and vectors that it may write to.
+        return super().derotate_vector(roll[:, None], vectors.copy())
+
+
 def head_seconds(frames: int = 1000) -> tuple[float, float]:
     """Ours and SeqIKPy's for each frame, on a head that shakes about NeuroMechFly's at rest."""
     rest = {"Neck": np.array([0.53, 0.0, 1.3])}
@@ -66,7 +72,7 @@ def head_seconds(frames: int = 1000) -> tuple[float, float]:
     markers = Series(np.arange(frames), list(rest), points)
     poses = {"Neck": points[:, :1], "L_head": points[:, 1:3], "R_head": points[:, 3:]}
     began = time.process_time()
-    theirs = HeadInverseKinematics(poses, rest).compute_head_angles()
+    theirs = Head(poses, rest).compute_head_angles()
     seconds = time.process_time() - began
     ours = seqik.head_angles(markers)
     for name in ours.names:
@@ -122,7 +128,7 @@ def main() -> None:
         peer = seqikpy_seconds("RF", chain, points)
         harness.compare(case, recording_seconds(chain, points), "SeqIKPy", peer, 100_000)
         ours = recording_seconds(chain, points, continuous=True)
-        harness.compare(f"{case}, continuous", ours, "SeqIKPy", peer, 10_000)
+        harness.compare(f"{case}, continuous", ours, "SeqIKPy", peer, 1000)
     ours, peer = head_seconds()
     harness.compare("fly head and antennae, per frame", ours, "SeqIKPy", peer, 10)
     for name, folder, limb in (

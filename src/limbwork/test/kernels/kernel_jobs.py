@@ -69,6 +69,7 @@ def seqik_job(rng):
     points[2, 2], points[4, 3] = np.nan, points[4, 0]  # a gap, and a trunk with no width
     chain = seqik.Chain(("base", "knee", "toe"), joints, (1, 1), body_frame=trunk)
     yield seqik.solve(chain, points).angles
+    yield seqik.solve(chain, points, continuous=True).angles
 
 
 def muscle_job(rng):
