@@ -8,7 +8,8 @@ from limbwork.scaling._document import (
     read_osim,
     scale_set_text,
 )
+from limbwork.scaling._from_motion import scale_from_motion
 from limbwork.scaling._scale import Scaling, check_mass, scale_model
 
 __getattr__ = moved(__name__, "limbwork.tools", "run_scale")
-__all__ = ["Osim", "Scaling", "read_osim", "run_scale", "scale_model"]
+__all__ = ["Osim", "Scaling", "read_osim", "run_scale", "scale_from_motion", "scale_model"]

@@ -50,12 +50,17 @@ def find_factors(
     if not setup.order and (setup.measurements or setup.factors):
         remedy = f"give {option('order', 'measurements')}"
         warn("factors-unused", f"scaling_order is empty, so no body changes its size; {remedy}")
-    low, high = _USUAL_FACTORS
-    if odd := {name: value for name, value in taken.items() if not low < value < high}:
-        shown = ", ".join(f"{name} {value:.3g}" for name, value in odd.items())
-        message = f"these measurements are far from 1: {shown}; check their markers' labels"
-        warn("odd-factors", message, measurements=list(odd), factors=list(odd.values()))
+    report_odd_factors(taken, "measurements")
     return factors, taken
+
+
+def report_odd_factors(factors: dict[str, float], what: str) -> None:
+    """Warn of those that no person has."""
+    low, high = _USUAL_FACTORS
+    if odd := {name: value for name, value in factors.items() if not low < value < high}:
+        shown = ", ".join(f"{name} {value:.3g}" for name, value in odd.items())
+        message = f"these {what} are far from 1: {shown}; check their markers' labels"
+        warn("odd-factors", message, measurements=list(odd), factors=list(odd.values()))
 
 
 def _evened(

@@ -34,6 +34,7 @@ class Scaling:
         measurements: The value of each that was taken.
         pose: The static pose in which markers were placed, as one frame; None if none were.
         moved: The metres that each placed marker moved.
+        fit: From `scale_from_motion`, the result's fit of the frames that it took, less outliers.
     """
 
     osim: Osim
@@ -42,6 +43,7 @@ class Scaling:
     measurements: dict[str, float]
     pose: Tracking | None
     moved: dict[str, float]
+    fit: Tracking | None = None
 
     @property
     def model(self) -> Model:
@@ -71,18 +73,12 @@ def scale_model(
     placement_markers = static if placement_markers is None else placement_markers
     for markers in (static, placement_markers):
         if markers is not None:
-            check_markers(markers)
-            if not set(markers.units) <= {"m", ""}:
-                raise LimbworkError(f"the static trial must be in metres, not {markers.units[0]}")
+            check_metres(markers, "the static trial")
     factors, taken = find_factors(generic.model, static, setup) if setup.apply else ({}, {})
     if factors:
         unmet = "OpenSim first moves the default pose to meet them, so its factors and muscles'"
         warn_of_constraints(generic.model, f"{unmet} rest lengths may differ")
-    scaled = _stretched(generic, factors, setup)
-    # A marker keeps its name, which ties it to trials and tasks.
-    if odd := [name for name in scaled.model.marker_names if component_name(name) != name]:
-        problem = "OpenSim takes no name with a space or any of + * / \\; to use the model there"
-        warn("marker-names", f"{problem}, rename the markers {listed(odd)}", markers=odd)
+    scaled = stretch_osim(generic, factors, setup)
     if not setup.placement.apply:
         return Scaling(scaled, scaled, factors, taken, None, {})
     if placement_markers is None:
@@ -103,7 +99,19 @@ def check_mass(mass: float, generic: float, who: str = "the person") -> None:
     warn("odd-mass", f"{problem}; if it is a part of a body, give that part's mass", mass=mass)
 
 
-def _stretched(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup) -> Osim:
+def check_metres(markers: Series, what: str) -> None:
+    """Refuse what is not a series of markers in metres."""
+    check_markers(markers)
+    if not set(markers.units) <= {"m", ""}:
+        raise LimbworkError(f"{what} must be in metres, not {markers.units[0]}")
+
+
+def stretch_osim(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup) -> Osim:
+    """The model with these factors, and with the setup's name and mass."""
+    # A marker keeps its name, which ties it to trials and tasks.
+    if odd := [name for name in generic.model.marker_names if component_name(name) != name]:
+        problem = "OpenSim takes no name with a space or any of + * / \\; to use the model there"
+        warn("marker-names", f"{problem}, rename the markers {listed(odd)}", markers=odd)
     element = open_tree(generic)
     if name := setup.name or generic.model.name:
         element.set("name", component_name(name))

@@ -11,7 +11,17 @@ import pydantic
 
 from limbwork.errors import spelling_options
 from limbwork.study import _patterns
-from limbwork.tools import INPUT, OUTPUTS, STEPS, InStudy, Setting, Step, TrialReading, declared
+from limbwork.tools import (
+    INPUT,
+    INPUTS,
+    OUTPUTS,
+    STEPS,
+    InStudy,
+    Setting,
+    Step,
+    TrialReading,
+    declared,
+)
 
 PLACES: dict[Step, InStudy] = {step: step.in_study for step in STEPS if step.in_study}
 SECTIONS = {step: place.section or step.name for step, place in PLACES.items()}
@@ -86,6 +96,10 @@ def _converted(setting: Setting, value: Any) -> Any:
     kind, form, collect = setting.kind
     if setting.kind is INPUT:
         return _patterns.checked(_typed(value))
+    if setting.kind is INPUTS:  # true stands for all the trials
+        several = value if isinstance(value, list) else [value]
+        patterns = (_patterns.checked(_typed(each)) for each in several)
+        return (value or None) if isinstance(value, bool) else tuple(patterns) or None
     if setting.kind in OUTPUTS:
         if {"/", "\\"} & {*_typed(value)} or _typed(value).lower().endswith(".json"):
             raise ValueError("give a name with no folder, and no .json: it goes beside the records")

@@ -63,6 +63,9 @@ def read_method(path: Path, file: StudyFile) -> tuple[Method, Model]:
     with accepting(*sum(accepted.values(), ())):
         model = load_model(model_file)
         study = dict(file) | {"model": model, "model_file": model_file}
+        fitting = next(values for step, values in given.items() if step.name == "ik")
+        tasks = fitting.get("tasks") or fitting.get("setup")
+        study["ik_tasks"] = tasks and located(folder, tasks)
         for step, values in given.items():
             asked_for = values.keys() - declared(TrialReading).keys()
             wanted = asked_for or file.participants or file.mass or not PLACES[step].per_participant

@@ -1,8 +1,10 @@
 """From a study file to its participants and trials: which files belong together."""
 
 import collections
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from limbwork._core import CODES, SCRATCH_PREFIX, PathLike, accepting, watching_inputs
 from limbwork.errors import FileError, LimbworkError, unknown_name
@@ -11,11 +13,13 @@ from limbwork.scaling import check_mass
 from limbwork.study import _patterns
 from limbwork.study._file import StudyFile
 from limbwork.study._folder import OUTDATED
+from limbwork.study._keys import PLACES
 from limbwork.study._method import Method, located, read_method
 from limbwork.study._participants import Table, column_key, listed_table, read_table
 from limbwork.study._project import read_study
 
 _MOST_PROBLEMS_LISTED = 20
+_MOST_MOTIONS = 20  # for each participant; more would add no frame to those that are fitted
 _SAME_NAME = "would have the same name; add a {name} to `trials` that tells them apart"
 _SAME_REACTIONS = "have the same ground reactions; use the names of `trials` there"
 
@@ -59,6 +63,7 @@ class Study:
     _method: Method
     _trials: tuple[Trial, ...]
     _group_by: tuple[str, ...] = ()
+    _motions: Mapping[Participant, tuple[Path, ...]] = field(default_factory=dict)  # to scale from
 
     @property
     def _participants(self) -> list[Participant]:
@@ -69,6 +74,8 @@ class Study:
         for person in self._participants:
             mass = f"{person.mass:g} kg" if person.mass else "the model as it is"
             static = f", static {person.static}" if person.static else ""
+            if motions := self._motions.get(person):
+                static = f", scaled from the motion of {len(motions)} files"
             lines.append(f"{person.name}: {mass}{static}")
             for trial in (each for each in self._trials if each.participant == person):
                 loads = trial.reactions or "NO ground reactions found" * trial.lacks_reactions
@@ -93,6 +100,8 @@ def load_study(path: PathLike, *, opensim_setup: PathLike | None = None) -> Stud
         method, model = read_method(path, file)
         matcher = _Matcher(path, file, method, model.total_mass)
     trials = matcher.trials()
+    motions = matcher.motions(trials)
+    inputs += [each for paths in motions.values() for each in paths]
     named = [value for values in method.settings.values() for value in values.values()]
     named += [each for t in trials for each in (t.markers, t.reactions, t.participant.static)]
     inputs += [each for each in named if isinstance(each, Path)]
@@ -102,7 +111,8 @@ def load_study(path: PathLike, *, opensim_setup: PathLike | None = None) -> Stud
     known = [*labels_of(trials[0])]
     for name in (name for name in file.group_by if column_key(name) not in known):
         raise FileError(path, unknown_name("column or name in `trials`", name, known), "group_by")
-    return Study(path, matcher.output, method, trials, tuple(map(column_key, file.group_by)))
+    groups = tuple(map(column_key, file.group_by))
+    return Study(path, matcher.output, method, trials, groups, motions)
 
 
 def labels_of(trial: Trial) -> dict[str, str]:
@@ -231,6 +241,21 @@ class _Matcher:
             reason = "every match is a static trial or excluded" if matched else reason
             raise FileError(self.path, reason, "trials")
         return tuple(trials)
+
+    def motions(self, trials: tuple[Trial, ...]) -> dict[Participant, tuple[Path, ...]]:
+        """The files that each participant's model is fitted to, if `from_motion` is set."""
+        scale = next(step for step in PLACES if step.name == "scale")
+        wanted: Any = self.file.settings_of(scale).get("from_motion")
+        found = collections.defaultdict(list)
+        for trial in trials if wanted else ():
+            found[trial.participant].append(trial.markers)
+        for person in found if wanted is not True else ():
+            known = dict(person.names)
+            found[person] = [path for each in wanted for path in self._find(each, known)]
+            if not found[person]:
+                reason = _patterns.explain_no_match(self.folder, wanted[0], known)
+                raise FileError(self.path, f"for {person.name}, {reason}", "from_motion")
+        return {k: tuple(x[:: -(-len(x) // _MOST_MOTIONS)]) for k, x in found.items()}
 
     def _clashes(self, trials: list[Trial]) -> list[str]:
         """Trials that would share a folder of results, or a recording of forces."""

@@ -100,6 +100,7 @@ def _process(study: Study, run: Callable[..., list[Outcome]]) -> list[Outcome]:
 def _person_job(study: Study, person: Participant) -> Job:
     own = {"participant": person.name, "mass": person.mass, "static": person.static}
     facts = own | {"model": study._method.model, "names": person.names}
+    facts["motions"] = study._motions.get(person, ())
     return Job(study._method, person.stem, facts, per_participant=True)
 
 

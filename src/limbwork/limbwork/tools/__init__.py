@@ -5,7 +5,7 @@ A module here declares one tool. It takes the rest of the library from `_parts`.
 
 from limbwork.tools import _convert, _gait, _id, _ik, _scale, _seqik, _smooth
 from limbwork.tools._reading import AnyReading, ModelReading, MotionReading, TrialReading
-from limbwork.tools._settings import INPUT, OUTPUTS, SWITCH, Setting, by_name, declared
+from limbwork.tools._settings import INPUT, INPUTS, OUTPUTS, SWITCH, Setting, by_name, declared
 from limbwork.tools._step import InStudy, Step, Values
 
 # In the order in which a study runs those that have a place in it.

@@ -20,11 +20,13 @@ from limbwork.tools._settings import (
     Input,
     Names,
     Output,
+    Switch,
     Text,
     setting,
 )
 from limbwork.tools._step import InStudy, Result, Step, Values, motion_file
 
+_UNSURE_LISTED = 4
 _Weight = Annotated[float, kinds.number(min=0)]
 _Number = Annotated[float | None, kinds.number()]
 _PerCoordinate = Annotated[Any, kinds.pairs("COORDINATE=X", float)]
@@ -46,6 +48,10 @@ class IkSettings(SetupReading, ModelReading, TrialReading):
     coordinates: Input = setting("The targets of from_file tasks.", tag="coordinate_file")
     constraint_weight: _Weight = setting("Of couplers and locks; inf is exact.", math.inf)
     accuracy: _Number = setting("Has no effect: every frame is solved to the end.", tag="accuracy")
+    whole_trial: Switch = setting(
+        "Fit all frames together: smooth, robust, and with an uncertainty. For markerless data.",
+        False,
+    )
     steadiness: Annotated[float, kinds.number("M²/RAD²", min=0)] = setting(
         "A pull of each angle towards the frame before; 1e-5 calms noisy, straight limbs.", 0.0
     )
@@ -85,7 +91,8 @@ def run(settings: IkSettings) -> Result:
     SETUP is an OpenSim IK setup. The options override it, or stand in for it.
     """
     setup = settings.merged
-    model, (markers, up_axis, _) = _read(settings)
+    model, (markers, up_axis, _), confidence = _read(settings)
+    times = markers.times
     softened = setup.constraint_weight < settings.constraint_weight == math.inf
     if softened and model.reduced() is not model:
         logging.getLogger("limbwork").info(
@@ -108,11 +115,13 @@ def run(settings: IkSettings) -> Result:
         unclamp=settings.unclamp,
         free_heading=True,
         progress=settings.progress,
+        whole_trial=settings.whole_trial,
+        confidence=None if confidence is None else confidence[times.searchsorted(markers.times)],
     )
     for each in tracking.find_doubts(fit):
         _core.warn(each.code, f"{setup.markers}: {each}", path=str(setup.markers), **each.values)
     for kind, path, _ in STEP.named_outputs(settings):
-        formats.write_motion(path, _table(fit, kind), degrees=kind == "motion")
+        formats.write_motion(path, _table(fit, kind), degrees=kind in ("motion", "uncertainty"))
     return Result(fit, _describe(fit), lambda: _findings(fit, setup) | {"up_axis": up_axis})
 
 
@@ -132,11 +141,13 @@ def _in_view(
     return kept
 
 
-def _read(settings: IkSettings) -> tuple[limbwork.Model, tracking.Trial]:
+def _read(settings: IkSettings) -> tuple[limbwork.Model, tracking.Trial, Any]:
+    """The last is the markers' confidence, if it is to count."""
     model_file, markers = settings.require(settings.merged, "model", "markers")
     model = settings.load_model(model_file)
     _check_names("marker", settings.changed_weights, model.marker_names)
-    return model, tracking.read_trial(markers, model, **settings.reading(TrialReading))
+    trial, scores = tracking.read_scored_trial(markers, model, **settings.reading(TrialReading))
+    return model, trial, scores.confidence if settings.whole_trial else None
 
 
 def _check_names(kind: str, names: Collection[str], valid: Collection[str]) -> None:
@@ -153,6 +164,7 @@ def _outputs(settings: IkSettings) -> list[tuple[Any, ...]]:
         stem = Path(setup.name).name or unnamed.stem.removesuffix("_ik")
         reports = ["marker_errors", "errors_by_marker"] * setup.report_errors
         reports += ["model_marker_locations"] * setup.report_marker_locations
+        reports += ["uncertainty"] * settings.whole_trial
         outputs += [(kind, folder / f"{stem}_ik_{kind}.sto") for kind in reports]
     return outputs
 
@@ -169,7 +181,7 @@ def _table(fit: tracking.Tracking, kind: str) -> limbwork.Series:
     if kind == "model_marker_locations":
         names = [f"{name}_t{axis}" for name in fit.used for axis in "xyz"]
         return limbwork.Series(times, names, fit.fitted.values.reshape(-1, len(names)), "m")
-    return fit.motion
+    return fit.uncertainty if kind == "uncertainty" and fit.uncertainty else fit.motion
 
 
 def _describe(fit: tracking.Tracking) -> list[str]:
@@ -188,6 +200,11 @@ def _describe(fit: tracking.Tracking) -> list[str]:
         )
     if shares := fit.limit_shares:
         lines.append(f"frames on a limit: {tracking.shares_in_words(shares)}")
+    if fit.uncertainty:
+        free = [x.name for x in fit.model.reduced().coordinates if x.kind == "rotational"]
+        usual = {name: math.degrees(np.median(fit.uncertainty[name])) for name in free}
+        most = sorted(usual, key=lambda name: -usual[name])[:_UNSURE_LISTED]
+        lines += [f"least sure: {', '.join(f'{x} ±{usual[x]:.1f}°' for x in most)}"] * bool(most)
     return lines
 
 
@@ -196,6 +213,7 @@ def _findings(fit: tracking.Tracking, setup: formats.IkSetup) -> Values:
         raise LimbworkError(f"{setup.markers}: no frame shows a marker of the model; check it")
     errors, times, shares = fit.errors.values, fit.motion.times, fit.limit_shares
     units = dict(zip(fit.motion.names, fit.motion.units, strict=True))
+    faults = [each for each in fit.distrusted if each.cause != "unobserved"]
     return {
         "figures": {
             "mass_kg": fit.model.total_mass,
@@ -205,7 +223,9 @@ def _findings(fit: tracking.Tracking, setup: formats.IkSetup) -> Values:
             "marker_max_mm": 1e3 * float(np.nanmax(errors)),
             "missing_percent": 100 * float(np.isnan(errors).mean()),
             "on_limit_percent": 100 * max(shares.values(), default=0.0),
+            "distrusted_percent": 100 * tracking.distrusted_share(fit, faults),
         },
+        "distrusted": [each._asdict() for each in fit.distrusted],
         "free": {name: units[name] for name in fit.model.reduced().coordinate_names},
         "unseen": {
             name: times[_core.runs(flags) - (0, 1)].tolist()

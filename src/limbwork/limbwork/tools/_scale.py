@@ -15,6 +15,7 @@ from limbwork.tools._reading import SetupReading, TrialReading
 from limbwork.tools._settings import (
     Either,
     Input,
+    Inputs,
     Output,
     Text,
     setting,
@@ -52,6 +53,9 @@ class ScaleSettings(SetupReading, TrialReading):
     markers: Input = setting(
         "The static trial, for measuring and placing alike.", tag="marker_file"
     )
+    from_motion: Inputs = setting(
+        "Fit the factors and the markers' places to this motion trial, with no static one.", ()
+    )
     output: Output = setting("The finished .osim model.", tag="output_model_file")
     mass: Annotated[float | None, kinds.number("KG")] = setting("The person's mass.", tag="mass")
     name: Text = setting("The scaled model's name.")
@@ -66,7 +70,7 @@ class ScaleSettings(SetupReading, TrialReading):
     )
     apply: Either = setting("Scale, or only place markers.", flag="--scale/--no-scale", tag="apply")
     place: Either = setting("Move the markers onto the measured ones.", tag="apply")
-    tasks: Input = setting("An IK task set for the static pose.", tag="IKTaskSet")
+    tasks: Input = setting("An IK task set for the static pose, or the motion.", tag="IKTaskSet")
     coordinates: Input = setting("The targets of its from_file tasks.", tag="coordinate_file")
     max_movement: Annotated[float | None, kinds.number("METRES")] = setting(
         "Report markers that move more.", tag="max_marker_movement"
@@ -74,6 +78,7 @@ class ScaleSettings(SetupReading, TrialReading):
     factors_output: Output = setting("Write the factors as a ScaleSet.", tag="output_scale_file")
     pose_output: Output = setting("Write the static pose as a motion.", tag="output_motion_file")
     markers_output: Output = setting("Write the placed markers.", tag="output_marker_file")
+    _skip_unreadable: bool = False  # in a study, such a trial fails alone
 
     @functools.cached_property
     def merged(self) -> formats.ScaleSetup:
@@ -81,6 +86,12 @@ class ScaleSettings(SetupReading, TrialReading):
         setup = self.read_setup(formats.ScaleSetup, formats.read_scale_setup)
         placing = self.given("tasks", "coordinates", "max_movement", apply="place")
         placing |= self.given(motion_output="pose_output", marker_output="markers_output")
+        if self.from_motion:
+            self._refuse_with_motion()
+            placing["apply"] = True
+            setup = replace(
+                setup, apply=True, placement=replace(setup.placement, motion_output=None)
+            )
         if placing:  # whichever step is now the last must write the model
             last, places = setup.placement.output or setup.output, self.place is not False
             setup = replace(setup, output=setup.output or (None if places else last))
@@ -97,6 +108,15 @@ class ScaleSettings(SetupReading, TrialReading):
         changes.setdefault("order", (*setup.order, *(x for x in added if x not in setup.order)))
         placement = replace(setup.placement, **self.given("markers", "time_range"), **placing)
         return replace(setup, **changes, factors=(*setup.factors, *manual), placement=placement)
+
+    def _refuse_with_motion(self) -> None:
+        static = "markers", "time_range", "measure", "factor", "order", "max_movement"
+        given = [name for name in (*static, "coordinates", "pose_output") if getattr(self, name)]
+        given += [name for name in ("apply", "place") if getattr(self, name) is False]
+        if given:
+            flag = option("scale" if given[0] == "apply" else given[0])
+            problem = f"{flag} is for a static trial, and {option('from_motion')} takes its place"
+            raise LimbworkError(f"{problem}; leave one of them out")
 
 
 def _beside(setup: formats.ScaleSetup, output: Path, shared: bool) -> formats.ScaleSetup:
@@ -121,23 +141,13 @@ def run(settings: ScaleSettings) -> Result:
     """Scale an OpenSim model to a person, and place its markers.
 
     SETUP is an OpenSim scale setup. The options override it, or stand in for it. With neither a
-    setup nor --measure, each body is measured by the longest marker pairs that span it.
+    setup nor --measure, each body is measured by the longest marker pairs that span it. With
+    --from-motion, all is fitted to the motion, and a setup's measurements are not used.
     """
-    setup, placement = settings.merged, settings.merged.placement
+    setup = settings.merged
     (model_file,) = settings.require(setup, "model")
     generic = settings._keeping(scaling.read_osim)(model_file, marker_set=setup.marker_set)
-
-    @functools.cache
-    def trial(path: Path | None) -> limbwork.Series | None:
-        reading = settings.reading(TrialReading)
-        return None if path is None else tracking.read_trial(path, generic.model, **reading).markers
-
-    result = scaling.scale_model(
-        generic,
-        trial(setup.markers) if _measures(setup) else None,
-        setup=setup,
-        placement_markers=trial(placement.markers or setup.markers) if placement.apply else None,
-    )
+    result = (_from_motion if settings.from_motion else _from_static)(settings, generic)
     for kind, path, _ in STEP.named_outputs(settings):
         if kind == "static_pose" and result.pose is not None:
             formats.write_motion(path, result.pose.motion, degrees=True)
@@ -151,12 +161,56 @@ def run(settings: ScaleSettings) -> Result:
     return Result(result, _describe(result), lambda: {"factors": factors})
 
 
+def _from_static(settings: ScaleSettings, generic: scaling.Osim) -> scaling.Scaling:
+    setup, placement = settings.merged, settings.merged.placement
+
+    @functools.cache
+    def trial(path: Path | None) -> limbwork.Series | None:
+        reading = settings.reading(TrialReading)
+        return None if path is None else tracking.read_trial(path, generic.model, **reading).markers
+
+    return scaling.scale_model(
+        generic,
+        trial(setup.markers) if _measures(setup) else None,
+        setup=setup,
+        placement_markers=trial(placement.markers or setup.markers) if placement.apply else None,
+    )
+
+
+def _from_motion(settings: ScaleSettings, generic: scaling.Osim) -> scaling.Scaling:
+    setup, read, errors = settings.merged, [], []
+    for path in settings.from_motion:
+        try:
+            reading = settings.reading(TrialReading)
+            # In a study, each trial reports on its own file.
+            with _core.accepting(*_core.CODES if settings._skip_unreadable else ()):
+                read.append(tracking.read_scored_trial(path, generic.model, **reading)[1])
+        except FileError as error:
+            errors.append(error)
+    if errors and not (read and settings._skip_unreadable):
+        raise errors[0]
+    for each in errors:
+        _core.warn("trial-unused", f"the model is not fitted to {each}")
+    tasks = setup.placement.tasks
+    return scaling.scale_from_motion(
+        generic,
+        [each.markers for each in read],
+        # A scale setup's own coordinate tasks hold the static pose.
+        tasks=tasks if settings.tasks else replace(tasks, coordinates=()),
+        mass=setup.mass,
+        name=setup.name,
+        preserve_mass_distribution=setup.preserve_mass_distribution,
+        confidences=[each.confidence for each in read],
+    )
+
+
 def _measures(setup: formats.ScaleSetup) -> bool:
     return setup.apply and "measurements" in setup.order and setup.measurements != ()
 
 
 def _inputs(settings: ScaleSettings) -> list[Any]:
-    return [settings.merged.placement.markers, settings.merged.placement.coordinates]
+    placement = settings.merged.placement
+    return [placement.markers, placement.coordinates, *settings.from_motion]
 
 
 def _outputs(settings: ScaleSettings) -> list[tuple[Any, ...]]:
@@ -190,11 +244,12 @@ def _describe(result: scaling.Scaling) -> list[str]:
             f"{result.model.total_mass:.4g} kg in all"
             + (f"; size kept: {', '.join(kept)}" if kept else "")
         )
-    if result.pose is not None:
+    if fit := result.pose or result.fit:
         furthest = sorted(result.moved.items(), key=lambda item: -item[1])[:3]
         lines.append(
-            f"static pose: marker RMS {1e3 * result.pose.rms[0]:.1f} mm; moved {len(result.moved)} "
-            f"markers, most {', '.join(f'{name} {1e3 * way:.0f} mm' for name, way in furthest)}"
+            f"{'static pose' if result.pose else f'{len(fit.rms)} frames'}: marker RMS "
+            f"{1e3 * np.nanmean(fit.rms):.1f} mm; moved {len(result.moved)} markers, most "
+            f"{', '.join(f'{name} {1e3 * way:.0f} mm' for name, way in furthest)}"
         )
     return lines
 
@@ -210,6 +265,8 @@ def _prepare(keys: Values, study: Values) -> Values:
     template = replace(setup, **own, model=None, mass=None, factors_output=None, name="")
     template = replace(template, placement=placement)
     keys = {**keys, "setup": template}
+    if keys.get("from_motion"):
+        return _prepare_from_motion(keys, study)
     merged = ScaleSettings(**keys).merged
     if not study["static"] and (_measures(merged) or merged.placement.apply):
         remedy = f"find them with {option('markers')}"
@@ -221,7 +278,17 @@ def _prepare(keys: Values, study: Values) -> Values:
     return keys
 
 
+def _prepare_from_motion(keys: Values, study: Values) -> Values:
+    if study["static"]:
+        raise LimbworkError(f"`static` and {option('from_motion')} both scale the model; keep one")
+    keys = keys | {"from_motion": ("trial",), "_skip_unreadable": True}
+    keys["tasks"] = keys.get("tasks") or study["ik_tasks"]
+    study["adds_markers"] = bool(ScaleSettings(**keys).merged.marker_set)
+    return keys
+
+
 def _wire(keys: Values, person: Values) -> Values:
+    keys = keys | {"from_motion": person["motions"]} if keys.get("from_motion") else keys
     return {"name": person["participant"]} | keys
 
 

@@ -75,6 +75,7 @@ class _Axis(click.Choice):
 
 
 INPUT, SWITCH = Kind(click.Path(path_type=Path), "FILE"), Kind(click.BOOL)
+INPUTS = Kind(INPUT.type, "FILE", lambda paths: tuple(map(Path, paths)))
 OUTPUTS = (
     Kind(click.Path(dir_okay=False, path_type=Path)),
     Kind(click.Path(file_okay=False, path_type=Path)),
@@ -83,6 +84,7 @@ REQUIRED = dataclasses.MISSING
 
 # A setting's annotation gives its Kind. These are the usual ones.
 Input = Annotated[Any, INPUT]  # from Python, some take data in place of a file
+Inputs = Annotated[Any, INPUTS]
 Output = Annotated[Any, OUTPUTS[0]]
 OutputFolder = Annotated[Any, OUTPUTS[1]]
 Switch = Annotated[bool, SWITCH]
@@ -156,6 +158,8 @@ class Settings:
             texts = [value] if isinstance(value, str) else value
             if each.kind in (INPUT, *OUTPUTS) and isinstance(value, str | os.PathLike):
                 value = Path(value) if value else None
+            elif each.kind is INPUTS:
+                value = tuple(map(Path, [value] if isinstance(value, str | Path) else value or ()))
             elif isinstance(convert, click.Tuple) and value is not None:
                 value = tuple(value) or None
             elif collect and type(texts) in (list, tuple) and {*map(type, texts)} == {str}:

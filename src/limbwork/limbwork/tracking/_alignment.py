@@ -16,12 +16,12 @@ from limbwork._core import (
     warn,
 )
 from limbwork.errors import FileError, LimbworkError, listed, option
-from limbwork.formats import read_markers
+from limbwork.formats import Keypoints, read_keypoints
 from limbwork.formats.recordings import in_si
 from limbwork.kinematics import marker_positions
 from limbwork.model import BALL, FREE, TURN, Model
 from limbwork.series import Series
-from limbwork.tracking._derived import derive_markers
+from limbwork.tracking._derived import derive_markers, derive_scores
 from limbwork.tracking._labels import spread, swapped_labels
 from limbwork.tracking._track import check_markers
 
@@ -73,9 +73,26 @@ def read_trial(
         keep_labels: Only report left and right labels that are surely swapped, and don't mend them.
         reading: Passed on to `limbwork.formats.read_markers`.
     """
+    options = {"up_axis": up_axis, "units": units, "rename": rename, "virtual": virtual}
+    return read_scored_trial(path, model, keep_labels=keep_labels, **options, **reading)[0]
+
+
+def read_scored_trial(
+    path: PathLike,
+    model: Model,
+    *,
+    up_axis: Any = None,
+    units: Any = None,
+    rename: Any = None,
+    virtual: Any = None,
+    keep_labels: bool = False,
+    **reading: Any,
+) -> tuple[Trial, Keypoints]:
+    """`read_trial`, and what the file says of each sample of the markers as they then are."""
     automatic = units is not None and units.strip().lower() == "auto"
     reading = {"names": model.marker_names, "keep_units": automatic, **reading}
-    markers = read_markers(path, units=None if automatic else units, **reading)
+    read = read_keypoints(path, units=None if automatic else units, **reading)
+    markers = read.markers
     try:
         if rename:
             markers = derive_markers(path, markers, rename, {})
@@ -83,8 +100,9 @@ def read_trial(
         if virtual:
             markers = derive_markers(path, markers, {}, virtual)
         if doubt := size_doubt(model, markers, refuse=units is None):
-            warn("size", f"{path}: {doubt}", path=str(path), ratio=_size_ratio(model, markers))
-        markers = _with_labels_right(path, model, markers, virtual or {}, keep_labels)
+            warn("size", f"{path}: {doubt}", path=str(path), ratio=size_ratio(model, markers))
+        if swaps := _labels_to_swap(path, model, markers, virtual or {}, keep_labels):
+            markers = derive_markers(path, markers, swaps, virtual or {})
         if up_axis is None:
             found = detect_up_axis(model, markers)
             if doubt := up_axis_doubt(model, found):
@@ -94,26 +112,26 @@ def read_trial(
             up_axis = _clear_up_axis(model, markers)
     except LimbworkError as error:
         raise FileError(path, str(error)) from None
-    if up_axis is None:
-        return Trial(markers, None, np.eye(3))
-    rotation = up_rotation(model, up_axis)
-    turned = Series(markers.times, markers.names, markers.values @ rotation.T, "m")
-    return Trial(turned, axis_name(up_axis), rotation)
+    trial = Trial(markers, None, np.eye(3))
+    if up_axis is not None:
+        rotation = up_rotation(model, up_axis)
+        turned = Series(markers.times, markers.names, markers.values @ rotation.T, "m")
+        trial = Trial(turned, axis_name(up_axis), rotation)
+    return trial, derive_scores(read, trial.markers, [rename or {}, swaps], virtual or {})
 
 
-def _with_labels_right(
+def _labels_to_swap(
     path: PathLike, model: Model, markers: Series, virtual: Mapping[str, str], keep: bool
-) -> Series:
+) -> dict[str, str]:
     pairs, sure = swapped_labels(model, markers, virtual)
     if not pairs:
-        return markers
+        return {}
     which = listed(f"{left} and {right}" for left, right in pairs)
     remedy = f"they are put right, unless you give {option('keep_labels')}"
     remedy = remedy if sure and not keep else f"check them, and swap them with {option('rename')}"
     message = f"{path}: the model fits {'far ' * sure}better with these labels swapped: {which}"
     warn("labels-swapped", f"{message}; {remedy}", path=str(path), pairs=[*map(list, pairs)])
-    swaps = {a: b for pair in pairs for a, b in (pair, pair[::-1])}
-    return derive_markers(path, markers, swaps, virtual) if sure and not keep else markers
+    return {a: b for pair in pairs for a, b in (pair, pair[::-1]) if sure and not keep}
 
 
 def up_rotation(model: Model, up_axis: str) -> Floats:
@@ -144,7 +162,7 @@ def detect_up_axis(model: Model, markers: Series) -> str | None:
 
 def detect_units(model: Model, markers: Series) -> str | None:
     """The length unit in which the markers' values, as they are, have the model's size."""
-    ratio = _size_ratio(model, markers)
+    ratio = size_ratio(model, markers)
     fitting = (unit for unit in _USUAL_UNITS if _mismatch(ratio / in_si(unit)[1]) < _NEAR_A_UNIT)
     return next(fitting, None)
 
@@ -163,7 +181,7 @@ def up_axis_doubt(model: Model, found: str | None) -> str | None:
 
 def size_doubt(model: Model, markers: Series, *, refuse: bool = False) -> str | None:
     """A complaint, if markers in metres are not of the model's size; an error with ``refuse``."""
-    ratio = _size_ratio(model, markers)
+    ratio = size_ratio(model, markers)
     if not _mismatch(ratio) > _ODD_SIZE:
         return None
     doubt = f"the markers are {ratio:.3g} times as far apart as the model's"
@@ -238,7 +256,7 @@ def _samples(model: Model, markers: Series) -> tuple[list[int], Floats, Floats]:
     return own, reference[own], frames
 
 
-def _size_ratio(model: Model, markers: Series) -> float:
+def size_ratio(model: Model, markers: Series) -> float:
     """The median over pairs of markers of their distance over the model's; NaN with no pair."""
     _, reference, frames = _samples(model, markers)
     a, b = np.triu_indices(len(reference), 1)

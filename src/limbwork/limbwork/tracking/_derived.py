@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from limbwork._core import Floats, PathLike, warn
 from limbwork.errors import LimbworkError, listed
+from limbwork.formats import Keypoints
 from limbwork.series import Series
 
 _HIPS = {"right_hip": 1.0, "left_hip": -1.0}
@@ -50,6 +52,28 @@ def derive_markers(
     return Series(
         markers.times, list(columns), np.stack([*columns.values()], axis=1), markers.units[0]
     )
+
+
+def derive_scores(
+    read: Keypoints, markers: Series, renames: list[Mapping[str, str]], virtual: Mapping[str, str]
+) -> Keypoints:
+    """For ``markers`` that were made from those ``read``: each as bad as its worst source."""
+    sources = {name: [i] for i, name in enumerate(read.markers.names)}
+    for rename in renames:
+        sources |= {new: sources[old] for old, new in rename.items() if old in sources}
+    for name, rule in virtual.items():
+        if sources.keys() >= {*(parts := parse_virtual(rule)[1])}:
+            sources[name] = [i for each in parts for i in sources[each]]
+    if markers.names == read.markers.names and not any([*renames, virtual]):
+        return read._replace(markers=markers)
+
+    def worst(values: Any, of: np.ufunc) -> Any:
+        if values is None:
+            return None
+        return np.column_stack([of.reduce(values[:, sources[x]], axis=1) for x in markers.names])
+
+    scores = worst(read.confidence, np.fmin), worst(read.reprojection, np.fmax)
+    return Keypoints(markers, *scores, worst(read.filled, np.logical_or))
 
 
 def _same_target(rename: Mapping[str, str], markers: Series) -> list[str]:

@@ -4,26 +4,27 @@ Distances that hardly depend on the pose suggest a swap, as do pairs that lie cr
 body's handedness. A suggestion counts only if the model then fits better.
 """
 
-import functools
 from collections.abc import Collection
 
 import numpy as np
-from numpy.typing import NDArray
 
-from limbwork._core import CODES, Floats, accepting, mirrored_names
-from limbwork.kinematics import marker_positions
+from limbwork._core import CODES, Floats, accepting
 from limbwork.model import Model
 from limbwork.series import Series
+from limbwork.tracking._sides import (
+    MOST_MARKERS,
+    Order,
+    all_distances,
+    expected_distances,
+    swap_groups,
+    swapping,
+)
 from limbwork.tracking._track import track
 
-_Order = NDArray[np.intp]
-
-_FRAMES_MEASURED, _FRAMES_FITTED, _TRIAL_POSES, _TRIAL_ANGLE = 20, 3, 16, 0.5
-_PLACING = 0.04  # of the markers' spread: how far a marker may lie from the model's
+_FRAMES_MEASURED, _FRAMES_FITTED = 20, 3
 _SUGGESTED = 9.0  # the fall in squared standard deviations for each pair that is swapped
 _BETTER, _FAR_BETTER = 0.8, 0.7  # times the RMS error, of all markers or of those swapped
 _STEADY = 0.05  # of a distance
-_MOST_MARKERS = 200
 
 
 def swapped_labels(
@@ -38,7 +39,7 @@ def swapped_labels(
     names = tuple(
         name for name in model.marker_names if shown.count(name) == 1 and name not in made
     )
-    if not 3 < len(names) <= _MOST_MARKERS or not (groups := _groups(model, names)):
+    if not 3 < len(names) <= MOST_MARKERS or not (groups := swap_groups(model, names)):
         return [], False
     columns = [markers.names.index(name) for name in names]
     counts = seen[:, columns].sum(axis=1)
@@ -47,9 +48,9 @@ def swapped_labels(
     )
     points, same = markers.values[frames][:, columns], np.arange(len(names))
     order = _suggested(model, names, points, groups)
-    rest = _expected(model, names)[0]
+    rest = expected_distances(model, names)[0]
     guesses = [order, _uncrossed(rest, points, groups[0])]
-    everyone = _swapping(len(names), groups[0])
+    everyone = swapping(len(names), groups[0])
     # Either may be a mirror image, and then it is all the others that are swapped.
     guesses = [x[everyone] if _is_mirrored(rest, points[:, x]) else x for x in guesses]
     if not (candidates := [np.array(x) for x in {*map(tuple, [order, *guesses])} - {tuple(same)}]):
@@ -65,63 +66,21 @@ def swapped_labels(
     return [(names[a], names[b]) for a, b in groups[0] if best[a] == b], bool(gain < _FAR_BETTER)
 
 
-def spread(indices: _Order, most: int) -> _Order:
+def spread(indices: Order, most: int) -> Order:
     """Up to so many of them, evenly spaced."""
     return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).astype(int)]
 
 
-def _swapping(count: int, pairs: list[tuple[int, int]]) -> _Order:
-    order, (left, right) = np.arange(count), np.array(pairs, int).reshape(-1, 2).T
-    order[left], order[right] = right, left
-    return order
-
-
-@functools.lru_cache(maxsize=4)
-def _groups(model: Model, names: tuple[str, ...]) -> list[list[tuple[int, int]]]:
-    """What may be swapped together: all pairs, then those of each limb and body, and each alone."""
-    parents = {body.name: body.parent for body in model.bodies}
-    parents |= {frame.name: frame.body for frame in model.frames}
-    pairs = [(names.index(a), names.index(b)) for a, b in mirrored_names(names).values()]
-    groups: dict[object, list[tuple[int, int]]] = {pair: [pair] for pair in pairs}
-    for pair in pairs:
-        body = model.markers[model.marker_names.index(names[pair[0]])].frame
-        groups.setdefault(("on", body), []).append(pair)
-        while body in parents:
-            groups.setdefault(("below", body), []).append(pair)
-            body = parents[body]
-    distinct = dict.fromkeys(map(tuple, (pairs, *groups.values())))
-    return [list(each) for each in distinct] if pairs else []
-
-
-@functools.lru_cache(maxsize=4)
-def _expected(model: Model, names: tuple[str, ...]) -> tuple[Floats, Floats, Floats]:
-    """The markers in the default pose; and each distance, with the inverse of its variance."""
-    free, rows = model.reduced(), [model.marker_names.index(name) for name in names]
-    angles = np.array([each.kind == "rotational" for each in free.coordinates])
-    turns = np.random.default_rng(0).uniform(-1, 1, (_TRIAL_POSES, len(angles))) * _TRIAL_ANGLE
-    points = marker_positions(free, free.default_q + np.vstack([0 * angles, turns * angles]))[
-        :, rows
-    ]
-    distances = _distances(points)
-    placing = _PLACING * np.sqrt(points[0].var(axis=0).sum())
-    return points[0], distances[0], 1 / (4 * distances.var(axis=0) + placing**2)
-
-
-def _distances(points: Floats) -> Floats:
-    apart = points[:, :, None] - points[:, None]
-    return np.asarray(np.sqrt(np.einsum("fabi,fabi->fab", apart, apart)))
-
-
 def _suggested(
     model: Model, names: tuple[str, ...], points: Floats, groups: list[list[tuple[int, int]]]
-) -> _Order:
+) -> Order:
     """The order of columns whose distances are most like the model's."""
-    _, expected, weights = _expected(model, names)
-    distances = _distances(points)
+    _, expected, weights = expected_distances(model, names)
+    distances = all_distances(points)
     with np.errstate(all="ignore"):
         measured = np.nansum(distances, axis=0) / np.isfinite(distances).sum(axis=0)
         measured /= np.nanmedian(measured / expected)
-    swaps = np.array([_swapping(len(names), group) for group in groups])
+    swaps = np.array([swapping(len(names), group) for group in groups])
     order, sizes = np.arange(len(names)), np.array([len(group) for group in groups])
     for _ in groups:
         orders = np.vstack([order, order[swaps]])
@@ -134,7 +93,7 @@ def _suggested(
     return order
 
 
-def _uncrossed(rest: Floats, points: Floats, pairs: list[tuple[int, int]]) -> _Order:
+def _uncrossed(rest: Floats, points: Floats, pairs: list[tuple[int, int]]) -> Order:
     """The order of columns in which each pair lies the same way round as the widest rigid one."""
     left, right = np.transpose(pairs)
     across = np.nan_to_num(points[:, right] - points[:, left])
@@ -144,7 +103,7 @@ def _uncrossed(rest: Floats, points: Floats, pairs: list[tuple[int, int]]) -> _O
     steady = lengths.std(axis=0) < _STEADY * lengths.mean(axis=0)
     reference = across[:, np.argmax(widths * steady)]
     crossed = np.einsum("fpi,fi->p", across, reference) < 0
-    return _swapping(len(rest), [pair for pair, x in zip(pairs, crossed, strict=True) if x])
+    return swapping(len(rest), [pair for pair, x in zip(pairs, crossed, strict=True) if x])
 
 
 def _is_mirrored(rest: Floats, points: Floats) -> bool:

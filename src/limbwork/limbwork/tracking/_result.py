@@ -1,25 +1,21 @@
-"""The fit of a whole recording, and what is doubtful about it."""
+"""The fit of a whole recording."""
 
-import collections
+import functools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from limbwork._core import Floats, describe_runs, doubt
-from limbwork.errors import LimbworkWarning, listed, option
-from limbwork.kinematics import marker_jacobians
+from limbwork._core import Floats
 from limbwork.model import Model
 from limbwork.series import Series
+from limbwork.tracking._doubts import find_doubts, shares
 from limbwork.tracking._tracker import Flags
+from limbwork.tracking._trust import Stretch, find_stretches
 
 _JUMP, _JUMP_RATE = 0.5, 30.0  # rad, and rad/s: a jump exceeds both
 _ON_LIMIT = 1e-9
-_OFTEN_ON_LIMIT = 0.25
-_FAINT = 0.02  # of the sum of the squared levers of a coordinate's markers
-_POOR_FIT = 0.1  # of the markers' distance from their centre
 
 
 class Jump(NamedTuple):
@@ -67,6 +63,10 @@ class Tracking:
         missing: Markers that were to be fitted, but that the recording never shows or the model
             lacks.
         ignored: The recording's other markers.
+        measured: The markers that were used.
+        weights: (markers,) theirs.
+        uncertainty: Of a whole-trial fit, each coordinate's standard deviation in radians or
+            metres; else None. In such a fit, what is ``empty`` or ``held`` is bridged.
     """
 
     model: Model
@@ -80,6 +80,9 @@ class Tracking:
     held: Flags
     missing: tuple[str, ...]
     ignored: tuple[str, ...]
+    measured: Series | None = None
+    weights: Floats | None = None
+    uncertainty: Series | None = None
 
     @property
     def used(self) -> tuple[str, ...]:
@@ -112,97 +115,19 @@ class Tracking:
     @property
     def limit_shares(self) -> dict[str, float]:
         """The share of the frames that each coordinate spends on a clamp, if it spends any."""
-        return _shares(self, Limits.of(self.model).reached(self.motion.values) & ~self.held)
+        return shares(self, Limits.of(self.model).reached(self.motion.values) & ~self.held)
+
+    @functools.cached_property
+    def distrusted(self) -> tuple[Stretch, ...]:
+        """In order of time, the seconds in which some coordinates are not to be relied on."""
+        return find_stretches(self)
 
     def doubts(self) -> list[str]:
         """What needs a look before the motion is trusted, as sentences with their remedies."""
         return [str(each) for each in find_doubts(self)]
 
 
-def find_doubts(fit: Tracking) -> Iterator[LimbworkWarning]:
-    """What needs a look before the motion is trusted."""
-    times = fit.motion.times
-    if missing := list(fit.missing):
-        message = (
-            f"{len(missing)} markers are not in both the model and the recording, and were left "
-            f"out: {listed(missing)}"
-        )
-        yield doubt("markers-missing", message, markers=missing)
-    for code, frames, what in (
-        ("empty-frames", fit.empty, "show no marker, and repeat a neighbouring pose"),
-        ("not-converged", ~fit.converged & ~fit.empty, "did not converge"),
-        (
-            "spikes",
-            fit.spikes,
-            "fit far worse than those before; look for swapped or stray markers",
-        ),
-    ):
-        if count := int(frames.sum()):
-            message = f"{count} of {len(frames)} frames ({describe_runs(frames, times)}) {what}"
-            yield doubt(code, message, frames=count)
-    if fit.empty.all():
-        return
-    if held := _shares(fit, unseen(fit)[~fit.empty]):
-        message = f"held for want of a visible marker, in these frames: {shares_in_words(held)}"
-        yield doubt("coordinates-held", message, shares=held)
-    typical, size = np.nanmedian(fit.rms), math.sqrt(fit.fitted.values[0].var(axis=0).sum())
-    if typical > _POOR_FIT * size > 0:
-        worst = dict(sorted(fit.marker_rms.items(), key=lambda item: -item[1])[:3])
-        message = (
-            f"the fit is poor, with a marker RMS of {1e3 * typical:.3g} mm (worst: "
-            f"{listed(f'{name} {1e3 * error:.3g} mm' for name, error in worst.items())}); check "
-            "the labels, and that the model is scaled to this subject and free to reach them"
-        )
-        yield doubt("poor-fit", message, rms=float(typical), worst=worst)
-    if jumps := fit.jumps:
-        counts = collections.Counter(jump.coordinate for jump in jumps)
-        first = {jump.coordinate: jump for jump in reversed(jumps)}
-        each = (
-            f"{name} by {math.degrees(first[name].change):.0f}° at {first[name].time:.6g} s"
-            + f" and {count - 1} more" * (count > 1)
-            for name, count in counts.items()
-        )
-        message = (
-            f"angles jump between frames: {listed(each)}. Gimbal lock, noise on a straight limb "
-            f"(see {option('steadiness')}) or a clamp (see {option('unclamp')}) can do that"
-        )
-        yield doubt("jumps", message, counts=dict(counts))
-    if often := {k: v for k, v in fit.limit_shares.items() if v >= _OFTEN_ON_LIMIT}:
-        message = (
-            f"on a limit, in these frames: {shares_in_words(often)}; if the subject did go "
-            f"further, widen the range or give {option('unclamp')}"
-        )
-        yield doubt("on-limit", message, shares=often)
-
-
-def unseen(fit: Tracking) -> Flags:
-    """(frames, coordinates): held, or all but so, as the visible markers have next to no lever."""
-    hidden, model = np.isnan(fit.errors.values), fit.model
-    flags = fit.held | fit.empty[:, None]
-    if hidden.any() and not hidden.all():
-        rows = [model.marker_names.index(name) for name in fit.used]
-        pose = fit.motion.values[hidden.sum(axis=1).argmin()]
-        levers = (marker_jacobians(model, pose)[rows] ** 2).sum(axis=1)
-        moving = [i for i, each in enumerate(model.coordinates) if each.dof is not None]
-        faint = ~hidden @ levers < _FAINT * levers.sum(axis=0)
-        free = np.isin(model.coordinate_names, model.reduced().coordinate_names)[moving]
-        flags[:, moving] |= faint & free
-    return flags
-
-
-def _shares(fit: Tracking, flags: Flags) -> dict[str, float]:
-    """The share of the frames in which each coordinate is flagged, if it is in any."""
-    shares = flags.mean(axis=0)
-    return {fit.motion.names[i]: float(shares[i]) for i in np.flatnonzero(shares)}
-
-
 def _root_mean_square(errors: Floats, axis: int) -> Floats:
     """Over the values that are not NaN; NaN where there are none."""
     with np.errstate(invalid="ignore"):
         return np.sqrt(np.nansum(errors * errors, axis=axis) / (~np.isnan(errors)).sum(axis=axis))
-
-
-def shares_in_words(shares: dict[str, float]) -> str:
-    """Names with their percentages, the largest first."""
-    ordered = sorted(shares.items(), key=lambda item: -item[1])
-    return listed(f"{name} {max(100 * share, 1):.0f} %" for name, share in ordered)

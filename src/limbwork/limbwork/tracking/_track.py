@@ -12,6 +12,7 @@ from limbwork.errors import LimbworkError, listed
 from limbwork.model import UNIT_OF_KIND, Model
 from limbwork.series import Series
 from limbwork.tracking._heading import root_coordinates, without_whole_turns
+from limbwork.tracking._refine import as_sureness, refine, without_unsure
 from limbwork.tracking._result import Tracking
 from limbwork.tracking._tracker import Tracker
 
@@ -31,6 +32,8 @@ def track(
     unclamp: Collection[str] = (),
     free_heading: bool = False,
     progress: bool = False,
+    whole_trial: bool = False,
+    confidence: ArrayLike | None = None,
 ) -> Tracking:
     """Fit a model to every frame of a recording, as a `Tracker` does to a stream.
 
@@ -42,12 +45,20 @@ def track(
         free_heading: Where the root's clamps keep the model from facing or reaching the subject,
             lift those of its heading and its place. They say nothing of the body.
         progress: Show a bar on stderr once the run has lasted a second.
+        whole_trial: Go on to one fit over all frames, which is smooth, forgives outliers, bridges
+            gaps and has an `uncertainty`.
+        confidence: For ``whole_trial``: (frames, markers) from 0 to 1, in the order of
+            ``markers``. It multiplies the weights; NaN counts as 1.
 
     The other arguments are those of `Tracker`.
     """
     check_markers(markers)
     if not set(markers.units) <= {"m", ""}:
         raise LimbworkError(f"markers must be in metres, not {markers.units[0]}; convert them")
+    sureness = as_sureness(confidence, markers.values.shape[:2], whole_trial)
+    if sureness is not None:
+        values = np.where(sureness[..., None] > 0, markers.values, np.nan)
+        markers = Series(markers.times, markers.names, values, markers.units)
     wanted = dict.fromkeys(model.marker_names, 1.0) if marker_weights is None else marker_weights
     shown = np.isfinite(markers.values).all(axis=2).any(axis=0)
     present = {markers.names[i] for i in np.flatnonzero(shown)}
@@ -66,15 +77,21 @@ def track(
         constraint_weight=constraint_weight,
         steadiness=steadiness,
     )
-    given = markers, coordinate_targets, wanted, progress
-    fit, (root, heading) = _fit(tracker(unclamp=unclamp), *given), root_coordinates(model)
+    sure = markers if sureness is None else without_unsure(markers, sureness)
+    given, chosen = (sure, coordinate_targets, wanted, progress), tracker(unclamp=unclamp)
+    fit, (root, heading) = _fit(chosen, *given), root_coordinates(model)
     if free_heading and heading and fit.limit_shares.keys() & root and not fit.empty.all():
-        freed = _fit(tracker(unclamp=[*unclamp, *heading]), *given)
+        freed = _fit(freer := tracker(unclamp=[*unclamp, *heading]), *given)
         if np.nanmean(freed.rms) < _CLEARLY_BETTER * np.nanmean(fit.rms):
             message = f"the subject is beyond the ranges of {listed(heading)}, which are lifted"
             warn("heading-freed", message, coordinates=heading)
-            return freed
-    return fit
+            fit, chosen = freed, freer
+    if not whole_trial:
+        return fit
+    columns = [markers.names.index(name) for name in fit.used]
+    sureness = np.ones(fit.errors.values.shape) if sureness is None else sureness[:, columns]
+    targets = chosen._target_rows(coordinate_targets or {}, len(markers))
+    return refine(chosen, fit, markers.select(fit.used), sureness, targets, progress)
 
 
 def check_markers(markers: Series) -> None:
@@ -118,4 +135,6 @@ def _fit(
         held=held,
         missing=tuple(name for name in wanted if name not in names),
         ignored=tuple(name for name in markers.names if name not in wanted),
+        measured=Series(times, names, positions, "m"),
+        weights=tracker._weights,
     )

@@ -90,6 +90,7 @@ class Tracker:
         freed = (replace(c, clamped=False) if c.name in unclamp else c for c in model.coordinates)
         self.model = replace(model, coordinates=tuple(freed)) if unclamp else model
         self.marker_names, self._tasks = tuple(weights), tuple(tasks)
+        self._weights = np.array([*weights.values()])
         self._springs, self._fresh = build_fit(
             self.model,
             tuple(weights.items()),

@@ -8,6 +8,7 @@ from limbwork._core import Floats, PathLike, warn
 from limbwork.formats import load_model
 from limbwork.kinematics import marker_positions
 from limbwork.model import Coordinate
+from limbwork.series import Series
 from limbwork.view._clips import Reading, at_times, clip_page, sample
 from limbwork.view._fit import fit_scene
 from limbwork.view._model import ModelFigure
@@ -32,12 +33,15 @@ def model_page(
     if not (motion or markers):
         return _posing_page(figure)
 
-    trial = None
+    trial = made_up = None
     if markers:
         from limbwork import tracking
 
-        read = tracking.read_trial(markers, model, up_axis=reading.up_axis, **reading.options)
+        options = {"up_axis": reading.up_axis, **reading.options}
+        read = tracking.read_scored_trial(markers, model, **options)[1]
         trial = read.markers
+        if read.filled.any():
+            made_up = Series(trial.times, trial.names, read.filled[..., None].repeat(3, axis=2))
     if motion:
         angular = [each.name for each in model.coordinates if each.kind == "rotational"]
         free = model.reduced().coordinate_names
@@ -47,6 +51,7 @@ def model_page(
     names = [name for name in model.marker_names if trial is not None and name in trial.names]
     rows = [model.marker_names.index(name) for name in names]
     measured = None if trial is None else at_times(trial, names, angles.times)
+    filled = None if made_up is None else at_times(made_up, names, angles.times)[..., 0] == 1
 
     def pose(values: Floats) -> Floats:
         return figure.pose(dict(zip(angles.names, values, strict=True)))
@@ -56,7 +61,8 @@ def model_page(
         if measured is None:
             return _with_own_markers(figure, q)
         fitted = marker_positions(model, q)[rows]
-        return figure.scene(q) | fit_scene(names, measured[frame], fitted, figure.size)
+        gaps = None if filled is None else filled[frame]
+        return figure.scene(q) | fit_scene(names, measured[frame], fitted, figure.size, "m", gaps)
 
     points = figure.points(np.array([pose(values) for values in sample(angles.values)]))
     if measured is not None:

@@ -1,0 +1,147 @@
+"""How noisy the markers are and how lively each joint, and from those the weights of a `Path`.
+
+The objective is minus the logarithm of a probability, times the noise's density. So each joint is
+smoothed above the frequency at which its markers show more noise than motion, there and then.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from limbwork._core import Floats
+from limbwork.tracking import _band
+from limbwork.tracking._misfit import Misfit, Observed
+from limbwork.tracking._path import Weights
+from limbwork.tracking._space import Space
+from limbwork.tracking._statistics import around, median, moving_mean, squares
+
+_MEDIAN_SQUARE = 2.366 / 3  # of `squares` of unit normal vectors
+
+# The noise. A length is in model sizes, and a slide of one size counts as one radian.
+_FAST, _SLOW = 0.05, 0.25  # s: blocks whose means show what smoothing removes, and what it leaves
+_NOISE_REACH = 0.25  # s either way
+_JITTER_ORDER = 6  # of the differences in which hardly any motion is left
+_OWN_SHARE = 0.25  # of a marker's bending residual that is noise; the rest is skin and model
+_QUIETEST = 0.5  # times the usual density
+_LEAST_NOISE = 1e-6
+_CUTOFF = 3.0  # times a marker's median error
+
+# The motion.
+_MOTION_REACH = 1.0  # s either way
+_LASTING, _BRISK = 0.05, 30.0  # s for which an acceleration of so many rad/s² lasts
+_CALMEST = 1.0  # sizes/s²: what a joint may give its markers at any time
+_CREDIBLE = 0.2  # rad: the motion of an angle that one frame leaves less sure than this is noise
+_CREDIT_STEP = 0.1  # s
+_COASTING = 0.3  # s for which a speed lasts where nothing is seen
+_SPREAD = 0.7  # rad·√s about the default
+_WALL = 30.0  # times a variable's curvature
+
+
+class Levels(NamedTuple):
+    """Of some frames. A density is in m²·s on each axis, times a marker's mean weight."""
+
+    fast: Floats  # (frames, variables): the density of the noise in each one's markers
+    slow: float  # that of the error that smoothing leaves
+    cutoffs: Floats  # (markers,) metres
+    leeway: Floats  # (frames, variables): the standard deviation, were each frame fitted alone
+    calmest: Floats  # (variables,) the least acceleration that is expected
+    curvature: Floats  # (variables,) of the misfit, on average
+
+
+def measure(space: Space, seen: Observed, rough: Misfit) -> Levels:
+    """From the misfit of poses that are not smoothed, and from the markers' own roughness."""
+    fit, step, count = space.fit, seen.step, len(seen.times)
+    weights = seen.weights.max(axis=0)
+    share, sureness = (
+        1 / np.count_nonzero(fit.markers["given_weight"]),
+        _ratio(seen.weights, weights),
+    )
+    residuals = np.where(sureness[..., None] > 0, rough.residuals, np.nan)
+    # The share of the noise that the poses can't absorb.
+    equations = 3 * np.isfinite(residuals[..., 0]).sum()
+    left = max(1 - np.count_nonzero(rough.sensitivity) / max(equations, 1), 0.2)
+    short, long = (max(min(round(x / step), count // 3), 1) for x in (_FAST, _SLOW))
+    means = moving_mean(residuals, short)
+    bends = squares(means[2 * short :] - 2 * means[short:-short] + means[: -2 * short])
+    bends *= short / 6 / left
+    jitter = _jitter(seen.times, seen.positions, sureness)
+    floor = max(_usual(jitter), (_LEAST_NOISE * fit.size) ** 2)
+    usual = max(_usual(bends), floor)
+    near = [around(x, count, _NOISE_REACH / step) for x in (jitter, _OWN_SHARE * bends)]
+    carried = space.carried * weights[:, None]
+    fast = np.maximum(np.maximum(*near) @ _ratio(carried, carried.sum(axis=0)), _QUIETEST * usual)
+    slow = share * step * max(long * _usual(squares(moving_mean(residuals, long))) / left, usual)
+
+    errors = squares(residuals)
+    typical = np.fmax(median(errors), _MEDIAN_SQUARE * max(_usual(errors), floor))
+    levers = np.sqrt(_ratio(rough.sensitivity.max(axis=0), carried.sum(axis=0)))
+    levers = np.where(levers > 0, levers, fit.size / space.units)
+    curvature = rough.hessian[:, np.arange(len(levers)), fit.variables["depth"]].mean(axis=0)
+    return Levels(
+        share * step * fast,
+        slow,
+        _CUTOFF * np.sqrt(3 * typical / left),
+        _leeway(space, seen, rough, slow / _SLOW),
+        _CALMEST * fit.size / levers,
+        np.maximum(curvature, 1e-4 * (fit.size / space.units) ** 2),
+    )
+
+
+def credible(space: Space, accelerations: Floats, leeway: Floats) -> Floats:
+    """The sizes of accelerations, without those that the markers' errors could have made."""
+    return np.abs(accelerations) / (1 + (leeway / (_CREDIBLE * space.units)) ** 4)
+
+
+def liveliness(space: Space, seen: Observed, accelerations: Floats, levels: Levels) -> Floats:
+    """(frames, variables): the mean size around each frame of (frames - 2, …) accelerations."""
+    sizes = credible(space, accelerations, levels.leeway[1:-1])
+    return around(sizes, len(seen.times), _MOTION_REACH / seen.step)
+
+
+def without_jitter(seen: Observed, accelerations: Floats) -> Floats:
+    """Those of poses that are not smoothed, as far as they can be motion."""
+    return around(accelerations, len(accelerations), _FAST / seen.step - 1)
+
+
+def weigh(space: Space, levels: Levels, lively: Floats) -> Weights:
+    """The weights for joints whose accelerations have these mean sizes."""
+    # A brisker motion has its power at higher frequencies too.
+    power = lively**2 * np.sqrt(lively / (_BRISK * space.units)) + levels.calmest**2
+    stiffness, own = levels.fast / (_LASTING * power), ~space.carries_body
+    prior = own * levels.slow / (_SPREAD * space.units) ** 2
+    drag = own * stiffness / _COASTING**2
+    return Weights(levels.cutoffs, stiffness, drag, prior, _WALL * levels.curvature)
+
+
+def _leeway(space: Space, seen: Observed, rough: Misfit, variance: float) -> Floats:
+    rows = np.arange(0, len(seen.times), max(round(_CREDIT_STEP / seen.step), 1))
+    hessians = _band.unpack(space.fit.variables, rough.hessian[rows])
+    least = 1e-12 * space.fit.size**2
+    inverses = np.linalg.inv(hessians + np.diag((variance + least) / space.units**2))
+    deviations = np.sqrt(variance * np.abs(np.einsum("fii->if", inverses)))
+    between = np.transpose([np.interp(seen.times, seen.times[rows], each) for each in deviations])
+    return np.where(rough.sensitivity > 0, between, space.units)
+
+
+def _jitter(times: Floats, positions: Floats, sureness: Floats) -> Floats:
+    """(frames - 6, markers): squared divided differences, each with the variance of white noise."""
+    count = max(len(times) - _JITTER_ORDER, 0)
+    shifts = [slice(n, n + count) for n in range(_JITTER_ORDER + 1)]
+    stencils = np.stack([times[each] for each in shifts])
+    apart = (stencils[:, None] - stencils) / np.ptp(stencils, axis=0) + np.eye(len(shifts))[
+        ..., None
+    ]
+    factors = 1 / apart.prod(axis=1)
+    factors /= np.linalg.norm(factors, axis=0)
+    differences = sum(x[:, None, None] * positions[n] for x, n in zip(factors, shifts, strict=True))
+    least = np.min([sureness[each] for each in shifts], axis=0)
+    return np.where(least > 0, least * squares(np.asarray(differences)), np.nan)
+
+
+def _usual(variances: Floats) -> float:
+    """By their median; 0 if all are NaN."""
+    return float(np.nan_to_num(median(variances.reshape(-1)))) / _MEDIAN_SQUARE
+
+
+def _ratio(parts: Floats, wholes: Floats) -> Floats:
+    return np.asarray(parts / np.where(wholes > 0, wholes, np.inf))
