@@ -111,7 +111,7 @@ def study_keys(root: Path, opensim_setup: Path | None) -> Values:
         remedy = "list each person's kilograms in participant_mass"
         warn("mass-assumed", f"{root / CONFIG}: {problem}; {remedy}", participants=unknown)
     keys: Values = {"model": model, "up_axis": "y", "accept": _ALWAYS}
-    keys["scale"] = {"marker_set": marker_set}
+    keys["scale"] = {"from_motion": True, "marker_set": marker_set}
     keys["ik"] = {"tasks": tasks}
     if not augmented and all("lower" in each.config.pose_model.lower() for each in people):
         keys["ik"]["weight"] = {"RShoulder": 0.1, "LShoulder": 0.1}  # Pose2Sim makes these up

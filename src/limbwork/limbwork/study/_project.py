@@ -79,13 +79,8 @@ def _keys(folder: Path, opensim_setup: PathLike | None) -> tuple[Path, Values]:
     if len(keys["trials"]) > MAX_TRIALS:
         problem = f"more than the limit of {MAX_TRIALS:,} trials; write a study file with patterns"
         raise FileError(folder, problem)
-    keys = _markerless(keys, calibrated=source.name == _pose2sim.CONFIG)
+    keys["ik"] = {"whole_trial": True} | keys["ik"]  # both are markerless
     return source, {"version": 1, "output": _OUTPUT} | keys
-
-
-def _markerless(keys: Values, *, calibrated: bool) -> Values:
-    """Add the method that suits markerless data."""
-    return keys
 
 
 def _no_project(folder: Path) -> FileError:

@@ -89,7 +89,9 @@ def session(finished, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_batch_is_run_and_its_written_study_is_the_same(project, pristine, package, run_limbwork):
+def test_a_batch_gives_true_angles_and_its_written_study_is_the_same(
+    project, pristine, package, run_limbwork
+):
     data = pristine.path / "data"
     files = {
         "Solo/Config.toml": "# [project]\n",
@@ -104,6 +106,10 @@ def test_a_batch_is_run_and_its_written_study_is_the_same(project, pristine, pac
     result = {each.participant: each for each in run_study(project, jobs=1).trials}
     masses = {name: each.figures["mass_kg"] for name, each in result.items()}
     assert masses == pytest.approx({"Solo": 58, "Pair_P0": 80.5, "Pair_P1": 60})
+    truths = {"Solo": ("P1", "squat"), "Pair_P0": ("P2", "squat"), "Pair_P1": ("P1", "reach")}
+    for name, truth in truths.items():  # on the generic model, P1's knee is 18° off
+        assert knee_error(result[name], pristine, *truth) < 3
+        assert "uncertainty" in result[name].files
     assert contents(project) == before
     named = "--opensim-setup", package
     run_limbwork("run", project, *named, "--write-study", project / "study.yaml")
@@ -247,6 +253,7 @@ def test_a_downloaded_session_is_fitted_with_its_own_model(session, pristine):
     assert result.figures["mass_kg"] == pytest.approx(58)
     assert knee_error(result, pristine, "P1", "squat") < 3
     assert contents(session) == before
+    assert "uncertainty" in result.files  # of a fit over the whole trial
     assert keys_of(session)["ik"]["weight"]["L_calc_study"] == 60
     assert run_study(write_study(session, session / "mine.yaml"), jobs=1).trials[0].reused
 
