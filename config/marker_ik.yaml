@@ -10,6 +10,7 @@
     up_axis: model  # or auto, or the stream's own: z, "y", -y, ...
     floating_base: false
     steadiness: 0.0
+    lag: 0.0  # 0.1 smooths markerless keypoints
     newest_only: true
     keep_zeros: false
     silence_timeout: 3.0

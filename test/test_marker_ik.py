@@ -15,7 +15,7 @@ from limbwork import load_model
 from limbwork.dynamics import inverse_dynamics
 from limbwork.formats import read_markers, read_task_set
 from limbwork.kinematics import marker_positions
-from limbwork.tracking import task_options, track, up_rotation
+from limbwork.tracking import LaggedTracker, Tracker, task_options, track, up_rotation
 from limbwork_interfaces.msg import MarkerFit, Markers
 
 sys.path.append(str(ROOT / "src" / "limbwork" / "test" / "tracking"))
@@ -173,3 +173,18 @@ def test_a_bad_configuration_stops_it_with_a_reason(run_node, model_file):
         node = run_node("marker_ik", **parameters)
         assert node.wait() == 2
         assert complaint in node.log
+
+
+def test_with_a_lag_each_pose_comes_smoothed_under_its_own_stamp(run_node, probe, model_file):
+    run_node("marker_ik", model=model_file, lag=0.1, newest_only=False)
+    markers, stream = record(MODEL, 0.5 * sway(MODEL, 40), noise=0.01), Stream(probe)
+    markers.values[20] = np.nan
+    lagged, expected, headers = LaggedTracker(Tracker(MODEL), lag=0.1), [], []
+    for n, frame in enumerate(markers.values):
+        headers.append(stream.send(frame))
+        expected += [pose for _, pose in lagged.step(100 + n / RATE, frame) if pose.converged]
+        probe.wait_until(lambda due=expected: len(stream.states) == len(due))
+    assert [state.header for state in stream.states] == headers[:20] + headers[21:34]
+    got = [state.position for state in stream.states]
+    np.testing.assert_allclose(got, [pose.q for pose in expected], atol=1e-4)
+    probe.wait_until(lambda: probe.values(NODE).get("lag (s)") == "0.1")

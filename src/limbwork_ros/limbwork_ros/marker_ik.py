@@ -26,6 +26,7 @@ from limbwork_ros._run import run
 _UP_AXES = ("model", "auto", "x", "y", "z", "-x", "-y", "-z")
 _CHECK_PERIOD = 1.0  # seconds between looks at the stream's unit and up axis
 _WARM_UP_FRAMES = 12
+_LONGEST_WAIT = 2.0  # seconds past the lag, after which a frame will never get its pose
 
 
 class MarkerIk(LimbNode):
@@ -38,6 +39,11 @@ class MarkerIk(LimbNode):
         xacro_args = self.parameter("xacro_args", "", "For a xacro model: name:=value ...")
         self._model = load_model(path, floating_base=floating, xacro_arguments=xacro_args)
         self._tracker = self._make_tracker()
+        lag = self.parameter(
+            "lag", 0.0, "Smooth as a whole-trial fit does, so many seconds late.", low=0, high=1
+        )
+        self._lagged = tracking.LaggedTracker(self._tracker, lag=lag) if lag else None
+        self._waiting: dict[float, tuple[Any, Any, np.ndarray]] = {}  # frames, by their time
         self._names = self._joint_names()
         self._limits = Limits.of(self._tracker.model)
         self._up_axis = self.parameter(
@@ -114,14 +120,17 @@ class MarkerIk(LimbNode):
     def _warm_up(self) -> None:
         model, names = self._model, self._tracker.marker_names
         rows = [model.marker_names.index(name) for name in names]
-        self._tracker.step(marker_positions(model, model.default_q)[rows])
+        self._tracker.step(points := marker_positions(model, model.default_q)[rows])
         for frame in range(_WARM_UP_FRAMES):
+            if self._lagged:
+                self._lagged.step(frame * self._lagged.lag / 4, points)
             if self._torques:
                 self._torques.update(frame * self._torques.delay / 4, model.default_q)
         self._reset()
 
     def _reset(self) -> None:
-        self._tracker.reset()
+        (self._lagged or self._tracker).reset()
+        self._waiting.clear()
         if self._torques:
             self._torques.reset()
 
@@ -155,18 +164,33 @@ class MarkerIk(LimbNode):
 
     def _solve(self, header: Any, points: np.ndarray) -> None:
         began = time.monotonic()
-        if np.isnan(points).all():
+        if np.isnan(points).all() and not self._waiting:  # else the gap is bridged
             return
-        if began >= self._next_check or self._refusal:
+        if (began >= self._next_check or self._refusal) and not np.isnan(points).all():
             self._next_check = began + _CHECK_PERIOD
             self._check(points)
         if self._refusal or self._rotation is None:
             return
-        pose = self._tracker.step(points @ self._rotation.T)
-        q, given, header = pose.q.tolist(), header, self.stamped(header)
+        frame, turned = (header, self.stamped(header), points), points @ self._rotation.T
+        if not self._lagged:
+            self._publish(self._tracker.step(turned), *frame, began)
+            return
+        self._waiting[now := nanoseconds(frame[1]) / 1e9] = frame
+        for moment, pose in self._lagged.step(now, turned):
+            self._publish(pose, *self._waiting.pop(moment), began)
+        oldest = now - self._lagged.lag - _LONGEST_WAIT
+        self._waiting = {k: x for k, x in self._waiting.items() if oldest < k <= now}
+
+    def _publish(
+        self, pose: tracking.Pose, given: Any, header: Any, points: np.ndarray, began: float
+    ) -> None:
+        """``given`` is the frame's own header, and ``header`` has a stamp even if that has none."""
+        if np.isnan(points).all():
+            return
+        q = pose.q.tolist()
         self._states.publish(JointState(header=header, name=self._names, position=q))
         solved = time.monotonic()
-        if self._fit.is_wanted:
+        if self._fit.is_wanted and self._rotation is not None:
             self._fit.publish(
                 header,
                 points,
@@ -220,6 +244,8 @@ class MarkerIk(LimbNode):
         level, message, values = self._source.status()
         values = {**values, **{name: f"{value:.3g}" for name, value in self._values.items()}}
         values["up axis"] = self._up_axis
+        if self._lagged:
+            values["lag (s)"] = self._lagged.lag
         if self._torques:
             values["torque delay (s)"] = self._torques.delay
         return Status(level, message, values)

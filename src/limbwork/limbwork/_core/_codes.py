@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 
 class Kind(NamedTuple):
-    """What a code means, and the setting that mends it. One that is ``expected`` is no doubt."""
+    """What a code means, and the setting that mends it. One that is ``expected`` is no doubt.
+
+    Nor is a single warning that has the value ``minor``.
+    """
 
     gist: str
     setting: str | None = None

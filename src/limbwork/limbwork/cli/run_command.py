@@ -5,6 +5,8 @@ import sys
 
 import click
 
+_DOUBTFUL_LISTED = 5
+
 
 @click.command("run", short_help="Scale, IK, smooth and ID for a whole study.")
 @click.argument("study_file", metavar="STUDY.yaml|FOLDER")
@@ -57,6 +59,9 @@ def command(
         raise
     for trial in result.failed:
         click.echo(f"failed: {trial.participant}/{trial.trial}: {trial.reasons[0]}", err=True)
+    doubtful = sorted((x for x in result.trials if x.status == "doubtful"), key=lambda x: x.rank)
+    for trial in doubtful[:_DOUBTFUL_LISTED]:
+        click.echo(f"doubtful: {trial.participant}/{trial.trial}: {trial.reasons[0]}")
     if not dry_run:
         counts = collections.Counter(trial.status for trial in result.trials)
         outcome = ", ".join(f"{counts[each]} {each}" for each in ("ok", "doubtful", "failed"))

@@ -17,7 +17,14 @@ from limbwork.scaling._geometry import Stretcher, scale_masses
 from limbwork.scaling._measure import find_factors, report_seldom
 from limbwork.scaling._muscles import measure_paths, scale_rest_lengths
 from limbwork.series import Series
-from limbwork.tracking import Tracking, check_markers, find_doubts, task_options, track
+from limbwork.tracking import (
+    Tracking,
+    check_markers,
+    clamps_are_mild,
+    find_doubts,
+    task_options,
+    track,
+)
 
 _LIKELY_MASS = (1 / 25, 6)  # times the generic model's: an infant fits, grams do not
 _HEAVIEST_PERSON, _LEAST_PART = 200, 100  # kg; and how many of a part, such as an arm, make a body
@@ -151,7 +158,7 @@ def _place_markers(
         warn(each.code, f"in the static pose, {each}, and stands still", **each.values)
     if limited := list(pose.limit_shares):
         message = f"the static pose has {listed(limited)} on a limit; check the fit"
-        warn("on-limit", message, coordinates=limited)
+        warn("on-limit", message, coordinates=limited, minor=clamps_are_mild(pose))
 
     element = open_tree(osim)
     frames, q = Frames(element), pose.motion.values[0]

@@ -1,6 +1,6 @@
 """Small inline charts. A report has thousands, which a plotting library would take minutes over."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +27,14 @@ def line_chart(
     times: Floats,
     lines: Mapping[str, Floats],
     spreads: Mapping[str, Floats] | None = None,
+    *,
+    unit_of_time: str = "",
+    shaded: Sequence[tuple[float, float]] = (),
 ) -> Chart:
     """A chart with one line for each CSS class in ``lines``, all over the same ``times``.
 
-    With ``spreads``, the times are percent of a cycle, and each line lies in a band.
+    With ``spreads``, each line lies in a band, and by default the times are percent of a cycle.
+    ``shaded`` are stretches of time.
     """
     bands = {k: np.append(lines[k] + x, (lines[k] - x)[::-1]) for k, x in (spreads or {}).items()}
     finite = np.concatenate([y[np.isfinite(y)] for y in (*lines.values(), *bands.values())])
@@ -47,7 +51,11 @@ def line_chart(
             )
     if low < 0 < high:
         paths.insert(0, ("zero", f"M0 {_HEIGHT * high / (high - low):.0f}h{_WIDTH}"))
-    span = (f"{times[0]:.3g} {'%' if bands else 's'}", f"{times[-1]:.3g} {'%' if bands else 's'}")
+    for start, end in np.interp(shaded, times, x).reshape(-1, 2):
+        width = max(end - start, 2)
+        paths.insert(0, ("distrusted", f"M{start:.0f} 0h{width:.0f}v{_HEIGHT}h-{width:.0f}z"))
+    unit_of_time = unit_of_time or ("%" if bands else "s")
+    span = f"{times[0]:.3g} {unit_of_time}", f"{times[-1]:.3g} {unit_of_time}"
     return Chart(title, unit, (_tick(low), _tick(high)), span, paths)
 
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from limbwork import dynamics, kinematics
 from limbwork._core import Floats, PathLike, write_text
-from limbwork.errors import FileError
+from limbwork.errors import FileError, LimbworkError
 from limbwork.formats import parse_model, write_markers, write_motion
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.study import _example_model as figure
 from limbwork.study._example_gait import write_gait_example
+from limbwork.study._example_markerless import write_markerless_example
 
 _PEOPLE = {"P1": (0.94, 58.0), "P2": (1.07, 81.5)}  # size and kg
 _RATE, _PERIOD = 100, 3.0
@@ -38,22 +39,27 @@ static: data/{participant}/static.trc
 trials: data/{participant}/{trial}.trc
 ground_reactions: data/{participant}/{trial}_grf.mot
 up_axis: y
+from_motion: data/{participant}/calibration/*.trc  # each model is fitted to these too
+whole_trial: true  # fit all frames of a trial together
 smoothing: {method: butterworth, cutoff: 4}
 output: results
 """
 
 
-def write_example(folder: PathLike, *, gait: bool = False) -> Path:
+def write_example(folder: PathLike, *, gait: bool = False, markerless: bool = False) -> Path:
     """Write the example into a new or empty folder, and return the path of its study file.
 
     Args:
         gait: Write walks over force plates as C3D files, and not squats and reaches.
+        markerless: Write walks as noisy keypoints with scores, two of them faulty.
     """
     folder = Path(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FileError(folder, "this exists and is not an empty folder; name a new one")
-    if gait:
-        return write_gait_example(folder)
+    if gait and markerless:
+        raise LimbworkError("gait and markerless are two examples; choose one")
+    if gait or markerless:
+        return (write_gait_example if gait else write_markerless_example)(folder)
     masses = "".join(f"{name},{mass}\n" for name, (_, mass) in _PEOPLE.items())
     write_text(folder / "participants.csv", f"participant,mass\n{masses}")
     for name in ("figure.osim", "scale.xml", "loads.xml"):
@@ -79,6 +85,9 @@ def write_example(folder: PathLike, *, gait: bool = False) -> Path:
             write_motion(folder / "data" / name / f"{trial}_grf.mot", reactions)
             write_motion(folder / "truth" / name / f"{trial}.mot", motion, degrees=True)
             write_motion(folder / "truth" / name / f"{trial}.sto", moments)
+        exercise = _poses(person, size, _TRIALS["reach"] | _TRIALS["squat"], times[::2])
+        path = folder / "data" / name / "calibration" / "exercise.trc"
+        write_markers(path, _markers(person, exercise, np.random.default_rng(1)))
     write_text(folder / "study.yaml", _STUDY)
     return folder / "study.yaml"
 

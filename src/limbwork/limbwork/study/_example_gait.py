@@ -36,6 +36,7 @@ participants: participants.csv
 static: data/{participant}/static.c3d
 trials: data/{participant}/{condition}_{trial}.c3d
 up_axis: z
+whole_trial: true
 loads: auto
 """
 

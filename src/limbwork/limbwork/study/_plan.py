@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from limbwork._core import CODES, SCRATCH_PREFIX, PathLike, accepting, watching_inputs
-from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork.errors import FileError, LimbworkError, listed, unknown_name
 from limbwork.formats import read_plate_corners
 from limbwork.scaling import check_mass
 from limbwork.study import _patterns
@@ -75,7 +75,7 @@ class Study:
             mass = f"{person.mass:g} kg" if person.mass else "the model as it is"
             static = f", static {person.static}" if person.static else ""
             if motions := self._motions.get(person):
-                static = f", scaled from the motion of {len(motions)} files"
+                static += f", motion {listed(map(str, motions), 2)}"
             lines.append(f"{person.name}: {mass}{static}")
             for trial in (each for each in self._trials if each.participant == person):
                 loads = trial.reactions or "NO ground reactions found" * trial.lacks_reactions
@@ -233,8 +233,8 @@ class _Matcher:
         if problems:
             distinct = list(dict.fromkeys(problems))
             more = len(distinct) - _MOST_PROBLEMS_LISTED
-            listed = [*distinct[:_MOST_PROBLEMS_LISTED], *[f"and {more} more"] * (more > 0)]
-            raise LimbworkError("\n".join(listed))
+            shown = [*distinct[:_MOST_PROBLEMS_LISTED], *[f"and {more} more"] * (more > 0)]
+            raise LimbworkError("\n".join(shown))
         if not trials:
             reason = _patterns.explain_no_match(self.folder, self.file.trials)
             matched = _patterns.find(self.folder, self.file.trials)

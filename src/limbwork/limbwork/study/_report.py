@@ -14,11 +14,9 @@ from limbwork.formats import read_motion
 from limbwork.study._charts import Chart, line_chart
 from limbwork.study._gait import comparisons, trial_charts
 from limbwork.study._plan import Study
-from limbwork.study._summary import TrialResult
+from limbwork.study._summary import STATUSES, TrialResult
 from limbwork.study._templates import template
 from limbwork.tools import Values
-
-_STATUSES = ("failed", "doubtful", "ok")
 
 
 def write_report(
@@ -33,10 +31,8 @@ def write_report(
         differentiation=method.settings["id"]["filter"] or Filter(),
         comparisons=comparisons(study, trials, facts),
         version=limbwork.__version__,
-        counts={status: counts[status] for status in _STATUSES if counts[status]},
-        trials=sorted(
-            zip(trials, facts, range(len(trials)), strict=True), key=lambda x: _urgency(x[0])
-        ),
+        counts={status: counts[status] for status in STATUSES if counts[status]},
+        trials=sorted(zip(trials, facts, range(len(trials)), strict=True), key=lambda x: x[0].rank),
         gists={code: kind.gist for code, kind in CODES.items()},
         charts=_charts,
     )
@@ -49,23 +45,24 @@ def write_report(
         stream.writelines(page)
 
 
-def _urgency(trial: TrialResult) -> tuple[int, int, float]:
-    error = trial.figures.get("marker_rms_mm", 0.0)
-    return _STATUSES.index(trial.status), -len(trial.reasons), -error
-
-
 def _charts(facts: Values) -> Iterator[tuple[str, str, list[Chart]]]:
     """Each group of a trial's charts, after its heading and a remark."""
     if charts := trial_charts(facts):
         yield "Gait cycles", "left in red, right in blue: mean and standard deviation", charts
     angular = [name for name, unit in facts["free"].items() if unit == "rad"]
     raw, smoothed = (read_motion(facts[kind], angular=angular) for kind in ("motion", "smoothed"))
-    angles = []
+    unsure = read_motion(facts["uncertainty"], angular=angular) if "uncertainty" in facts else None
+    angles, stretches = [], facts.get("distrusted", ())
     for name, unit in facts["free"].items():
         label, factor = ("°", 180 / np.pi) if unit == "rad" else (unit, 1.0)
         lines = {"raw": factor * raw[name], "angle": factor * smoothed[name]}
-        angles.append(line_chart(name, label, raw.times, lines))
-    yield "Angles", "smoothed, over the raw fit in grey", angles
+        spans = [(x["start"], x["end"]) for x in stretches if name in x["coordinates"]]
+        spread = {"angle": factor * unsure[name]} if unsure else None
+        angles.append(
+            line_chart(name, label, raw.times, lines, spread, unit_of_time="s", shaded=spans)
+        )
+    remark = "smoothed, over the raw fit in grey; distrusted where shaded"
+    yield "Angles", remark + "; the band is one standard deviation" * bool(unsure), angles
     forces = read_motion(facts["forces"], angular=())
 
     def force_chart(name: str) -> Chart:

@@ -14,8 +14,9 @@ from limbwork.study._gait import GAIT_TABLES, write_gait_tables
 from limbwork.study._jobs import Job, Outcome, check_job, run_job
 from limbwork.study._plan import Participant, Study, Trial, load_study
 from limbwork.study._report import write_report
-from limbwork.study._summary import StudyResult, TrialResult, write_summary
+from limbwork.study._summary import StudyResult, TrialResult, ranked, write_distrust, write_summary
 from limbwork.study._workers import Failure, Workers, open_workers
+from limbwork.tracking import Stretch
 
 _CAUSES = ("up-axis", "size")  # warnings of an earlier step that explain a later one's failure
 
@@ -43,22 +44,23 @@ def run_study(
     if jobs is not None and (scheduler or jobs < 1):
         raise LimbworkError("jobs counts local processes; give 1 or more, and no scheduler with it")
     summary, page = study.output / "summary.csv", study.output / "report.html"
+    distrust = study.output / "distrust.csv"
     tables = {kind: study.output / f"gait_{kind}.csv" for kind in GAIT_TABLES}
     with contextlib.nullcontext() if dry_run else sole_use(study.output):
         with open_workers(jobs, scheduler) as workers:
             run = functools.partial(_run_all, workers, progress)
             if dry_run:
                 return StudyResult(_rows(study, _check(study, run)))
-            set_aside(
-                study.output, [summary, page, *tables.values()]
-            )  # they would pass for the end of this run
+            # They would pass for the end of this run.
+            set_aside(study.output, [summary, page, distrust, *tables.values()])
             outcomes = _process(study, run)
         rows = _rows(study, outcomes)
         written = write_gait_tables(tables, study, rows)
         if report:
             write_report(page, study, rows, [each.facts for each in outcomes])
+        write_distrust(distrust, rows)
         write_summary(summary, rows)
-        forget_outdated(study.output, [summary, *written, *[page] * report])
+        forget_outdated(study.output, [summary, distrust, *written, *[page] * report])
     return StudyResult(rows, summary, page if report else None)
 
 
@@ -112,7 +114,7 @@ def _trial_job(study: Study, trial: Trial, person: Outcome) -> Job:
 
 
 def _rows(study: Study, outcomes: list[Outcome]) -> tuple[TrialResult, ...]:
-    return tuple(_row(study, *each) for each in zip(study._trials, outcomes, strict=True))
+    return ranked([_row(study, *each) for each in zip(study._trials, outcomes, strict=True)])
 
 
 def _row(study: Study, trial: Trial, outcome: Outcome) -> TrialResult:
@@ -127,6 +129,7 @@ def _row(study: Study, trial: Trial, outcome: Outcome) -> TrialResult:
     for step, each in outcome.warnings:
         code = each["code"]
         accepted = code in study._method.accepted[step] or (code in CODES and CODES[code].expected)
+        accepted = accepted or each.get("values", {}).get("minor")
         (notes if accepted else doubts)[each["message"]] = code
     return TrialResult(
         **names,
@@ -137,4 +140,10 @@ def _row(study: Study, trial: Trial, outcome: Outcome) -> TrialResult:
         figures=outcome.figures,
         files=outcome.files,
         reused=not outcome.worked,
+        distrusted=tuple(map(_stretch, outcome.facts.get("distrusted", ()))),
     )
+
+
+def _stretch(stored: dict[str, Any]) -> Stretch:
+    names: dict[str, Any] = {key: tuple(stored[key]) for key in ("coordinates", "markers")}
+    return Stretch(**stored | names)

@@ -54,7 +54,7 @@ class ScaleSettings(SetupReading, TrialReading):
         "The static trial, for measuring and placing alike.", tag="marker_file"
     )
     from_motion: Inputs = setting(
-        "Fit the factors and the markers' places to this motion trial, with no static one.", ()
+        "Fit the factors and the markers' places to this motion trial; it needs no static one.", ()
     )
     output: Output = setting("The finished .osim model.", tag="output_model_file")
     mass: Annotated[float | None, kinds.number("KG")] = setting("The person's mass.", tag="mass")
@@ -110,12 +110,12 @@ class ScaleSettings(SetupReading, TrialReading):
         return replace(setup, **changes, factors=(*setup.factors, *manual), placement=placement)
 
     def _refuse_with_motion(self) -> None:
-        static = "markers", "time_range", "measure", "factor", "order", "max_movement"
+        static = "measure", "factor", "order", "max_movement"
         given = [name for name in (*static, "coordinates", "pose_output") if getattr(self, name)]
         given += [name for name in ("apply", "place") if getattr(self, name) is False]
         if given:
             flag = option("scale" if given[0] == "apply" else given[0])
-            problem = f"{flag} is for a static trial, and {option('from_motion')} takes its place"
+            problem = f"{flag} is for scaling by a static trial, and not {option('from_motion')}"
             raise LimbworkError(f"{problem}; leave one of them out")
 
 
@@ -142,7 +142,7 @@ def run(settings: ScaleSettings) -> Result:
 
     SETUP is an OpenSim scale setup. The options override it, or stand in for it. With neither a
     setup nor --measure, each body is measured by the longest marker pairs that span it. With
-    --from-motion, all is fitted to the motion, and a setup's measurements are not used.
+    --from-motion, all is fitted to the motion, and to --markers if given; nothing is measured.
     """
     setup = settings.merged
     (model_file,) = settings.require(setup, "model")
@@ -178,29 +178,39 @@ def _from_static(settings: ScaleSettings, generic: scaling.Osim) -> scaling.Scal
 
 
 def _from_motion(settings: ScaleSettings, generic: scaling.Osim) -> scaling.Scaling:
-    setup, read, errors = settings.merged, [], []
+    setup, errors = settings.merged, []
+
+    def scored(path: Path) -> tuple[limbwork.Series, Any]:
+        reading = settings.reading(TrialReading)
+        return tracking.read_scored_trial(path, generic.model, **reading)[1][:2]
+
+    read = []
     for path in settings.from_motion:
         try:
-            reading = settings.reading(TrialReading)
             # In a study, each trial reports on its own file.
             with _core.accepting(*_core.CODES if settings._skip_unreadable else ()):
-                read.append(tracking.read_scored_trial(path, generic.model, **reading)[1])
+                read.append(scored(path))
         except FileError as error:
             errors.append(error)
     if errors and not (read and settings._skip_unreadable):
         raise errors[0]
     for each in errors:
         _core.warn("trial-unused", f"the model is not fitted to {each}")
+    if settings.markers:
+        static, confidence = scored(settings.markers)
+        rows = _core.enclosing_frames(static.times, setup.time_range)
+        part = limbwork.Series(static.times[rows], static.names, static.values[rows], "m")
+        read.append((part, None if confidence is None else confidence[rows]))
     tasks = setup.placement.tasks
     return scaling.scale_from_motion(
         generic,
-        [each.markers for each in read],
+        [markers for markers, _ in read],
         # A scale setup's own coordinate tasks hold the static pose.
         tasks=tasks if settings.tasks else replace(tasks, coordinates=()),
         mass=setup.mass,
         name=setup.name,
         preserve_mass_distribution=setup.preserve_mass_distribution,
-        confidences=[each.confidence for each in read],
+        confidences=[confidence for _, confidence in read],
     )
 
 
@@ -279,8 +289,6 @@ def _prepare(keys: Values, study: Values) -> Values:
 
 
 def _prepare_from_motion(keys: Values, study: Values) -> Values:
-    if study["static"]:
-        raise LimbworkError(f"`static` and {option('from_motion')} both scale the model; keep one")
     keys = keys | {"from_motion": ("trial",), "_skip_unreadable": True}
     keys["tasks"] = keys.get("tasks") or study["ik_tasks"]
     study["adds_markers"] = bool(ScaleSettings(**keys).merged.marker_set)

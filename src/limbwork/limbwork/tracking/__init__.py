@@ -12,8 +12,9 @@ from limbwork.tracking._alignment import (
     up_rotation,
 )
 from limbwork.tracking._derived import parse_virtual
-from limbwork.tracking._doubts import find_doubts, shares_in_words
+from limbwork.tracking._doubts import clamps_are_mild, find_doubts, shares_in_words
 from limbwork.tracking._heading import frames_in_view
+from limbwork.tracking._lagged import LaggedTracker
 from limbwork.tracking._result import Jump, Limits, Tracking
 from limbwork.tracking._statistics import median
 from limbwork.tracking._swaps import swapped_frames
@@ -25,6 +26,7 @@ from limbwork.tracking._trust import Stretch, distrusted_share, unseen
 __getattr__ = moved(__name__, "limbwork.tools", "run_ik")
 __all__ = [
     "Jump",
+    "LaggedTracker",
     "Pose",
     "Stretch",
     "Tracker",

@@ -5,6 +5,8 @@ A band is (frames, variables, 2 variables + 1). [t, k, d] is the entry of variab
 the unknown d places after it, which is how LAPACK stores a lower band.
 """
 
+import functools
+
 import numpy as np
 
 from limbwork._core import Floats
@@ -42,6 +44,26 @@ def unpack(variables: Records, hessian: Floats) -> Floats:
         parents = variables["parent"][others]
         own, others = own[parents >= 0], parents[parents >= 0]
     return full
+
+
+def as_matrix(band: Floats) -> Floats:
+    """The whole symmetric matrix of a short band."""
+    entries = _columns(band)
+    rows, columns = _lower_triangle(*entries.shape)
+    matrix = np.zeros((len(entries), len(entries)))
+    matrix[rows, columns] = matrix[columns, rows] = entries[columns, rows - columns]
+    return matrix
+
+
+def add_to_start(band: Floats, matrix: Floats) -> None:
+    """Add a symmetric matrix of the first two frames."""
+    rows, columns = _lower_triangle(len(matrix), band.shape[2])
+    _columns(band)[columns, rows - columns] += matrix[rows, columns]
+
+
+@functools.lru_cache(maxsize=4)
+def _lower_triangle(size: int, width: int) -> tuple[np.ndarray, ...]:
+    return np.nonzero(np.tri(size) - np.tri(size, k=-width))
 
 
 def factorize(band: Floats) -> bool:

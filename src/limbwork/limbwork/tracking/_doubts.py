@@ -11,6 +11,7 @@ import numpy as np
 
 from limbwork._core import describe_runs, doubt
 from limbwork.errors import LimbworkWarning, listed, option
+from limbwork.kinematics import marker_jacobians
 from limbwork.tracking._tracker import Flags
 from limbwork.tracking._trust import unseen
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 
 _OFTEN_ON_LIMIT = 0.25
 _POOR_FIT = 0.1  # of the markers' distance from their centre
+_MILD = 0.025  # likewise: the RMS by which the markers would move, were the clamps lifted
+_FRAMES_PROBED = 16
+_SPARE = 0.5  # missing markers for each one that is used
 _STRETCHES = {
     "swapped": ("limbs-swapped", "left and right markers change places for a while"),
     "lost": ("markers-lost", "markers are hidden for too long to be bridged"),
@@ -36,7 +40,7 @@ def find_doubts(fit: Tracking) -> Iterator[LimbworkWarning]:
             f"{len(missing)} markers are not in both the model and the recording, and were left "
             f"out: {listed(missing)}"
         )
-        yield doubt("markers-missing", message, markers=missing)
+        yield doubt("markers-missing", message, markers=missing, minor=_are_spare(fit))
     for code, frames, what in (
         (
             "empty-frames",
@@ -92,7 +96,39 @@ def find_doubts(fit: Tracking) -> Iterator[LimbworkWarning]:
             f"on a limit, in these frames: {shares_in_words(often)}; if the subject did go "
             f"further, widen the range or give {option('unclamp')}"
         )
-        yield doubt("on-limit", message, shares=often)
+        yield doubt("on-limit", message, shares=often, minor=clamps_are_mild(fit))
+
+
+def _are_spare(fit: Tracking) -> bool:
+    """Whether the missing markers are few, and no coordinate has lost all of its own with them."""
+    rows = [i for i, name in enumerate(fit.model.marker_names) if name in fit.missing]
+    moved = marker_jacobians(fit.model, fit.motion.values[0])[rows].any(axis=(0, 1))
+    blind = np.asarray(fit.held.all(axis=0))[
+        [each.dof is not None for each in fit.model.coordinates]
+    ]
+    return len(rows) <= _SPARE * len(fit.used) and not (moved & blind).any()
+
+
+def clamps_are_mild(fit: Tracking) -> bool:
+    """Whether the markers would fit much the same without the clamps that the poses rest on.
+
+    A standing knee is on its limit, and none the worse for it.
+    """
+    if fit.measured is None or fit.weights is None:
+        return False
+    free, rows = fit.model.reduced(), [*map(fit.model.marker_names.index, fit.used)]
+    frames = slice(None, None, -(-len(fit.motion) // _FRAMES_PROBED))
+    errors = (fit.measured.values - fit.fitted.values)[frames]
+    roots = np.sqrt(fit.weights / fit.weights.sum())[:, None] * np.isfinite(errors)
+    q = fit.motion.select(free.coordinate_names).values[frames]
+    slopes = (roots[..., None] * marker_jacobians(free, q)[:, rows]).reshape(
+        len(q), 3 * len(rows), -1
+    )
+    pulls = slopes.swapaxes(1, 2) @ (roots * np.nan_to_num(errors)).reshape(len(q), -1, 1)
+    size = math.sqrt(fit.fitted.values[0].var(axis=0).sum())
+    curvature = slopes.swapaxes(1, 2) @ slopes + (_MILD * size + 1e-9) ** 2 * np.eye(pulls.shape[1])
+    gains = (pulls * np.linalg.solve(curvature, pulls)).sum(axis=(1, 2))
+    return bool(np.quantile(gains, 1 - _OFTEN_ON_LIMIT) < (_MILD * size) ** 2)
 
 
 def shares(fit: Tracking, flags: Flags) -> dict[str, float]:

@@ -10,10 +10,18 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.tracking import _band
-from limbwork.tracking._misfit import Misfit, Observed
+from limbwork.tracking._markers import FARTHEST
+from limbwork.tracking._misfit import Misfit, Observed, misfit
 from limbwork.tracking._path import Weights
 from limbwork.tracking._space import Space
-from limbwork.tracking._statistics import around, median, moving_mean, squares
+from limbwork.tracking._statistics import (
+    around,
+    divided_differences,
+    median,
+    moving_mean,
+    squares,
+    tame,
+)
 
 _MEDIAN_SQUARE = 2.366 / 3  # of `squares` of unit normal vectors
 
@@ -24,13 +32,15 @@ _JITTER_ORDER = 6  # of the differences in which hardly any motion is left
 _OWN_SHARE = 0.25  # of a marker's bending residual that is noise; the rest is skin and model
 _QUIETEST = 0.5  # times the usual density
 _LEAST_NOISE = 1e-6
-_CUTOFF = 3.0  # times a marker's median error
+_BURST = 0.1  # the share of a marker's frames that are glitches
+_CUTOFF, _LEAST_CUTOFF = 3.0, 0.02  # times a marker's median error; and a length
 
 # The motion.
 _MOTION_REACH = 1.0  # s either way
 _LASTING, _BRISK = 0.05, 30.0  # s for which an acceleration of so many rad/s² lasts
+_SLOWNESS = 1.5  # rad: a slow acceleration lasts this over the frequency of its smoothing
 _CALMEST = 1.0  # sizes/s²: what a joint may give its markers at any time
-_CREDIBLE = 0.2  # rad: the motion of an angle that one frame leaves less sure than this is noise
+_CREDIBLE = 0.25  # rad: the motion of an angle that one frame leaves less sure than this is noise
 _CREDIT_STEP = 0.1  # s
 _COASTING = 0.3  # s for which a speed lasts where nothing is seen
 _SPREAD = 0.7  # rad·√s about the default
@@ -43,13 +53,21 @@ class Levels(NamedTuple):
     fast: Floats  # (frames, variables): the density of the noise in each one's markers
     slow: float  # that of the error that smoothing leaves
     cutoffs: Floats  # (markers,) metres
-    leeway: Floats  # (frames, variables): the standard deviation, were each frame fitted alone
+    information: Floats  # (frames, variables): the misfit's curvature, if the others give way
+    leeway: Floats  # (frames, variables): how unsure a fit frame by frame is, up to one unit
     calmest: Floats  # (variables,) the least acceleration that is expected
     curvature: Floats  # (variables,) of the misfit, on average
 
 
-def measure(space: Space, seen: Observed, rough: Misfit) -> Levels:
-    """From the misfit of poses that are not smoothed, and from the markers' own roughness."""
+def measure(space: Space, seen: Observed, poses: Floats) -> Levels:
+    """From the misfit of poses that were fitted one by one, and from the markers' own roughness."""
+    tamed = tame(seen.positions, space.fit.size)
+    glitches = squares(tamed - seen.positions) > 0
+    # One glitch says nothing of the frames around it, but a burst of them does.
+    bursts = around(glitches.astype(float), len(tamed), _NOISE_REACH / seen.step) > _BURST
+    tamed = np.where((glitches & ~bursts)[..., None], np.nan, tamed)
+    seen = seen._replace(positions=np.where(glitches[..., None], np.nan, tamed))
+    rough = misfit(space.fit, poses, seen, np.full(seen.weights.shape[1], FARTHEST))
     fit, step, count = space.fit, seen.step, len(seen.times)
     weights = seen.weights.max(axis=0)
     share, sureness = (
@@ -64,7 +82,7 @@ def measure(space: Space, seen: Observed, rough: Misfit) -> Levels:
     means = moving_mean(residuals, short)
     bends = squares(means[2 * short :] - 2 * means[short:-short] + means[: -2 * short])
     bends *= short / 6 / left
-    jitter = _jitter(seen.times, seen.positions, sureness)
+    jitter = _jitter(seen.times, tamed, sureness)
     floor = max(_usual(jitter), (_LEAST_NOISE * fit.size) ** 2)
     usual = max(_usual(bends), floor)
     near = [around(x, count, _NOISE_REACH / step) for x in (jitter, _OWN_SHARE * bends)]
@@ -77,11 +95,16 @@ def measure(space: Space, seen: Observed, rough: Misfit) -> Levels:
     levers = np.sqrt(_ratio(rough.sensitivity.max(axis=0), carried.sum(axis=0)))
     levers = np.where(levers > 0, levers, fit.size / space.units)
     curvature = rough.hessian[:, np.arange(len(levers)), fit.variables["depth"]].mean(axis=0)
+    lasting = slow / _SLOW
+    information = _information(space, seen, rough, lasting)
+    # Noise that averages out still makes levers of its own, as on a straight limb.
+    variance = max(lasting, share * max(_usual(errors) / left, floor))
     return Levels(
         share * step * fast,
         slow,
-        _CUTOFF * np.sqrt(3 * typical / left),
-        _leeway(space, seen, rough, slow / _SLOW),
+        np.maximum(_CUTOFF * np.sqrt(3 * typical / left), _LEAST_CUTOFF * fit.size),
+        information,
+        np.sqrt(variance / information).clip(max=space.units),
         _CALMEST * fit.size / levers,
         np.maximum(curvature, 1e-4 * (fit.size / space.units) ** 2),
     )
@@ -105,33 +128,35 @@ def without_jitter(seen: Observed, accelerations: Floats) -> Floats:
 
 def weigh(space: Space, levels: Levels, lively: Floats) -> Weights:
     """The weights for joints whose accelerations have these mean sizes."""
-    # A brisker motion has its power at higher frequencies too.
-    power = lively**2 * np.sqrt(lively / (_BRISK * space.units)) + levels.calmest**2
-    stiffness, own = levels.fast / (_LASTING * power), ~space.carries_body
+    # A brisk motion has power at high frequencies. A slow one has it all below the frequency of
+    # its smoothing, and so the more of it there, the lower that is (after MacKay 1992).
+    frequency = (_SLOWNESS * levels.information * lively**2 / levels.fast) ** 0.2
+    lasting = np.maximum(
+        _LASTING * np.sqrt(lively / (_BRISK * space.units)),
+        _SLOWNESS / np.maximum(frequency, _SLOWNESS / _MOTION_REACH),
+    )
+    power = lively**2 * lasting + levels.calmest**2 * _LASTING
+    stiffness, own = levels.fast / power, ~space.carries_body
     prior = own * levels.slow / (_SPREAD * space.units) ** 2
     drag = own * stiffness / _COASTING**2
     return Weights(levels.cutoffs, stiffness, drag, prior, _WALL * levels.curvature)
 
 
-def _leeway(space: Space, seen: Observed, rough: Misfit, variance: float) -> Floats:
+def _information(space: Space, seen: Observed, rough: Misfit, variance: float) -> Floats:
+    """It is measured in some frames. Each variable has at least that of one unit's leeway."""
     rows = np.arange(0, len(seen.times), max(round(_CREDIT_STEP / seen.step), 1))
     hessians = _band.unpack(space.fit.variables, rough.hessian[rows])
-    least = 1e-12 * space.fit.size**2
-    inverses = np.linalg.inv(hessians + np.diag((variance + least) / space.units**2))
-    deviations = np.sqrt(variance * np.abs(np.einsum("fii->if", inverses)))
-    between = np.transpose([np.interp(seen.times, seen.times[rows], each) for each in deviations])
-    return np.where(rough.sensitivity > 0, between, space.units)
+    least = (variance + 1e-12 * space.fit.size**2) / space.units**2
+    spreads = np.sqrt(np.abs(np.einsum("fii->if", np.linalg.inv(hessians + np.diag(least)))))
+    between = np.transpose([np.interp(seen.times, seen.times[rows], each) for each in spreads])
+    return np.where(rough.sensitivity > 0, between**-2, least)
 
 
 def _jitter(times: Floats, positions: Floats, sureness: Floats) -> Floats:
     """(frames - 6, markers): squared divided differences, each with the variance of white noise."""
     count = max(len(times) - _JITTER_ORDER, 0)
     shifts = [slice(n, n + count) for n in range(_JITTER_ORDER + 1)]
-    stencils = np.stack([times[each] for each in shifts])
-    apart = (stencils[:, None] - stencils) / np.ptp(stencils, axis=0) + np.eye(len(shifts))[
-        ..., None
-    ]
-    factors = 1 / apart.prod(axis=1)
+    factors = divided_differences(times, _JITTER_ORDER)
     factors /= np.linalg.norm(factors, axis=0)
     differences = sum(x[:, None, None] * positions[n] for x, n in zip(factors, shifts, strict=True))
     least = np.min([sureness[each] for each in shifts], axis=0)

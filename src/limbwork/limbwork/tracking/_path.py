@@ -45,6 +45,7 @@ class Path:
 
     space: Space
     seen: Observed
+    spacing: float  # the usual seconds from frame to frame, which the weights are for
     pinned: int = 0
 
     def at(self, q: Floats, weights: Weights, known: Misfit | None = None) -> Point:
@@ -71,9 +72,10 @@ class Path:
         Each belongs to the first of the frames that it joins, and has that frame's weights.
         """
         shape, rates = (len(q), len(self.space.columns)), 1 / np.diff(self.seen.times)[:, None]
-        drag = np.broadcast_to(weights.drag, shape)[:-1]
+        # Each counts for the time that it spans, where frames are missing.
+        drag = np.broadcast_to(weights.drag, shape)[:-1] / (rates * self.spacing)
         stiffness = np.broadcast_to(weights.stiffness, shape)[:-2]
-        stiffness = stiffness * (2 / (1 / rates[1:] + 1 / rates[:-1])) ** 2
+        stiffness = stiffness * 2 / ((1 / rates[1:] + 1 / rates[:-1]) * self.spacing)
         speeds = self.space.differences(q) * rates
         gains = np.diff(speeds, axis=0)
         cost, slopes, pushes = np.zeros(len(q)), drag * speeds, stiffness * gains

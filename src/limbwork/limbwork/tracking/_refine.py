@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, as_floats
 from limbwork.errors import LimbworkError, option
+from limbwork.kinematics import marker_positions
 from limbwork.series import Series
 from limbwork.tracking._heading import without_whole_turns
-from limbwork.tracking._markers import FARTHEST
 from limbwork.tracking._misfit import Observed, expand
+from limbwork.tracking._polish import polished
 from limbwork.tracking._result import Tracking
 from limbwork.tracking._space import Space
-from limbwork.tracking._statistics import median
+from limbwork.tracking._statistics import median, tame, without_garbage
 from limbwork.tracking._tracker import Tracker
 from limbwork.tracking._whole_trial import FEWEST_FRAMES, fit_windows
 
@@ -35,10 +36,12 @@ def as_sureness(confidence: ArrayLike | None, shape: tuple, whole_trial: bool) -
     return np.where(np.isnan(values), 1.0, values)
 
 
-def without_unsure(markers: Series, sureness: Floats) -> Series:
-    """For the fit frame by frame, whose weights are fixed."""
-    unsure = sureness < _UNSURE * median(sureness)
-    values = np.where(unsure[..., None], np.nan, markers.values)
+def without_unsure(markers: Series, sureness: Floats | None, size: float) -> Series:
+    """For the fit frame by frame, whose weights are fixed and which forgives nothing."""
+    values = without_garbage(markers.values)
+    values = np.where((tame(values, size) == values).all(axis=2, keepdims=True), values, np.nan)
+    if sureness is not None:
+        values = np.where((sureness < _UNSURE * median(sureness))[..., None], np.nan, values)
     return Series(markers.times, markers.names, values, markers.units)
 
 
@@ -55,8 +58,7 @@ def refine(
     if len(times) < FEWEST_FRAMES or rough.empty.all():
         problem = f"a whole-trial fit needs {FEWEST_FRAMES} frames or more, and a visible marker"
         raise LimbworkError(f"{problem}; leave out {option('whole_trial')}")
-    near = np.abs(markers.values).max(axis=2, keepdims=True) < FARTHEST / 2
-    positions = np.ascontiguousarray(np.where(near, markers.values, np.nan))
+    positions = np.ascontiguousarray(without_garbage(markers.values))
     weights = np.ascontiguousarray(sureness * tracker._weights / tracker._weights.sum())
     space, seen = Space.of(tracker), Observed(times, positions, weights, targets)
     windows = fit_windows(space, seen, space.poses(rough.motion.values))
@@ -65,8 +67,9 @@ def refine(
 
         windows = iter(tqdm(windows, "whole trial", unit=" windows", delay=1.0))
     parts = zip(*windows, strict=True)
-    q, deviations, converged, cost, fitted = map(np.concatenate, parts)
-    motion, slopes = expand(space.fit, q)
+    q, deviations, converged, cost, frequencies = map(np.concatenate, parts)
+    motion, slopes = expand(space.fit, space.in_ranges(polished(space, times, q, frequencies)))
+    fitted = marker_positions(model, motion)[:, [*map(model.marker_names.index, markers.names)]]
     motion = without_whole_turns(model, motion, positions)
     return replace(
         rough,
@@ -75,6 +78,7 @@ def refine(
         errors=Series(times, markers.names, np.linalg.norm(fitted - positions, axis=2), "m"),
         objective=cost,
         converged=converged,
+        empty=np.count_nonzero(np.isfinite(positions[..., 0]) * weights, axis=1) == 0,
         spikes=np.zeros(len(times), bool),
         measured=Series(times, markers.names, positions, "m"),
         uncertainty=Series(

@@ -11,10 +11,10 @@ from limbwork._core import Floats
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.tracking._doubts import find_doubts, shares
+from limbwork.tracking._statistics import are_jumps
 from limbwork.tracking._tracker import Flags
 from limbwork.tracking._trust import Stretch, find_stretches
 
-_JUMP, _JUMP_RATE = 0.5, 30.0  # rad, and rad/s: a jump exceeds both
 _ON_LIMIT = 1e-9
 
 
@@ -106,10 +106,9 @@ class Tracking:
         gains = {"translational": 0.0, "quaternion": 2.0}
         gain = [gains.get(each.kind, 1.0) for each in self.model.coordinates]
         times, changes = self.motion.times, np.diff(self.motion.values, axis=0) * gain
-        large = np.abs(changes) > np.maximum(_JUMP, _JUMP_RATE * np.diff(times))[:, None]
         return tuple(
             Jump(self.motion.names[i], float(times[n + 1]), float(changes[n, i]))
-            for n, i in np.argwhere(large)
+            for n, i in np.argwhere(are_jumps(changes, times))
         )
 
     @property

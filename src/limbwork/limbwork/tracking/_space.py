@@ -12,19 +12,17 @@ import numpy as np
 from limbwork._core import Floats
 from limbwork.tracking._heading import root_coordinates
 from limbwork.tracking._layout import DEFAULT, Fit
+from limbwork.tracking._rotations import TURN
 from limbwork.tracking._tracker import Tracker
 
 UNKNOWN = np.pi / np.sqrt(3)  # the standard deviation of an angle that may be anywhere
-
-_TURN = 2 * np.pi
-_FAR_OUT = 0.5  # rad beyond a range
-_SURE, _SURE_IF_FAR_OUT = 0.45, 0.15  # rad of standard deviation
 
 
 class Space:
     """The variables of a fit. Poses are (frames, its coordinates), steps (frames, variables).
 
     Attributes:
+        rough_fit: The tracker's own, which is only read.
         fit: A copy in which three turns are three angles, as their curves are to be smooth.
         carries_body: (variables,) it moves the whole body, and so has no usual value.
         carried: (markers, variables) the marker moves with the variable.
@@ -32,7 +30,7 @@ class Space:
 
     def __init__(self, fit: Fit, roots: Collection[int]) -> None:
         """``roots`` are the caller's coordinates that move the whole body."""
-        balls = fit.sphericals["quaternion"]
+        self.rough_fit, balls = fit, fit.sphericals["quaternion"]
         self.fit = Fit._make(map(copy.copy, fit))._replace(sphericals=fit.sphericals[balls])
         variables = self.fit.variables
         renumbered = np.append(np.where(balls, np.cumsum(balls) - 1, -1), -1)
@@ -63,30 +61,6 @@ class Space:
         q[:, outputs["coordinate"][same]] = motion[:, same]
         return q
 
-    def bridged(self, times: Floats, q: Floats, leeway: Floats, pinned: int) -> Floats:
-        """A start for a path: straight lines where poses that were fitted one by one are no guide.
-
-        That is where the markers leave an angle open, or nearly so and it has left its range, as
-        a straight arm does that turns inside out. Else the path would have to unwind it.
-        """
-        q, variables = q.copy(), self.fit.variables
-        values, leeway = q[:, self.columns], leeway / self.units
-        middle = variables["middle"]
-        values = np.where(self.periodic, (values - middle + np.pi) % _TURN + middle - np.pi, values)
-        inside = np.clip(values, variables["range_lower"], variables["range_upper"])
-        strayed = (np.abs(values - inside) > _FAR_OUT) & ~self.carries_body
-        guides = leeway < np.where(strayed, _SURE_IF_FAR_OUT, _SURE)
-        guides[:pinned] = True
-        for k in np.flatnonzero(variables["spherical"] < 0):
-            known, path = guides[:, k], q[:, self.columns[k]]
-            if not known.any():
-                path[:] = path if self.carries_body[k] else inside[:, k]
-            elif self.periodic[k]:
-                path[:] = np.interp(times, times[known], np.unwrap(path[known]))
-            else:
-                path[:] = np.interp(times, times[known], path[known])
-        return q
-
     def of_outputs(self, deviations: Floats, slopes: Floats) -> Floats:
         """Standard deviations of the caller's coordinates, from those of the variables."""
         outputs, unknown = self.fit.outputs, np.full((len(slopes), 1), UNKNOWN)
@@ -102,8 +76,8 @@ class Space:
         q[:, self.columns] = np.clip(q[:, self.columns], self.lower, self.upper)
         for each in variables[variables["wraps"]]:
             angle = q[:, each["coordinate"]]
-            angle -= _TURN * np.ceil(np.maximum(angle - each["range_upper"], 0) / _TURN)
-            angle += _TURN * np.ceil(np.maximum(each["range_lower"] - angle, 0) / _TURN)
+            angle -= TURN * np.ceil(np.maximum(angle - each["range_upper"], 0) / TURN)
+            angle += TURN * np.ceil(np.maximum(each["range_lower"] - angle, 0) / TURN)
         return q
 
     def moved(self, q: Floats, step: Floats) -> Floats:

@@ -1,8 +1,14 @@
-"""Means and medians over frames, quick and silent where values are NaN."""
+"""Means, medians and differences over frames, quick and silent where values are NaN."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from limbwork._core import Floats
+from limbwork.tracking._markers import FARTHEST
+
+_JUMP, _JUMP_RATE = 0.5, 30.0  # rad, and rad/s: a jump exceeds both
+_GLITCH_WINDOW = 7
+_GLITCH_STEPS, _LEAST_GLITCH = 3.5, 0.02  # of the usual step there, and more in model sizes
 
 
 def squares(vectors: Floats) -> Floats:
@@ -38,6 +44,39 @@ def around(values: Floats, count: int, reach: float) -> Floats:
     ends = size + lacking // 2, size + lacking - lacking // 2
     padded = np.pad(np.where(np.isnan(values), 0.0, values), (ends, (0, 0)), "symmetric")
     return _moving_sum(_moving_sum(padded, size + 1), size + 1) / (size + 1) ** 2
+
+
+def divided_differences(times: Floats, order: int) -> Floats:
+    """(order + 1, frames - order): the factor of each frame from the first of a difference on."""
+    count = max(len(times) - order, 0)
+    stencils = np.stack([times[n : n + count] for n in range(order + 1)])
+    return np.asarray(
+        1 / (stencils[:, None] - stencils + np.eye(order + 1)[..., None]).prod(axis=1)
+    )
+
+
+def are_jumps(changes: Floats, times: Floats) -> np.ndarray:
+    """Of (frames - 1, angles) changes in rad from frame to frame."""
+    return np.abs(changes) > np.maximum(_JUMP, _JUMP_RATE * np.diff(times))[:, None]
+
+
+def without_garbage(points: Floats) -> Floats:
+    """With NaN for garbage."""
+    return np.where((np.abs(points) < FARTHEST / 2).all(axis=-1, keepdims=True), points, np.nan)
+
+
+def tame(points: Floats, size: float) -> Floats:
+    """(frames, markers, 3), reined in where one leaves its path for up to three frames."""
+    if len(points) < _GLITCH_WINDOW:
+        return points
+    half = _GLITCH_WINDOW // 2
+    padded = np.pad(points, ((half, half), (0, 0), (0, 0)), "reflect")
+    steps = np.sqrt(3 * squares(np.diff(padded, axis=0)))
+    windows = (sliding_window_view(x, len(x) - len(points) + 1, axis=0) for x in (padded, steps))
+    middle, usual = (median(np.moveaxis(each, -1, 0)) for each in windows)
+    rein = _GLITCH_STEPS * usual + _LEAST_GLITCH * size
+    excess = (np.sqrt(3 * squares(points - middle)) / rein)[..., None]
+    return np.where(excess > 1, middle + (points - middle) / np.fmax(excess, 1), points)
 
 
 def _moving_sum(values: Floats, size: int) -> Floats:

@@ -8,7 +8,7 @@ from limbwork._core import CODES, Floats, accepting, runs
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.tracking._sides import MOST_MARKERS, Order, expected_distances, swap_groups, swapping
-from limbwork.tracking._statistics import around, median
+from limbwork.tracking._statistics import around, median, without_garbage
 from limbwork.tracking._tracker import Flags, Tracker
 
 _WITNESSES = 10  # distances from a group of markers to the rest of the body
@@ -25,6 +25,7 @@ def swapped_frames(model: Model, markers: Series) -> Flags:
     names = markers.names
     if len(markers) < 2 or len(names) > MOST_MARKERS or not swap_groups(model, names):
         return np.zeros(markers.values.shape[:2], bool)
+    markers = Series(markers.times, names, without_garbage(markers.values))
     return _torn(model, markers) | _turned_round(model, markers)
 
 

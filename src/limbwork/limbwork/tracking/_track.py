@@ -14,6 +14,7 @@ from limbwork.series import Series
 from limbwork.tracking._heading import root_coordinates, without_whole_turns
 from limbwork.tracking._refine import as_sureness, refine, without_unsure
 from limbwork.tracking._result import Tracking
+from limbwork.tracking._statistics import without_garbage
 from limbwork.tracking._tracker import Tracker
 
 _FRAMES_PER_CALL = 250  # between which progress shows and Ctrl-C is heard
@@ -77,8 +78,9 @@ def track(
         constraint_weight=constraint_weight,
         steadiness=steadiness,
     )
-    sure = markers if sureness is None else without_unsure(markers, sureness)
-    given, chosen = (sure, coordinate_targets, wanted, progress), tracker(unclamp=unclamp)
+    chosen = tracker(unclamp=unclamp)
+    sure = without_unsure(markers, sureness, chosen._fresh.size) if whole_trial else markers
+    given = sure, coordinate_targets, wanted, progress
     fit, (root, heading) = _fit(chosen, *given), root_coordinates(model)
     if free_heading and heading and fit.limit_shares.keys() & root and not fit.empty.all():
         freed = _fit(freer := tracker(unclamp=[*unclamp, *heading]), *given)
@@ -135,6 +137,6 @@ def _fit(
         held=held,
         missing=tuple(name for name in wanted if name not in names),
         ignored=tuple(name for name in markers.names if name not in wanted),
-        measured=Series(times, names, positions, "m"),
+        measured=Series(times, names, without_garbage(positions), "m"),
         weights=tracker._weights,
     )

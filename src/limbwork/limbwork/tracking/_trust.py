@@ -11,7 +11,7 @@ import numpy as np
 from limbwork._core import Floats, runs
 from limbwork.errors import listed
 from limbwork.kinematics import marker_jacobians
-from limbwork.tracking._statistics import median
+from limbwork.tracking._statistics import around, median
 from limbwork.tracking._swaps import swapped_frames
 from limbwork.tracking._tracker import Flags
 
@@ -23,6 +23,7 @@ _FAINT = 0.02  # with less in view, it is unseen
 _SPOILT, _SPOILT_DESPITE_LOSS = 0.15, 0.4  # with more astray, it is distrusted
 # Errors, as shares of the markers' distance from their centre.
 _ASTRAY, _FAR_ASTRAY = 0.12, 0.35  # beyond a marker's usual one, and whatever that is
+_MOST_MARKERS = 0.9  # a joint that moves this share of the markers moves the whole body
 _BRIDGED = 0.15  # s of hidden or stray markers that a whole-trial fit bridges
 _BRIEF = 0.08  # s: anything shorter is a flicker
 _JOINED = 0.2  # s between stretches that count as one
@@ -58,7 +59,7 @@ def find_stretches(fit: Tracking) -> tuple[Stretch, ...]:
     free, found = np.isin(names, fit.model.reduced().coordinate_names), []
     explained = np.zeros(fit.held.shape, bool) | ~free
     for cause, flags, culprits, shortest in _evidence(fit):
-        flags = _lasting(flags, times, shortest) & ~explained
+        flags = _lasting(flags & ~explained, times, shortest)
         explained |= flags
         # One stretch for each run of a limb's trouble, but an open twist is its own affair.
         for group in (
@@ -104,10 +105,20 @@ def _evidence(fit: Tracking) -> Iterator[tuple[str, Flags, Flags, float]]:
         if not culprits.any():
             return np.zeros(fit.held.shape, bool)
         levers = _levers(fit) * (1.0 if fit.weights is None else fit.weights[:, None])
-        return np.asarray(culprits @ levers > share * (~np.isnan(errors) @ levers))
+        flags = culprits @ levers > share * (~np.isnan(errors) @ levers)
+        # A joint that is wrong misleads those beyond it, unless it is the whole body's.
+        moves = levers > 0
+        beyond = (
+            (~moves.T @ moves == 0)
+            & moves.any(axis=0)
+            & (moves.mean(axis=0) < _MOST_MARKERS)[:, None]
+        )
+        return np.asarray(flags | flags @ beyond)
 
     if fit.measured is not None:
         swapped = swapped_frames(fit.model, fit.measured)
+        if swapped.any():
+            swapped = around(swapped.astype(float), len(times), _BRIEF * fit.motion.rate) > 0
         yield "swapped", spoilt(swapped, _SPOILT), swapped, _BRIEF
     lost = unseen(fit)
     yield "lost", lost & ~lost.all(axis=0), np.isnan(errors), 0.0

@@ -123,7 +123,7 @@ def test_a_cycle_whose_foot_is_hidden_is_left_out(rerun):
     markers["heel_l"][220:240] = markers["toe_l"][220:240] = np.nan
     write_markers(path, markers)
     trial = rerun(trials="data/{participant}/fast_1.c3d")[0]
-    assert "coordinates-held" in trial.codes
+    assert "markers-lost" in trial.codes
     left = [float(x["end_s"]) for x in rows(trial.files["cycles"]) if x["side"] == "left"]
     assert left == [pytest.approx(2, abs=0.03)]
 

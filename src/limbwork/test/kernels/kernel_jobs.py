@@ -103,6 +103,7 @@ def tracking_job(rng):
     q = model.default_q + np.outer([1, 1.1], rng.uniform(-0.2, 0.2, 13))
     markers = Series([0, 0.01], model.marker_names, kinematics.marker_positions(model, q), "m")
     yield tracking.track(model, markers).fitted.values
+    yield tracking.track(model, markers, whole_trial=True).uncertainty.values
 
 
 JOBS = [dynamics_job, filters_job, seqik_job, ankle_job, tracking_job]

@@ -17,7 +17,7 @@ import limbwork
 import update_manual
 from limbwork import LimbworkError, LimbworkWarning, Series, accepting, tools
 from limbwork._core import CODES
-from limbwork.cli import info_command
+from limbwork.cli import info_command, run_command
 from limbwork.formats import read_markers, write_markers
 
 SOURCES = {x: ast.parse(x.read_bytes()) for x in Path(limbwork.__file__).parent.rglob("*.py")}
@@ -47,7 +47,8 @@ def test_every_code_is_in_the_table_and_in_use():
 
 
 def test_no_message_below_the_tools_spells_a_flag_itself():
-    assert first_arguments("option") <= KEYS | {each.name for each in info_command.command.params}
+    own = {each.name for x in (info_command, run_command) for each in x.command.params}
+    assert first_arguments("option") <= KEYS | own
     found = []
     for path, tree in SOURCES.items():
         docs = {id(x.value) for x in ast.walk(tree) if isinstance(x, ast.Expr)}

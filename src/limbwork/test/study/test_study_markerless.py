@@ -1,0 +1,71 @@
+"""A study of keypoints: models from motion, whole-trial fits, and trials ranked by their faults."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+
+from limbwork import LimbworkError, load_model
+from limbwork.formats import read_motion
+from limbwork.study import load_study, run_study, write_example
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    file = write_example(tmp_path_factory.mktemp("markerless") / "study", markerless=True)
+    return file, {f"{x.participant}/{x.trial}": x for x in run_study(file, jobs=1).trials}
+
+
+@pytest.fixture
+def file(done, tmp_path):
+    return shutil.copytree(done[0].parent, tmp_path / "study") / "study.yaml"
+
+
+def test_clean_trials_pass_and_have_the_true_angles(done):
+    file, trials = done
+    for name in ("P1/slow", "P1/fast", "P2/slow", "P2/fast"):
+        assert trials[name].status == "ok" and not trials[name].distrusted
+        truth = read_motion(file.parent / "truth" / f"{name}.mot")
+        found = read_motion(trials[name].files["motion"]).select(truth.names)
+        assert np.degrees(np.sqrt(np.mean((found.values - truth.values) ** 2))) < 1.5
+    assert load_model(file.parent / "results/P2/P2_scaled.osim").total_mass == pytest.approx(80)
+
+
+def test_faulty_trials_rank_first_with_their_joints_and_seconds(done):
+    file, trials = done
+    assert [(trials[x].rank, trials[x].status) for x in ("P1/faulty", "P2/faulty")] == [
+        (1, "doubtful"),
+        (2, "doubtful"),
+    ]
+    with (file.parent / "results" / "distrust.csv").open() as stream:
+        knees = [row for row in csv.DictReader(stream) if row["coordinate"].startswith("knee")]
+    assert [(row["participant"], row["coordinate"][-1], row["cause"]) for row in knees] == [
+        ("P1", "r", "swapped"),
+        ("P1", "l", "swapped"),
+        ("P2", "l", "lost"),
+    ]
+    assert all(1.35 < float(x["start"]) <= 1.5 and 2.1 <= float(x["end"]) < 2.25 for x in knees)
+    assert (file.parent / "results" / "report.html").read_text().count('class="distrusted"') > 10
+
+
+def test_a_changed_trial_redoes_its_participant_and_a_broken_one_fails_alone(done, file):
+    again = run_study(file, jobs=1).trials
+    assert all(each.reused for each in again)
+    assert [x.distrusted for x in again] == [x.distrusted for x in done[1].values()]
+    (file.parent / "data" / "P1" / "slow.csv").write_text("nothing\n")
+    trials = {f"{x.participant}/{x.trial}": x for x in run_study(file, jobs=1).trials}
+    assert trials["P1/slow"].status == "failed" and trials["P2/slow"].reused
+    assert trials["P1/fast"].status == "ok" and not trials["P1/fast"].reused
+    assert any("not fitted to data/P1/slow.csv" in note for note in trials["P1/fast"].notes)
+
+
+def test_a_pattern_chooses_the_trials_to_scale_from(file):
+    text = file.read_text()
+    file.write_text(
+        text.replace("from_motion: true", "scale: {from_motion: 'data/{participant}/fast*'}")
+    )
+    assert "P1: 61 kg, motion data/P1/fast.csv\n" in str(load_study(file))
+    file.write_text(text.replace("from_motion: true", "from_motion: data/{participant}/run*"))
+    with pytest.raises(LimbworkError, match=r"from_motion.*for P1"):
+        load_study(file)
