@@ -11,9 +11,9 @@ from harness import REFERENCE, compare, duration, seconds_per_call
 
 # isort: split
 import numpy as np
-from bench_tracking import OPENSIM, run
 from scipy.signal import lfilter
 
+from bench_tracking import OPENSIM, run
 from limbwork import LimbworkWarning, Series, filters, kinetics, load_model
 from limbwork.dynamics import inverse_dynamics
 from limbwork.formats import read_ik_setup, read_markers, read_task_set, write_markers
@@ -22,6 +22,7 @@ from limbwork.tools import run_scale
 from limbwork.tracking import LaggedTracker, Tracker, read_trial, task_options, track
 
 CASES = REFERENCE / "opensim"
+SIX_HERTZ = filters.Filter("butterworth", cutoff=6.0)
 
 
 def copied(scratch: str, case: str) -> Path:
@@ -83,7 +84,7 @@ def accuracy(label: str, case: str, name: str) -> None:
             run(folder, "-c", OPENSIM, name)
             return kinetics.read_coordinates(setup.output, model).select(free.coordinate_names)
 
-        truth = filters.smooth(opensim(), cutoff=6.0).series
+        truth = filters.smooth(opensim(), filter=SIX_HERTZ).series
         points = marker_positions(free, truth.values)
         noisy = as_keypoints(points, 1 / truth.rate, np.random.default_rng(0))
         write_markers(setup.markers, markers := Series(truth.times, model.marker_names, noisy, "m"))
@@ -92,18 +93,18 @@ def accuracy(label: str, case: str, name: str) -> None:
     ours = track(model, markers, **options, whole_trial=True).motion.select(free.coordinate_names)
     joints = [x.name for x in free.coordinates[6:]]
 
-    def results(motion: Series, cutoff: float | None) -> list[np.ndarray]:
-        motion = filters.smooth(motion, cutoff=cutoff).series if cutoff else motion
+    def results(motion: Series, filtered: bool) -> list[np.ndarray]:
+        motion = filters.smooth(motion, filter=SIX_HERTZ).series if filtered else motion
         qd = np.gradient(motion.values, motion.times, axis=0)
         moments = inverse_dynamics(free, motion.values, qd, np.gradient(qd, motion.times, axis=0))
         return [np.degrees(motion.select(joints).values), moments[5:-5, 6:]]
 
     for who, found in (
-        ("OpenSim and 6 Hz", results(theirs, 6.0)),
-        ("whole trial and 6 Hz", results(ours, 6.0)),
-        ("whole trial alone", results(ours, None)),
+        ("OpenSim and 6 Hz", results(theirs, True)),
+        ("whole trial and 6 Hz", results(ours, True)),
+        ("whole trial alone", results(ours, False)),
     ):
-        pairs = zip(found, results(truth, None), strict=True)
+        pairs = zip(found, results(truth, False), strict=True)
         angles, moments = (np.sqrt(np.mean((a - b) ** 2)) for a, b in pairs)
         print(f"{label}, {who}: {angles:.1f}° and {moments:.1f} N·m RMS from the truth")
 

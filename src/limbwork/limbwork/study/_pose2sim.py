@@ -228,5 +228,5 @@ def _setup_folder(root: Path, named: Path | None) -> Path:
         root,
         "Pose2Sim keeps its model and marker sets in its package, which this Python does not have; "
         f"name that package's OpenSim_Setup with {option('opensim_setup', 'FOLDER')}, copy it into "
-        "the project, or run: pip install pose2sim",
+        "the project, or run: pip install --no-deps pose2sim",
     )

@@ -10,7 +10,7 @@ import functools
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import kernel
+from limbwork._kernels import kernel, routine
 from limbwork.model import Records
 
 
@@ -95,19 +95,28 @@ def _columns(band: Floats) -> Floats:
 def _fill_inverse_diagonal(factor: Floats, diagonal: Floats) -> None:
     """From the last unknown to the first, keeping the inverse's square of those within reach."""
     count, width = factor.shape
-    square, row = np.zeros((width, width)), np.empty(width)  # unknown i is at i % width
+    square = np.zeros((width + 3, width))  # unknown i is at i % width; three rows stay 0
+    row, ratios = np.empty(width), np.zeros(width + 3)
     for i in range(count - 1, -1, -1):
-        own, pivot, reach = i % width, factor[i, 0], min(width, count - i)
+        own, pivot = i % width, factor[i, 0]
+        for d in range(width):
+            inside = 0 < d < count - i
+            ratios[own + d - width * (own + d >= width)] = factor[i, d] / pivot if inside else 0.0
         row[:] = 0.0
-        for d in range(1, reach):
-            ratio, other = factor[i, d] / pivot, own + d - width * (own + d >= width)
-            if ratio != 0.0:
-                for column in range(width):
-                    row[column] -= ratio * square[other, column]
-        row[own] = 0.0
+        _subtract_rows(row, ratios, square)
         variance = 1.0 / (pivot * pivot)
-        for d in range(1, reach):
-            variance -= factor[i, d] / pivot * row[own + d - width * (own + d >= width)]
+        for j in range(width):
+            variance -= ratios[j] * row[j]
         row[own] = diagonal[i] = variance
-        for column in range(width):
-            square[own, column] = square[column, own] = row[column]
+        for j in range(width):
+            square[own, j] = square[j, own] = row[j]
+
+
+@routine
+def _subtract_rows(row: Floats, ratios: Floats, square: Floats) -> None:
+    """Four at a time, or storing the row takes most of the time."""
+    for k in range(0, len(row), 4):
+        (a, b, c, d), rows = (ratios[k], ratios[k + 1], ratios[k + 2], ratios[k + 3]), square[k:]
+        first, second, third, fourth = rows[0], rows[1], rows[2], rows[3]
+        for j in range(len(row)):
+            row[j] -= (a * first[j] + b * second[j]) + (c * third[j] + d * fourth[j])

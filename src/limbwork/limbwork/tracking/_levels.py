@@ -33,7 +33,7 @@ _OWN_SHARE = 0.25  # of a marker's bending residual that is noise; the rest is s
 _QUIETEST = 0.5  # times the usual density
 _LEAST_NOISE = 1e-6
 _BURST = 0.1  # the share of a marker's frames that are glitches
-_CUTOFF, _LEAST_CUTOFF = 3.0, 0.02  # times a marker's median error; and a length
+_CUTOFF, _LEAST_CUTOFF = 3.5, 0.02  # times a marker's median error; and a length
 
 # The motion.
 _MOTION_REACH = 1.0  # s either way

@@ -61,7 +61,7 @@ def marker_cost(fit: Fit, limb: Any, q: Floats) -> float:
 def marker_derivatives(fit: Fit, limb: Any, q: Floats) -> None:
     axes, variables, start, stop = fit.axes, fit.variables, limb.variables[0], limb.variables[1]
     center, min_lever = vector(fit.memory.center), fit.search.min_lever * fit.size
-    _sum_moments(fit, limb)
+    sum_moments(fit, limb)
     _choose_rotations(fit, limb)
     for a in span(limb.axes):
         j, k = axes[a].joint, axes[a].variable
@@ -113,7 +113,7 @@ def marker_derivatives(fit: Fit, limb: Any, q: Floats) -> None:
 
 
 @routine
-def _sum_moments(fit: Fit, limb: Any) -> None:
+def sum_moments(fit: Fit, limb: Any) -> None:
     """For each joint of the limb, the moments of all the markers beyond it."""
     moments, start, stop = fit.moments, limb.joints[0], limb.joints[1]
     moments[start:stop] = 0.0

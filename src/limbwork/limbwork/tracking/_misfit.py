@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import add, kernel, la, put_vector, subtract, vector
+from limbwork._kernels import add, cross, dot, kernel, la, put_vector, routine, subtract, vector
 from limbwork.kinematics import drive
-from limbwork.tracking._layout import Fit
-from limbwork.tracking._markers import marker_cost, observe
+from limbwork.tracking._layout import Fit, copy
+from limbwork.tracking._markers import FORCE, MIXED, TORQUE, marker_cost, observe, sum_moments
 from limbwork.tracking._objective import differentiate, spring_cost
 
 
@@ -51,20 +51,20 @@ def misfit(fit: Fit, q: Floats, seen: Observed, cutoffs: Floats) -> Misfit:
     by_variable, by_marker = (len(q), len(fit.variables)), seen.positions.shape
     shapes = len(q), by_variable, (len(q), *fit.hessian.shape), by_variable, by_variable
     out = Misfit._make(map(np.empty, (*shapes, by_marker, by_marker)))
-    _fill_misfit(fit, q, seen.positions, seen.weights, seen.targets, cutoffs, tuple(out))
+    _fill_misfit(fit, q, tuple(seen), cutoffs, tuple(out))
     return out
 
 
 @kernel
-def _fill_misfit(
-    fit: Fit,
-    q: Floats,
-    positions: Floats,
-    weights: Floats,
-    targets: Floats,
-    cutoffs: Floats,
-    out: Any,
+def _fill_misfit(fit: Fit, q: Floats, seen: Any, cutoffs: Floats, out: Any) -> None:
+    _measure_frames(fit, q, seen, cutoffs, out, np.empty_like(fit.moments))
+
+
+@routine
+def _measure_frames(
+    fit: Fit, q: Floats, seen: Any, cutoffs: Floats, out: Any, errors: Floats
 ) -> None:
+    _, positions, weights, targets = seen
     (costs, gradient, hessian, stiffening, sensitivity, fitted, residuals) = out
     body = fit.limbs[0]
     for n in range(len(q)):
@@ -86,17 +86,33 @@ def _fill_misfit(
                 local = la.apply(la.transpose(la.matrix(fit.places[marker.joint].rotation)), error)
             put_vector(residuals[n, m], local)
         costs[n] = cost
-        differentiate(fit, body, q[n])
+        _derive(fit, q[n], errors, gradient[n], stiffening[n])
         for k, variable in enumerate(fit.variables):
-            gradient[n, k], sensitivity[n, k] = variable.gradient, variable.sensitivity
-            stiffening[n, k] = fit.hessian[k, variable.depth]
-        for marker in fit.markers:  # with no error, the exact Hessian is Gauss and Newton's
-            put_vector(marker.measured, vector(marker.fitted))
-        differentiate(fit, body, q[n])
-        for k, variable in enumerate(fit.variables):
-            stiffening[n, k] = max(stiffening[n, k] - fit.hessian[k, variable.depth], 0.0)
+            sensitivity[n, k] = variable.sensitivity
             for column in range(variable.depth + 1):
                 hessian[n, k, column] = fit.hessian[k, column]
+
+
+@routine
+def _derive(fit: Fit, q: Floats, errors: Floats, gradient: Floats, stiffening: Floats) -> None:
+    """With no error the exact Hessian is Gauss and Newton's, so the errors are summed apart."""
+    sum_moments(fit, fit.limbs[0])
+    for j in range(len(errors)):
+        copy(fit.moments[j], errors[j])
+    for marker in fit.markers:
+        put_vector(marker.measured, vector(marker.fitted))
+    differentiate(fit, fit.limbs[0], q)
+    for k, variable in enumerate(fit.variables):
+        gradient[k], stiffening[k] = variable.gradient, 0.0
+    for axis in fit.axes:
+        sums, exact = errors[axis.joint], fit.moments[axis.joint]
+        velocity, omega, force = vector(axis.velocity), vector(axis.omega), vector(sums, FORCE)
+        gradient[axis.variable] += dot(velocity, force) + dot(omega, vector(sums, TORQUE))
+        more = dot(omega, cross(velocity, force))
+        for i in range(3):  # over the rows of Σ w p (y - p)ᵀ
+            row = subtract(vector(sums, MIXED + 3 * i), vector(exact, MIXED + 3 * i))
+            more += dot(omega, omega) * row[i] - omega[i] * dot(omega, row)
+        stiffening[axis.variable] += max(more, 0.0)
 
 
 def expand(fit: Fit, q: Floats) -> tuple[Floats, Floats]:

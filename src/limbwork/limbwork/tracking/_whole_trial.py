@@ -20,11 +20,12 @@ from limbwork.tracking._tracker import Flags
 
 FEWEST_FRAMES = 3  # that have an acceleration
 
-_WINDOW, _LOOKAHEAD = 1000, 1.5  # frames that are kept, and seconds
+_WINDOW, _LOOKAHEAD = 600, 1.25  # frames that are kept, and seconds
 _BAND_BYTES = 2e8  # for which a large model's windows are cut short
-_REWEIGHINGS = 4  # first steps, after each of which the joints' liveliness is measured anew
+_REWEIGHINGS = 3  # first steps, after each of which the joints' liveliness is measured anew
 _MOST_STEPS, _PATIENCE = 60, 3
-_SETTLED = 0.02  # the gain of a step, in variances of the noise for each frame
+# The gain of a step that ends the descent, for each frame: in variances of the fast or slow noise.
+_SETTLED = 0.3, 0.005
 _NEARBY = 0.3  # s
 _LONGEST_STEP = 1.0  # rad or model sizes
 
@@ -77,8 +78,8 @@ def _fit_window(path: Path, start: Floats, carried: Floats) -> Smoothed:
         q = space.moved(point.q, _step(path, point, 0.0))
         weights = weights_for(path.accelerations(q))
         point = path.at(q, weights)
-    variance = float(np.median(levels.fast)) / seen.step
-    point, step = _descend(path, point, weights, _SETTLED * variance * len(start))
+    enough = np.multiply(_SETTLED, [np.median(levels.fast), levels.slow]).max() / path.spacing
+    point, step = _descend(path, point, weights, enough * len(start))
     deviations = _deviations(path, point, weights, levels)
     converged = (np.abs(step) <= np.maximum(deviations, 1e-6 * space.units)).all(axis=1)
     highest = (levels.information / weights.stiffness).max(axis=1) ** 0.25

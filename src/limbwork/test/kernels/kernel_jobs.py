@@ -100,10 +100,11 @@ def ankle_job(rng):
 
 def tracking_job(rng):
     model = limb()
-    q = model.default_q + np.outer([1, 1.1], rng.uniform(-0.2, 0.2, 13))
-    markers = Series([0, 0.01], model.marker_names, kinematics.marker_positions(model, q), "m")
+    q = model.default_q + np.outer([1, 1.1, 1.15], rng.uniform(-0.2, 0.2, 13))
+    points = kinematics.marker_positions(model, q)
+    markers = Series([0, 0.01, 0.02], model.marker_names, points, "m")
     yield tracking.track(model, markers).fitted.values
-    yield tracking.track(model, markers, whole_trial=True).uncertainty.values
+    yield tracking.track(model, markers, whole_trial=True).fitted.values
 
 
 JOBS = [dynamics_job, filters_job, seqik_job, ankle_job, tracking_job]

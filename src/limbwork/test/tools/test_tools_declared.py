@@ -55,7 +55,9 @@ def test_no_message_below_the_tools_spells_a_flag_itself():
         texts = (x for x in ast.walk(tree) if isinstance(x, ast.Constant) and id(x) not in docs)
         if path.parent.name not in ("cli", "tools"):
             # Another program's command has that program's flags.
-            ours = (re.sub("'rosbags-convert [^']*'", "", str(x.value)) for x in texts)
+            ours = (
+                re.sub("'rosbags-convert [^']*'|pip install .*", "", str(x.value)) for x in texts
+            )
             found += [f"{path.name}: {text}" for text in ours if re.search("--[a-z]{2}", text)]
     assert found == []
 

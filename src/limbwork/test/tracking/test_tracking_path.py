@@ -51,6 +51,16 @@ def test_the_band_is_the_hessian_where_the_markers_fit_exactly():
     np.testing.assert_allclose(matrix, np.reshape(rows, matrix.shape) / 2e-6, atol=1e-8)
 
 
+def test_the_stiffening_is_what_the_exact_hessian_has_more_on_its_diagonal():
+    path, q, weights = problem(arm(), 2, noise=0.1)
+    weights = Weights(np.full(3, 1e3), 0.0, 0.0, 0.0, 0.0)
+    steps = 1e-6 * np.eye(3)
+    rows = [path.at(q + x, weights).gradient - path.at(q - x, weights).gradient for x in steps]
+    own = path.at(q, weights).misfit
+    more = np.einsum("kfk->fk", rows) / 2e-6 - np.einsum("fkk->fk", own.hessian)
+    np.testing.assert_allclose(own.stiffening, more.clip(0), atol=1e-8)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_banded_solve_and_variances_are_the_dense_ones(seed):
     path, q, weights = problem(random_tree(seed), seed)
