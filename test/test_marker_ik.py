@@ -180,11 +180,12 @@ def test_with_a_lag_each_pose_comes_smoothed_under_its_own_stamp(run_node, probe
     markers, stream = record(MODEL, 0.5 * sway(MODEL, 40), noise=0.01), Stream(probe)
     markers.values[20] = np.nan
     lagged, expected, headers = LaggedTracker(Tracker(MODEL), lag=0.1), [], []
-    for n, frame in enumerate(markers.values):
+    for frame in markers.values:
         headers.append(stream.send(frame))
-        expected += [pose for _, pose in lagged.step(100 + n / RATE, frame) if pose.converged]
+        now = Time.from_msg(headers[-1].stamp).nanoseconds / 1e9
+        expected += [pose for _, pose in lagged.step(now, frame) if pose.converged]
         probe.wait_until(lambda due=expected: len(stream.states) == len(due))
     assert [state.header for state in stream.states] == headers[:20] + headers[21:34]
     got = [state.position for state in stream.states]
-    np.testing.assert_allclose(got, [pose.q for pose in expected], atol=1e-4)
+    np.testing.assert_allclose(got, [pose.q for pose in expected], atol=1e-9)
     probe.wait_until(lambda: probe.values(NODE).get("lag (s)") == "0.1")
