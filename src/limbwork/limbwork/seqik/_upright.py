@@ -1,4 +1,7 @@
-"""Which way is up in a recording of limbs: legs and arms mostly reach down."""
+"""Which way is up in a recording of limbs: a coxa or an upper arm mostly hangs down.
+
+The whole limb does not tell: a fly's middle leg reaches further sideways than down.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +12,7 @@ from limbwork._core import AXES, Floats, nearest_axis, warn
 from limbwork.errors import LimbworkError, option
 from limbwork.seqik._chain import Chain
 
-# Of the mean direction from base to tip, along the axis.
+# Of the first segments' mean direction, along the axis.
 _ENOUGH, _CLEARLY = 0.3, 0.6
 
 
@@ -22,9 +25,7 @@ def with_up_axis(
         points: By limb, (frames, markers, 3).
     """
     free = {limb: chain for limb, chain in chains.items() if not chain.body_frame}
-    reaches = [
-        points[limb][:, len(x.keypoints) - 1] - points[limb][:, 0] for limb, x in free.items()
-    ]
+    reaches = [points[limb][:, 1] - points[limb][:, 0] for limb in free]
     if up_axis is None:
         hang = all(set(x.directions) == {(0, 0, -1)} and x.up_axis == "z" for x in free.values())
         if hang and (axis := _against(reaches, _CLEARLY)) not in (None, "z"):

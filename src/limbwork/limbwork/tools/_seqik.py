@@ -10,7 +10,7 @@ import click
 
 from limbwork.errors import FileError, LimbworkError, option
 from limbwork.tools import _settings as kinds
-from limbwork.tools._parts import formats, np, plots, seqik
+from limbwork.tools._parts import _core, formats, np, plots, seqik
 from limbwork.tools._reading import MarkerReading
 from limbwork.tools._settings import (
     REQUIRED,
@@ -113,6 +113,10 @@ def run(settings: SeqikSettings) -> Result:
         ):
             problem = f"it has no {kind} for its keypoints; leave {option(key)} out"
             raise FileError(settings.keypoints, problem)
+    frames = plots.counts_frames(keypoints.markers) and not settings.given("rate", "times")
+    if frames and 0 < settings.fill_gaps < 1:
+        problem = f"it has no times, so {option('fill_gaps')} counts frames; give {option('rate')}"
+        _core.warn("time-unit", f"{settings.keypoints}: {problem}", path=str(settings.keypoints))
     try:
         options = settings.given("align", "include_tip", "up_axis", "continuous", "head")
         options |= {"rename": rename, "pin_base": not settings.free_base, "cleaning": cleaning}
@@ -121,7 +125,6 @@ def run(settings: SeqikSettings) -> Result:
         raise FileError(settings.keypoints, str(error)) from None
 
     paths = {kind: path for kind, path, _ in STEP.named_outputs(settings)}
-    frames = plots.counts_frames(fit.angles) and settings.rate is None and settings.times is None
     formats.write_motion(paths["angles"], fit.angles, degrees=settings.degrees, as_frames=frames)
     formats.write_markers(paths["positions"], fit.reconstructed, as_frames=frames)
     formats.write_motion(paths["quality"], fit.quality, as_frames=frames)

@@ -53,6 +53,20 @@ def test_y_up_keeps_x_forward_and_is_noticed_or_detected():
         replace(LEG, up_axis="auto")
 
 
+def test_a_leg_that_stands_out_sideways_tells_the_up_axis_by_its_coxa():
+    standing = np.radians([-5, -10, -90, -100, 0, 60, -30]) + 0 * ANGLES
+    x, y, z = np.moveaxis(points := place(LEG, standing), 2, 0)
+    assert abs(y[0, -1] - y[0, 0]) > 2 * abs(z[0, -1] - z[0, 0])
+    solve_markers(LEGS, Series(TIMES, LEG.keypoints, points, "mm"))  # with no warning
+    y_up = Series(TIMES, LEG.keypoints, np.stack([x, z, -y], axis=2), "mm")
+    with pytest.warns(LimbworkWarning) as caught:
+        solve_markers(LEGS, y_up)
+    assert caught[0].message.values["found"] == "y"
+    with pytest.warns(LimbworkWarning, match="y, so that is taken for up"):
+        fit = solve_markers(LEGS, y_up, up_axis="auto")
+    assert_allclose(fit.angles.values, standing, atol=1e-9)
+
+
 def test_a_good_recording_loses_nothing():
     assert not solve_markers(LEGS, leg(), cleaning=Cleaning()).removed.any()
 
@@ -109,6 +123,9 @@ def test_the_command_cleans_an_anipose_file_and_then_fills_it(call_limbwork, tmp
     quality = read_motion("a_quality.csv")
     for flag in ("removed", "filled"):
         assert np.flatnonzero(quality[f"RM_Tarsus_{flag}"]).tolist() == [40, 41]
+    untimed = "seqik fly raw.csv -o a.csv --limb RM --up-axis y --clean --fill-gaps"
+    assert "--fill-gaps counts frames; give --rate" in call_limbwork(f"{untimed} 0.05")
+    assert "; 0 with an angle missing" in call_limbwork(f"{untimed} 2")
     write_markers("plain.trc", read_markers("raw.csv", rate=100, units="mm"))
     assert "no confidence" in call_limbwork("seqik fly plain.trc -o b.csv --min-confidence .5", 2)
 
