@@ -128,7 +128,7 @@ def main() -> None:
         peer = seqikpy_seconds("RF", chain, points)
         harness.compare(case, recording_seconds(chain, points), "SeqIKPy", peer, 100_000)
         ours = recording_seconds(chain, points, continuous=True)
-        harness.compare(f"{case}, continuous", ours, "SeqIKPy", peer, 1000)
+        harness.compare(f"{case}, continuous", ours, "SeqIKPy", peer, 10_000)
     ours, peer = head_seconds()
     harness.compare("fly head and antennae, per frame", ours, "SeqIKPy", peer, 10)
     for name, folder, limb in (
