@@ -19,6 +19,7 @@ _NEIGHBOURLY = 0.5  # of the model's size: how far along the skeleton parts are 
 _FIRST, _LEAST = 0.02, 0.001
 _MOST = {True: (0.02, 0.03), False: (0.04, 0.08)}  # on a landmark or not: as a kind, and of one
 _WEIGHTED = 0.1, 1.5  # times those, at the least and the most, for a heavy or a light marker
+_ROOTED = 0.3  # the most of that on the root
 _MIRRORED = 0.7  # the correlation of a left and a right marker's offsets
 _LIKENESS = 15.0  # as so many observations, that a marker is off by as much as its kind
 _REESTIMATES = 4
@@ -36,6 +37,7 @@ class Beliefs:
         model: Model,
         weights: dict[str, float],
         landmarks: np.ndarray,
+        rooted: np.ndarray,
         size: float,
         stature: float,
     ) -> None:
@@ -44,7 +46,7 @@ class Beliefs:
         # Who weighs a marker heavily trusts its place, and lets it define its body's axes.
         given = np.array([*weights.values()])
         relative = np.median(given[given > 0]) / np.maximum(given, 1e-9 * given.max())
-        leeway = np.clip(relative, *_WEIGHTED).repeat(3)
+        leeway = np.clip(relative, _WEIGHTED[0], np.where(rooted, _ROOTED, _WEIGHTED[1])).repeat(3)
         self._covariance = np.zeros((self._shapes + len(leeway),) * 2)
         shape, offsets = slice(self._shapes), slice(self._shapes, None)
         self._covariance[shape, shape] = _shape_covariance(model, size / stature)

@@ -20,6 +20,7 @@ from limbwork.series import Series
 from limbwork.tracking import Limits, Tracking, median, track
 
 _MOST_ROUNDS, _SETTLED = 16, 2e-3
+_SORTING_ROUNDS, _EASING = 7, 0.8  # after those, each step is shorter by this factor again
 _LONGEST_STEP = 0.15  # in a factor's logarithm, or in model sizes
 _OUTLYING = 3.5  # times a marker's median error
 _PATTERNS = 5  # independent values of an error that depends on the pose alone
@@ -35,6 +36,7 @@ class Evidence:
     weights: dict[str, float]
     tasks: dict[str, Any]  # `track`'s options for the coordinates
     landmarks: np.ndarray  # (markers,) it is on one, and not just somewhere on its body
+    rooted: np.ndarray  # (markers,) it is on the body that the others hang from
 
 
 class Calibration(NamedTuple):
@@ -50,7 +52,7 @@ def calibrate(stretched: Callable[[Floats], Model], stature: float, seen: Eviden
     """``stretched`` gives the model for (bodies, 3) factors, which all start at ``stature``."""
     generic, size = stretched(np.ones(3)), _size(seen.frames)
     shape, offsets = np.zeros(3 * len(generic.bodies)), np.zeros((len(seen.weights), 3))
-    beliefs = Beliefs(generic, seen.weights, seen.landmarks, size, stature)
+    beliefs = Beliefs(generic, seen.weights, seen.landmarks, seen.rooted, size, stature)
     trusted, settled = np.isfinite(seen.frames.values[..., 0]), False
     for round_ in range(_MOST_ROUNDS + 1):
         factors = stature * np.exp(shape.reshape(-1, 3))
@@ -61,12 +63,14 @@ def calibrate(stretched: Callable[[Floats], Model], stature: float, seen: Eviden
         errors = np.linalg.norm(seen.frames.values - fit.fitted.values, axis=2)
         system = _normal_equations(fit, seen, trusted, offsets, size)
         step = beliefs.step(*system, np.append(shape, offsets))
+        step *= _EASING ** max(round_ - _SORTING_ROUNDS, 0)
         reach = max(np.abs(step[: len(shape)]).max(), np.abs(step[len(shape) :]).max() / size)
         step *= min(1.0, _LONGEST_STEP / max(reach, 1e-300))
         shape, offsets = shape + step[: len(shape)], offsets + step[len(shape) :].reshape(-1, 3)
         settled = reach < _SETTLED and round_ > 1
         usual = np.fmax(median(errors), max(float(median(errors.ravel())), _LEAST_NOISE * size))
-        trusted = errors < _OUTLYING * usual
+        if round_ < _SORTING_ROUNDS:  # or one that is in and out by turns would never let it settle
+            trusted = errors < _OUTLYING * usual
     return Calibration(factors, offsets, fit, settled)
 
 

@@ -23,6 +23,7 @@ _FRAMES, _FEWEST_MARKERS = 200, 4
 _WELL_SEEN = 0.7  # of the markers that a trial's frames usually show
 _UNSURE = 0.5  # times a marker's usual confidence
 _HEAVY = 3.0  # times the usual weight: such a marker is on a landmark, as is a fixed one
+_PULL = 0.02  # metres of marker error that an angle's whole range is worth
 _FAR_OFF = 0.12, 0.3  # metres that suggest a wrong label: of a landmark, and of another marker
 
 
@@ -96,7 +97,7 @@ def _evidence(generic: Osim, trials: list[Series], tasks: TaskSet) -> Evidence:
     model, parts = generic.model, []
     carried = [each.name for each in model.markers if each.frame in model.body_names]
     names = [x for x in carried if any(x in each.names for each in trials)]
-    for trial in trials:
+    for number, trial in enumerate(trials, start=1):
         own = [name for name in names if name in trial.names]
         values = np.full((len(trial), len(names), 3), np.nan)
         values[:, [*map(names.index, own)]] = trial.select(own).values
@@ -104,12 +105,16 @@ def _evidence(generic: Osim, trials: list[Series], tasks: TaskSet) -> Evidence:
         usable = counts >= max(
             _WELL_SEEN * np.quantile(counts, 0.9), min(_FEWEST_MARKERS, len(names)), 2
         )
+        if not usable.any() and len(trials) > 1:
+            message = f"trial {number} of {len(trials)} shows too few of the model's markers"
+            warn("trial-unused", f"{message}, and is left out")
         parts.append(values[usable & ~swapped_frames(model, trial.select(own)).any(axis=1)])
     values = np.concatenate(parts)
     values = values[np.linspace(0, len(values) - 1, min(_FRAMES, len(values))).astype(int)]
     shown = np.isfinite(values).all(axis=2).any(axis=0)
     options = task_options(tasks, None, model, [0.0])
     given = options.pop("marker_weights")
+    options["coordinate_weights"] = _in_range_pulls(model) | options["coordinate_weights"]
     weights = {name: given.get(name, 0.0) for name, some in zip(names, shown, strict=True) if some}
     if not any(weights.values()):
         problem = f"no frame shows enough of the model's markers ({listed(carried) or 'none'})"
@@ -123,7 +128,21 @@ def _evidence(generic: Osim, trials: list[Series], tasks: TaskSet) -> Evidence:
     frames = Series(np.arange(len(values)), list(weights), values[:, shown], "m")
     given = np.array([*weights.values()])
     heavy = given >= _HEAVY * np.median(given[given > 0])
-    return Evidence(frames, weights, options, np.isin(frames.names, [*fixed]) | heavy)
+    # Those on the root give the axes that all angles start from.
+    roots = {body.name for body in model.bodies if body.parent is None}
+    rooted = np.isin(frames.names, [each.name for each in model.markers if each.frame in roots])
+    return Evidence(
+        frames, weights, options, np.isin(frames.names, [*fixed]) | heavy | rooted, rooted
+    )
+
+
+def _in_range_pulls(model: Model) -> dict[str, float]:
+    """Weak tasks for joints with a narrow range that nothing holds them to, such as a spine's.
+
+    Keypoints leave those open, and a pose in which they are bent double would mislead.
+    """
+    free = (x for x in model.reduced().coordinates if x.kind == "rotational" and not x.clamped)
+    return {x.name: (_PULL / (x.upper - x.lower)) ** 2 for x in free if 0 < x.upper - x.lower < 1}
 
 
 def _by_body(model: Model, factors: Floats) -> dict[str, Floats]:

@@ -112,6 +112,7 @@ class ScaleSettings(SetupReading, TrialReading):
     def _refuse_with_motion(self) -> None:
         static = "measure", "factor", "order", "max_movement"
         given = [name for name in (*static, "coordinates", "pose_output") if getattr(self, name)]
+        given += ["time_range"] * bool(self.time_range and not self.markers)
         given += [name for name in ("apply", "place") if getattr(self, name) is False]
         if given:
             flag = option("scale" if given[0] == "apply" else given[0])

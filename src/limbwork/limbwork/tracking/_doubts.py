@@ -25,6 +25,8 @@ _FRAMES_PROBED = 16
 _SPARE = 0.5  # missing markers for each one that is used
 _STRETCHES = {
     "swapped": ("limbs-swapped", "left and right markers change places for a while"),
+    "frozen": ("markers-frozen", "markers repeat their last position, and then leap"),
+    "leap": ("body-leaps", "the whole body leaps, as when another person is taken for it"),
     "lost": ("markers-lost", "markers are hidden for too long to be bridged"),
     "stray": ("markers-stray", "markers stray far from the model"),
     "unobserved": ("angles-unsure", "the markers leave some coordinates all but open"),

@@ -19,7 +19,7 @@ from limbwork.tracking._path import Path, Weights
 from limbwork.tracking._refine import as_sureness
 from limbwork.tracking._space import Space
 from limbwork.tracking._start import start_of_path
-from limbwork.tracking._statistics import median, without_garbage
+from limbwork.tracking._statistics import median, tame, without_garbage
 from limbwork.tracking._tracker import Pose, Tracker
 from limbwork.tracking._whole_trial import FEWEST_FRAMES
 
@@ -29,8 +29,9 @@ _MEASURED, _MOST_MEASURED, _MEASURE_EVERY = 1.5, 150, 0.2  # s, frames, and s
 _MEMORY = 0.7  # s over which a joint's liveliness fades
 _FIRST_LIVELINESS = 30.0  # rad/s²
 _PAUSE = 0.5  # s without a frame, after which the stream starts afresh
-_WORSE, _LOST = 2.5, 0.3  # times the cost of the frame's own pose; and s of that, until it is taken
-_ADRIFT = 0.03  # model sizes
+_WORSE = 2.0  # times a marker's error in the frame's own pose
+_SURE = 0.5  # a confidence
+_NEAR = 6.5  # frames
 _LONGEST_STEP = 0.5  # rad or model sizes
 _OPEN = 0.6  # rad of a frame's own standard deviation: the angle counts as held
 
@@ -73,7 +74,6 @@ class LaggedTracker:
         self._q, self._lively = self._space.fit.poses[:0], _FIRST_LIVELINESS * self._space.units
         self._past: _Past | None = None
         self._given = self._measured = -math.inf  # the times of the last frames that were
-        self._worse_since = math.inf
 
     def step(
         self, time: float, positions: ArrayLike, confidence: ArrayLike | None = None
@@ -121,7 +121,7 @@ class LaggedTracker:
             np.array(x) for x in zip(*((x.time, x.rough) for x in self._frames), strict=True)
         )
         self._q = start_of_path(self._space, times, rough, np.zeros((len(times), 1)), 0)
-        self._past, self._worse_since = None, math.inf
+        self._past = None
         self._lively = _FIRST_LIVELINESS * self._space.units
 
     def _append(self, frame: _Frame) -> None:
@@ -193,22 +193,23 @@ class LaggedTracker:
         self._q, self._frames = self._q[1:], self._frames[1:]
 
     def _pose(self, n: int) -> Pose:
-        """A path that has lost the body, or for a while a limb, starts again."""
+        """A path that has lost a marker starts again, unless that marker is the one at fault."""
         space, frame = self._space, self._frames[n]
         q = np.vstack([space.in_ranges(self._q[n : n + 1]), frame.rough])
         both = misfit(space.fit, q, self._observed([frame, frame]), self._levels.cutoffs)
         errors = np.linalg.norm(both.fitted - frame.positions, axis=2)
-        usual = float(self._levels.cutoffs.min())
-        worse = both.cost[0] > _WORSE * both.cost[1] + usual**2 / 18
-        self._worse_since = min(self._worse_since, frame.time) if worse else math.inf
-        ours, its_own = median(errors.T)
-        if (
-            ours > _WORSE * its_own + _ADRIFT * space.fit.size
-            or frame.time - self._worse_since > _LOST
-        ):
+        sure = frame.weights > _SURE * self.tracker._weights / self.tracker._weights.sum()
+        astray = sure & (errors[0] > _WORSE * errors[1] + self._levels.cutoffs)
+        if astray.any() and not self._has_glitch(frame):
             self._start_again()
             return frame.own._replace(spike=True)
         open_ = np.append(self._levels.leeway > _OPEN * space.units, False)
         held = frame.own.held | open_[space.fit.outputs["variable"]]
-        values, seen = expand(space.fit, q[:1])[0][0], not math.isnan(ours)
-        return Pose(values, both.fitted[0], errors[0], float(both.cost[0]), seen, bool(worse), held)
+        values, seen = expand(space.fit, q[:1])[0][0], bool(np.isfinite(errors).any())
+        spike = bool(astray.any())
+        return Pose(values, both.fitted[0], errors[0], float(both.cost[0]), seen, spike, held)
+
+    def _has_glitch(self, frame: _Frame) -> bool:
+        near = [x for x in self._recent if abs(x.time - frame.time) < _NEAR * self._step] or [frame]
+        points, row = np.array([x.positions for x in near]), sum(x.time < frame.time for x in near)
+        return bool((np.abs(tame(points, self._space.fit.size) - points)[row : row + 1] > 0).any())

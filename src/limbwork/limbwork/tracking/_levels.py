@@ -22,6 +22,7 @@ from limbwork.tracking._statistics import (
     squares,
     tame,
 )
+from limbwork.tracking._tracker import Flags
 
 _MEDIAN_SQUARE = 2.366 / 3  # of `squares` of unit normal vectors
 
@@ -29,6 +30,7 @@ _MEDIAN_SQUARE = 2.366 / 3  # of `squares` of unit normal vectors
 _FAST, _SLOW = 0.05, 0.25  # s: blocks whose means show what smoothing removes, and what it leaves
 _NOISE_REACH = 0.25  # s either way
 _JITTER_ORDER = 6  # of the differences in which hardly any motion is left
+_WIDEST_STENCIL = 20  # frames
 _OWN_SHARE = 0.25  # of a marker's bending residual that is noise; the rest is skin and model
 _QUIETEST = 0.5  # times the usual density
 _LEAST_NOISE = 1e-6
@@ -55,6 +57,7 @@ class Levels(NamedTuple):
     cutoffs: Floats  # (markers,) metres
     information: Floats  # (frames, variables): the misfit's curvature, if the others give way
     leeway: Floats  # (frames, variables): how unsure a fit frame by frame is, up to one unit
+    observed: Flags  # (frames, variables): some marker or task depends on it
     calmest: Floats  # (variables,) the least acceleration that is expected
     curvature: Floats  # (variables,) of the misfit, on average
 
@@ -105,6 +108,7 @@ def measure(space: Space, seen: Observed, poses: Floats) -> Levels:
         np.maximum(_CUTOFF * np.sqrt(3 * typical / left), _LEAST_CUTOFF * fit.size),
         information,
         np.sqrt(variance / information).clip(max=space.units),
+        rough.sensitivity > 0,
         _CALMEST * fit.size / levers,
         np.maximum(curvature, 1e-4 * (fit.size / space.units) ** 2),
     )
@@ -118,6 +122,7 @@ def credible(space: Space, accelerations: Floats, leeway: Floats) -> Floats:
 def liveliness(space: Space, seen: Observed, accelerations: Floats, levels: Levels) -> Floats:
     """(frames, variables): the mean size around each frame of (frames - 2, …) accelerations."""
     sizes = credible(space, accelerations, levels.leeway[1:-1])
+    sizes[~levels.observed[1:-1]] = np.nan  # a gap is no sign of calm
     return around(sizes, len(seen.times), _MOTION_REACH / seen.step)
 
 
@@ -143,24 +148,40 @@ def weigh(space: Space, levels: Levels, lively: Floats) -> Weights:
 
 
 def _information(space: Space, seen: Observed, rough: Misfit, variance: float) -> Floats:
-    """It is measured in some frames. Each variable has at least that of one unit's leeway."""
-    rows = np.arange(0, len(seen.times), max(round(_CREDIT_STEP / seen.step), 1))
-    hessians = _band.unpack(space.fit.variables, rough.hessian[rows])
+    """From the best seen frame of each short block. It is that of a unit's leeway at least."""
+    size = max(round(_CREDIT_STEP / seen.step), 1)
+    shown = (seen.weights * np.isfinite(seen.positions[..., 0])).sum(axis=1)
+    blocks = np.pad(shown, (0, -len(shown) % size), constant_values=-1).reshape(-1, size)
+    rows = blocks.argmax(axis=1) + size * np.arange(len(blocks))
     least = (variance + 1e-12 * space.fit.size**2) / space.units**2
-    spreads = np.sqrt(np.abs(np.einsum("fii->if", np.linalg.inv(hessians + np.diag(least)))))
-    between = np.transpose([np.interp(seen.times, seen.times[rows], each) for each in spreads])
-    return np.where(rough.sensitivity > 0, between**-2, least)
+    inverses = np.linalg.inv(
+        _band.unpack(space.fit.variables, rough.hessian[rows]) + np.diag(least)
+    )
+    spreads = np.sqrt(np.abs(np.einsum("fii->if", inverses)))
+    return np.transpose([np.interp(seen.times, seen.times[rows], each) for each in spreads]) ** -2.0
 
 
 def _jitter(times: Floats, positions: Floats, sureness: Floats) -> Floats:
-    """(frames - 6, markers): squared divided differences, each with the variance of white noise."""
-    count = max(len(times) - _JITTER_ORDER, 0)
-    shifts = [slice(n, n + count) for n in range(_JITTER_ORDER + 1)]
-    factors = divided_differences(times, _JITTER_ORDER)
-    factors /= np.linalg.norm(factors, axis=0)
-    differences = sum(x[:, None, None] * positions[n] for x, n in zip(factors, shifts, strict=True))
-    least = np.min([sureness[each] for each in shifts], axis=0)
-    return np.where(least > 0, least * squares(np.asarray(differences)), np.nan)
+    """(frames, markers): squared divided differences over the frames that show each marker.
+
+    They have the variance of white noise. One across a long gap would be motion, and is NaN.
+    """
+    jitter, shown = np.full(sureness.shape, np.nan), np.isfinite(positions[..., 0]) & (sureness > 0)
+    whole, longest = shown.all(axis=0), _WIDEST_STENCIL * np.median(np.diff(times))
+    for columns in (np.flatnonzero(whole), *np.flatnonzero(~whole)[:, None]):
+        rows = np.flatnonzero(shown[:, columns].all(axis=1))
+        if (count := len(rows) - _JITTER_ORDER) < 1 or not len(columns):
+            continue
+        factors = divided_differences(times[rows], _JITTER_ORDER)
+        factors /= np.linalg.norm(factors, axis=0)
+        factors[:, times[rows[_JITTER_ORDER:]] - times[rows[:count]] > longest] = np.nan
+        points, sure = positions[np.ix_(rows, columns)], sureness[np.ix_(rows, columns)]
+        sums = sum(x[:, None, None] * points[n : n + count] for n, x in enumerate(factors))
+        least = np.min([sure[n : n + count] for n in range(len(factors))], axis=0)
+        jitter[np.ix_(rows[_JITTER_ORDER // 2 :][:count], columns)] = least * squares(
+            np.asarray(sums)
+        )
+    return jitter
 
 
 def _usual(variances: Floats) -> float:

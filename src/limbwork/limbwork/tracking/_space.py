@@ -15,6 +15,7 @@ from limbwork.tracking._layout import DEFAULT, Fit
 from limbwork.tracking._rotations import TURN
 from limbwork.tracking._tracker import Tracker
 
+_NARROWEST = 0.1  # rad
 UNKNOWN = np.pi / np.sqrt(3)  # the standard deviation of an angle that may be anywhere
 
 
@@ -25,6 +26,7 @@ class Space:
         rough_fit: The tracker's own, which is only read.
         fit: A copy in which three turns are three angles, as their curves are to be smooth.
         carries_body: (variables,) it moves the whole body, and so has no usual value.
+        units: (variables,) a large change: 1 rad, a narrower range, or the model's size.
         carried: (markers, variables) the marker moves with the variable.
     """
 
@@ -39,6 +41,9 @@ class Space:
         self.lower, self.upper = variables["lower"].copy(), variables["upper"].copy()
         self.periodic = variables["periodic"].copy()
         self.carries_body = np.isin(np.arange(len(variables)), fit.outputs["variable"][[*roots]])
+        widths = variables["range_upper"] - variables["range_lower"]
+        narrow = variables["angular"] & ~self.carries_body & (variables["spherical"] < 0)
+        self.units[narrow] = widths[narrow].clip(_NARROWEST, 1)
         moves = np.zeros((len(fit.joints), len(variables)), bool)
         moves[fit.axes["joint"], fit.axes["variable"]] = True
         for j, parent in enumerate(fit.joints["parent"][1:], start=1):

@@ -25,25 +25,34 @@ def median(values: Floats) -> Floats:
 
 
 def moving_mean(values: Floats, size: int) -> Floats:
-    """(frames - size + 1, ...): the mean of each ``size`` frames in a row; NaN if one is."""
+    """(frames - size + 1, ...): of ``size`` frames in a row, if a third of them are not NaN."""
     hidden = np.isnan(values)
     if not hidden.any():
         return _moving_sum(values, size) / size
+    counts = _moving_sum(~hidden, size)
     sums = _moving_sum(np.where(hidden, 0.0, values), size)
-    return np.where(_moving_sum(hidden, size) > 0, np.nan, sums / size)
+    return np.asarray(sums / np.where(3 * counts >= size, counts, np.nan))
 
 
 def around(values: Floats, count: int, reach: float) -> Floats:
-    """(count, columns): triangular means over ``reach`` frames either way, with NaN as 0.
+    """(count, columns): triangular means over ``reach`` frames either way.
 
-    ``values`` are the middle rows of so many, and are mirrored at their ends.
+    ``values`` are the middle rows of so many, and are mirrored at their ends. NaN does not
+    count, and the mean of nothing is 0.
     """
     if not len(values):
         return np.zeros((count, values.shape[1]))
     size, lacking = min(max(round(reach), 0), 2 * count), count - len(values)
     ends = size + lacking // 2, size + lacking - lacking // 2
-    padded = np.pad(np.where(np.isnan(values), 0.0, values), (ends, (0, 0)), "symmetric")
-    return _moving_sum(_moving_sum(padded, size + 1), size + 1) / (size + 1) ** 2
+
+    def means(rows: Floats) -> Floats:
+        padded = np.pad(rows, (ends, (0, 0)), "symmetric")
+        return _moving_sum(_moving_sum(padded, size + 1), size + 1) / (size + 1) ** 2
+
+    if not (hidden := np.isnan(values)).any():
+        return means(values)
+    shares = means(np.where(hidden, 0.0, 1.0))
+    return means(np.where(hidden, 0.0, values)) / np.where(shares > 0, shares, np.inf)
 
 
 def divided_differences(times: Floats, order: int) -> Floats:

@@ -15,6 +15,7 @@ _WITNESSES = 10  # distances from a group of markers to the rest of the body
 _LEAST_SWAY = 0.012  # of the markers' spread: the standard deviation of any distance
 _OUTLYING, _SWAPPED = 25.0, 18.0  # squared standard deviations: of one distance, and gained in all
 _REACH = 0.05  # s either way
+_JOINED = 0.2  # s
 _MOST_FITTED = 40  # stretches; any more are taken on the distances' word
 _ABOUT_FACE, _OPPOSITE = 0.1, -0.8  # s in which no body turns round; a cosine
 _NARROWEST = 0.15  # of the markers' spread: a pair that shows where the body faces
@@ -26,7 +27,13 @@ def swapped_frames(model: Model, markers: Series) -> Flags:
     if len(markers) < 2 or len(names) > MOST_MARKERS or not swap_groups(model, names):
         return np.zeros(markers.values.shape[:2], bool)
     markers = Series(markers.times, names, without_garbage(markers.values))
-    return _torn(model, markers) | _turned_round(model, markers)
+    turned = _turned_round(model, markers)  # distances can't tell which half of a body that was
+    return turned | (_torn(model, markers) & ~_near(turned, markers.rate))
+
+
+def _near(flags: Flags, rate: float) -> Flags:
+    """(frames, 1): within a moment of any of them."""
+    return around(flags.sum(axis=1, keepdims=True, dtype=float), len(flags), _JOINED * rate) > 0
 
 
 def _torn(model: Model, markers: Series) -> Flags:
@@ -38,8 +45,8 @@ def _torn(model: Model, markers: Series) -> Flags:
         np.linalg.norm(points[:, x] - points[:, b], axis=2)
         for x in (a, swapping(len(names), groups[0])[a])
     )
-    usual = median(labelled)
-    sway = np.fmax(1.48 * median(np.abs(labelled - usual)), _LEAST_SWAY * spread)
+    usual, sway = _commonest(labelled)
+    sway = np.fmax(sway, _LEAST_SWAY * spread)
     before, after = (np.minimum(((x - usual) / sway) ** 2, _OUTLYING) for x in (labelled, swapped))
     gains = around(
         np.nan_to_num(before - 2 * after) @ witnesses, len(points), _REACH * markers.rate
@@ -55,6 +62,17 @@ def _torn(model: Model, markers: Series) -> Flags:
             best = _best_order(model, names, clearest, orders)
         flags[first:stop] = best != np.arange(len(names))
     return flags
+
+
+def _commonest(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's centre and standard deviation, even if nearly half of it lies elsewhere."""
+    ordered, half = np.sort(values, axis=0), np.isfinite(values).sum(axis=0) // 2
+    above = np.minimum(np.arange(len(values))[:, None] + half, len(values) - 1)
+    widths = np.take_along_axis(ordered, above, 0) - ordered
+    widths[np.isnan(widths) | (np.arange(len(values))[:, None] + half >= len(values))] = np.inf
+    low, width = (x[widths.argmin(axis=0), np.arange(values.shape[1])] for x in (ordered, widths))
+    near = np.where(np.abs(values - low - width / 2) <= 1.5 * width, values, np.nan)
+    return median(near), 1.48 * median(np.abs(near - median(near)))
 
 
 def _turned_round(model: Model, markers: Series) -> Flags:

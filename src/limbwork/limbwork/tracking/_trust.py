@@ -11,6 +11,8 @@ import numpy as np
 from limbwork._core import Floats, runs
 from limbwork.errors import listed
 from limbwork.kinematics import marker_jacobians
+from limbwork.series import Series
+from limbwork.tracking._breaks import frozen_samples, leaps_of_body
 from limbwork.tracking._statistics import around, median
 from limbwork.tracking._swaps import swapped_frames
 from limbwork.tracking._tracker import Flags
@@ -29,6 +31,7 @@ _BRIEF = 0.08  # s: anything shorter is a flicker
 _JOINED = 0.2  # s between stretches that count as one
 _RETURN = 3.0  # s
 _OPEN = math.radians(20)  # a standard deviation
+_WEAKENED = 2.0  # times a coordinate's uncertainty with all its markers
 _NAMES_LISTED = 6
 
 
@@ -36,8 +39,8 @@ class Stretch(NamedTuple):
     """Seconds in which some of the free coordinates are not to be relied on.
 
     Attributes:
-        cause: "swapped", "lost" or "stray" markers; a "jump"; or "unobserved", where a whole-trial
-            fit has the markers, but they leave an angle over 20° unsure.
+        cause: "swapped", "frozen", "lost" or "stray" markers; a "leap" of the body; a "jump" of an
+            angle; or "unobserved", where a whole-trial fit leaves an angle over 20° unsure.
         markers: Those at fault.
     """
 
@@ -115,14 +118,23 @@ def _evidence(fit: Tracking) -> Iterator[tuple[str, Flags, Flags, float]]:
         )
         return np.asarray(flags | flags @ beyond)
 
-    if fit.measured is not None:
-        swapped = swapped_frames(fit.model, fit.measured)
+    size = math.sqrt(fit.fitted.values[0].var(axis=0).sum()) or math.inf
+    if fit.measured is not None and fit.weights is not None and len(times) > 1:
+        points = np.where(fit.weights[:, None] > 0, fit.measured.values, np.nan)
+        swapped = swapped_frames(fit.model, Series(times, fit.used, points))
         if swapped.any():
             swapped = around(swapped.astype(float), len(times), _BRIEF * fit.motion.rate) > 0
         yield "swapped", spoilt(swapped, _SPOILT), swapped, _BRIEF
+        frozen, leaps = frozen_samples(times, points, size), leaps_of_body(times, points, size)
+        yield "frozen", spoilt(frozen, _SPOILT_DESPITE_LOSS), frozen, _BRIDGED
+        yield "leap", leaps[:, None] & ~fit.held, nobody, 0.0
     lost = unseen(fit)
+    if fit.uncertainty is not None and (gone := _lasting(np.isnan(errors), times, _BRIDGED)).any():
+        # Without the hips, say, the legs still show where the pelvis is, but not how it is turned.
+        unsure = fit.uncertainty.values
+        bound = np.maximum(_WEAKENED * np.quantile(unsure, 0.2, axis=0), _limits(fit, size) / 5)
+        lost = lost | _lasting((gone @ (_levers(fit) > 0)) & (unsure > bound), times, _BRIDGED)
     yield "lost", lost & ~lost.all(axis=0), np.isnan(errors), 0.0
-    size = math.sqrt(fit.fitted.values[0].var(axis=0).sum()) or math.inf
     stray = errors > np.minimum(median(errors) + _ASTRAY * size, _FAR_ASTRAY * size)
     share, shortest = (_SPOILT_DESPITE_LOSS, _BRIDGED) if whole else (_SPOILT, _BRIEF)
     yield "stray", spoilt(stray, share), stray, shortest
@@ -136,9 +148,13 @@ def _evidence(fit: Tracking) -> Iterator[tuple[str, Flags, Flags, float]]:
         jumps[first - 1 : frame + 1, fit.motion.names.index(jump.coordinate)] = True
     yield "jump", jumps, nobody, 0.0
     if fit.uncertainty is not None:
-        bounds = {"translational": _OPEN * size, "quaternion": _OPEN / 2}
-        limits = [bounds.get(each.kind, _OPEN) for each in fit.model.coordinates]
-        yield "unobserved", fit.uncertainty.values > limits, nobody, _BRIDGED
+        yield "unobserved", fit.uncertainty.values > _limits(fit, size), nobody, _BRIDGED
+
+
+def _limits(fit: Tracking, size: float) -> Floats:
+    """(coordinates,) the uncertainty at which each is open."""
+    bounds = {"translational": _OPEN * size, "quaternion": _OPEN / 2}
+    return np.array([bounds.get(each.kind, _OPEN) for each in fit.model.coordinates])
 
 
 def _levers(fit: Tracking) -> Floats:

@@ -71,7 +71,8 @@ def _fit_window(path: Path, start: Floats, carried: Floats) -> Smoothed:
         return _levels.weigh(space, levels, _levels.liveliness(space, seen, accelerations, levels))
 
     start = np.vstack([carried[: path.pinned], start[path.pinned :]])
-    start = start_of_path(space, seen.times, start, levels.leeway, path.pinned)
+    leeway = np.where(levels.observed, levels.leeway, space.units)
+    start = start_of_path(space, seen.times, start, leeway, path.pinned)
     weights = weights_for(_levels.without_jitter(seen, path.accelerations(start)))
     point = path.at(start, weights)
     for _ in range(_REWEIGHINGS):
@@ -83,7 +84,9 @@ def _fit_window(path: Path, start: Floats, carried: Floats) -> Smoothed:
     deviations = _deviations(path, point, weights, levels)
     converged = (np.abs(step) <= np.maximum(deviations, 1e-6 * space.units)).all(axis=1)
     highest = (levels.information / weights.stiffness).max(axis=1) ** 0.25
-    frequencies = np.maximum(highest, np.median(highest) / 2)  # it would be 0 in a gap
+    # In and beside a gap that is next to 0, and the polish would smear the gap into its edges.
+    shown = np.isfinite(seen.positions[..., 0]).any(axis=1)
+    frequencies = np.maximum(highest, 0.7 * np.median(highest[shown]) if shown.any() else np.inf)
     return Smoothed(point.q, deviations, converged, point.cost, frequencies)
 
 

@@ -122,6 +122,10 @@ def test_what_cannot_be_fitted_is_refused(figure, tmp_path):
     write_markers(path := tmp_path / "trial.trc", trial)
     with pytest.raises(LimbworkError, match="measure is for scaling by a static trial"):
         run_scale(model=figure.source, from_motion=path, measure="pelvis=ASIS_r,ASIS_l")
+    with pytest.raises(LimbworkError, match="time-range is for scaling by a static trial"):
+        run_scale(model=figure.source, from_motion=path, time_range=(0, 1))
+    with pytest.warns(LimbworkWarning, match="trial 2 of 2 shows too few"):
+        scale_from_motion(figure, [trial, Series(trial.times, ["a"], trial.values[:, :1], "m")])
     with pytest.raises(LimbworkError, match="input"):
         run_scale(model=figure.source, from_motion=path, output=path)
 
@@ -171,3 +175,14 @@ def test_a_real_walk_gives_the_legs_and_the_pelvis_that_its_static_trial_gives(r
     )
     for name in ("pelvis_tilt", "hip_flexion_r", "knee_angle_r", "ankle_angle_r"):
         assert abs(np.degrees(np.mean(ours[name] - theirs[name]))) < 5
+
+
+def test_calibrated_with_no_tasks_a_real_subject_still_stands_upright(reference):
+    inputs = reference / "opensim" / "flesh_p0" / "inputs"
+    static = load_model(inputs.parent / "expected" / "scaled.osim")
+    trials = [read_trial(inputs / f"0_1_{n}_p0.trc", static, up_axis="z").markers for n in (26, 20)]
+    model = scale_from_motion(read_osim(inputs / "Model_Pose2Sim_Body135.osim"), trials[:1]).model
+    options = task_options(read_task_set(inputs / "ik_0_1_20_p0.xml"), None, static, [0])
+    ours, theirs = (track(x, trials[1], **options).motion for x in (model, static))
+    for name in ("pelvis_tilt", "hip_flexion_r", "hip_flexion_l", "knee_angle_r"):
+        assert abs(np.degrees(np.mean(ours[name] - theirs[name]))) < 8

@@ -111,3 +111,28 @@ def test_a_missing_marker_is_a_doubt_only_if_a_joint_needs_it(absent, doubtful):
     markers = record(MODEL, TRUTH[:20])
     fit = track(MODEL, markers.select([x for x in markers.names if not x.startswith(absent)]))
     assert fit.missing and ("markers-missing" in serious(fit)) == doubtful
+
+
+@BOTH
+def test_frozen_markers_and_a_change_of_person_are_found(whole_trial):
+    markers = record(MODEL, TRUTH, noise=0.003)
+    markers.values[30:60] = markers.values[29]
+    markers.values[120:] += (0.6, 0, 0.3)
+    fit = track(MODEL, markers, whole_trial=whole_trial)
+    spans = {each.cause: (each.start, each.end) for each in fit.distrusted}
+    assert spans["frozen"] == pytest.approx((0.5, 59 / 60))
+    assert spans["leap"] == pytest.approx((1.8, 2.2))
+    assert {"markers-frozen", "body-leaps"} <= serious(fit)
+
+
+def test_exact_markers_that_rest_and_then_move_are_not_frozen():
+    q = np.vstack([np.tile(TRUTH[0], (60, 1)), TRUTH[:60]])
+    assert not track(MODEL, record(MODEL, q)).distrusted
+
+
+def test_a_real_pelvis_that_has_lost_its_hips_is_distrusted(gesture):
+    model, markers, _ = gesture
+    values = markers.values.copy()
+    values[60:180, [*map(markers.names.index, ("RHip", "LHip"))]] = np.nan
+    fit = track(model, Series(markers.times, markers.names, values, "m"), whole_trial=True)
+    assert any(x.cause == "lost" and "pelvis_rotation" in x.coordinates for x in fit.distrusted)

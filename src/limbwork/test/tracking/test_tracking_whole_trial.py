@@ -106,6 +106,23 @@ def test_a_short_gap_is_bridged_without_a_doubt_and_is_less_sure():
     assert fit.uncertainty.values[103, KNEE] > 1.3 * fit.uncertainty.values[80, KNEE]
 
 
+@pytest.mark.parametrize(("every", "first"), [(2, 0), (2, 1), (3, 0), (6, 0), (6, 1)])
+def test_dropped_frames_cost_only_their_own_share(every, first):
+    markers = record(MODEL, TRUTH, noise=0.005)
+    complete = whole(markers)
+    markers.values[first::every] = np.nan
+    fit = whole(markers)
+    assert miss(fit.motion.values) < 1.6 * miss(complete.motion.values) and not fit.doubts()
+    assert 1 < np.median(fit.uncertainty.values / complete.uncertainty.values) < 2
+
+
+def test_a_long_gap_leaves_the_frames_beside_it_alone():
+    truth = sway(MODEL, 420)
+    markers, shown = record(MODEL, truth, noise=0.002), np.r_[:90, 340:420]
+    markers.values[90:340] = np.nan
+    assert np.degrees(np.abs(whole(markers).motion.values - truth)[shown]).max() < 3
+
+
 def test_the_uncertainty_is_of_the_size_of_the_error():
     fit = whole(record(MODEL, TRUTH, noise=0.008))
     scores = (fit.motion.values - TRUTH) / fit.uncertainty.values
@@ -240,3 +257,11 @@ def test_a_stream_recovers_from_garbage_gaps_and_a_leap():
     for rows in (slice(45, 75), slice(125, 140), slice(175, 230)):
         assert miss(q[rows], truth[rows]) < 1.5
         np.testing.assert_allclose(q[rows, :3], truth[rows, :3], atol=0.02)
+
+
+def test_a_stream_never_fits_a_marker_far_worse_than_its_frame_alone():
+    truth = TRUTH.copy()
+    truth[120:, column(MODEL, "arm_r_RotZ")] += np.minimum(np.arange(120), 8) * 0.2  # from rest
+    markers = record(MODEL, truth, noise=0.002)
+    errors = np.array([pose.errors for *_, pose in streamed(markers, 0.05)])
+    assert errors.max() < 0.04
