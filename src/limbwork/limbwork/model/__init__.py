@@ -1,5 +1,14 @@
 """The one rigid-body model, whichever file it came from, and the parts that it is made of."""
 
+from limbwork.model._forces import (
+    Actuator,
+    Muscle,
+    MusclePath,
+    PathPoint,
+    PathWrap,
+    WrapObject,
+    with_points,
+)
 from limbwork.model._functions import Function
 from limbwork.model._model import Model, check_coordinate_count, warn_of_constraints
 from limbwork.model._parts import (
@@ -26,9 +35,10 @@ from limbwork.model._records import (
     TURN,
     Records,
 )
-from limbwork.model._tree import axis_frame, build_tree, depth_first, rigid_pose
+from limbwork.model._tree import Curves, axis_frame, build_tree, depth_first, look_up, rigid_pose
 
 __all__ = [
+    "Actuator",
     "Body",
     "Coordinate",
     "Coupler",
@@ -37,5 +47,10 @@ __all__ = [
     "Marker",
     "Model",
     "Motion",
+    "Muscle",
+    "MusclePath",
     "PassedOver",
+    "PathPoint",
+    "PathWrap",
+    "WrapObject",
 ]

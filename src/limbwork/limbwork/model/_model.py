@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, as_finite, as_floats, warn
 from limbwork.errors import LimbworkError, listed, unknown_name
+from limbwork.model._forces import Actuator, Muscle, Source, WrapObject, fold_actuator, fold_muscle
 from limbwork.model._frozen import Frozen, freeze
 from limbwork.model._functions import Function
 from limbwork.model._parts import (
@@ -28,9 +29,6 @@ from limbwork.model._tree import Tree, build_tree, look_up
 MAX_COORDINATES = 1000
 _MAX_COUPLER_CHAIN = 200
 
-# A coordinate as a function of an independent one, or of none if it is held still.
-_Source = tuple[str | None, Function]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Frozen):
@@ -42,10 +40,12 @@ class Model(Frozen):
 
     Attributes:
         gravity: (3,) m/s² in the world's axes.
-        passed_over: What the file holds besides, such as muscles and meshes.
+        passed_over: What the file holds besides rigid bodies, such as forces and meshes.
+        muscles, actuators: Those that are switched on, in the file's order. Only
+            `limbwork.musculature` applies them, so they are among ``passed_over`` too.
         coordinate_names: The order of q.
         dof_names: The order of qd, qdd and tau. A quaternion has four coordinates and three dofs.
-        body_names, marker_names: In the order of ``bodies`` and ``markers``.
+        body_names, marker_names, muscle_names: In the order of those parts.
         frame_names: The bodies, then the ``frames``.
         unenforced: The constraints among ``passed_over``, each by its name and kind.
         total_mass: kg, with the bodies that are welded to the world.
@@ -60,16 +60,20 @@ class Model(Frozen):
     gravity: Floats = field(default_factory=lambda: np.array([0.0, 0.0, -9.81]))
     name: str = ""
     passed_over: tuple[PassedOver, ...] = ()
+    muscles: tuple[Muscle, ...] = ()
+    wrap_objects: tuple[WrapObject, ...] = ()
+    actuators: tuple[Actuator, ...] = ()
 
     coordinate_names: tuple[str, ...] = field(init=False)
     dof_names: tuple[str, ...] = field(init=False)
     body_names: tuple[str, ...] = field(init=False)
     frame_names: tuple[str, ...] = field(init=False)
     marker_names: tuple[str, ...] = field(init=False)
+    muscle_names: tuple[str, ...] = field(init=False)
     unenforced: tuple[str, ...] = field(init=False)
     total_mass: float = field(init=False)
     tree: Tree = field(init=False)
-    _sources: Mapping[str, _Source] = field(init=False)
+    _sources: Mapping[str, Source] = field(init=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,6 +96,7 @@ class Model(Frozen):
             body_names=body_names,
             frame_names=_unique("frames", (*body_names, *(each.name for each in self.frames))),
             marker_names=tuple(marker.name for marker in self.markers),
+            muscle_names=tuple(muscle.name for muscle in self.muscles),
             tree=build_tree(self.bodies, self.coordinates, self.frames, self.markers),
             total_mass=float(sum(body.mass for body in self.bodies)),
             _sources=MappingProxyType(_trace_sources(self)),
@@ -148,7 +153,7 @@ class Model(Frozen):
             full[..., column[name]] = function(0.0 if leader is None else full[..., column[leader]])
         return full
 
-    def source_of(self, name: str) -> _Source:
+    def source_of(self, name: str) -> Source:
         """The coordinate of `reduced` that one follows (None if it is locked), and how."""
         return self._sources.get(name) or (name, Function.linear())
 
@@ -177,7 +182,14 @@ class Model(Frozen):
             motions = tuple(map(fold, body.motions))
             spatial = body.spatial_speeds and sources.keys().isdisjoint(gimbal_of(body))
             bodies.append(replace(body, motions=motions, spatial_speeds=spatial))
-        return replace(self, bodies=tuple(bodies), coordinates=tuple(free.values()), couplers=())
+        return replace(
+            self,
+            bodies=tuple(bodies),
+            coordinates=tuple(free.values()),
+            couplers=(),
+            muscles=tuple(fold_muscle(each, sources) for each in self.muscles),
+            actuators=tuple(fold_actuator(each, sources) for each in self.actuators),
+        )
 
 
 def _with_follower(leader: Coordinate, follower: Coordinate, function: Function) -> Coordinate:
@@ -225,14 +237,14 @@ def _unique(kind: str, names: Iterable[str]) -> tuple[str, ...]:
     return tuple(counts)
 
 
-def _trace_sources(model: Model) -> dict[str, _Source]:
+def _trace_sources(model: Model) -> dict[str, Source]:
     """What each dependent or locked coordinate comes down to."""
     motions = (motion for body in model.bodies for motion in body.motions)
     bundled = {name for each in motions if len(each.coordinates) > 1 for name in each.coordinates}
     single = {each.name: each for each in model.coordinates if each.name not in bundled}
     _unique("couplers' dependent coordinates", (each.dependent for each in model.couplers))
     couplers = {each.dependent: each for each in model.couplers}
-    sources: dict[str, _Source] = {}
+    sources: dict[str, Source] = {}
     starts = [*couplers, *(each.name for each in model.coordinates if each.locked)]
     for start in [look_up("coordinate to couple or lock", name, single).name for name in starts]:
         chain: list[Coupler] = []

@@ -77,7 +77,8 @@ def build_tree(
     placed = _frame_records([places[name] for name in names])
     gimbals = tuple(builder.gimbal(body) for body in bodies if body.spatial_speeds)
     rotors = builder.add_rotors(coordinates)
-    tree = Tree(builder.joints(), builder.curves(), placed, _frame_records(points), gimbals, rotors)
+    curves = builder.curves.table()
+    tree = Tree(builder.joints(), curves, placed, _frame_records(points), gimbals, rotors)
     for records in (tree.joints, tree.frames, tree.markers):
         if not all(np.isfinite(records[name]).all() for name in records.dtype.names or ()):
             raise LimbworkError("lengths or masses overflow; check their size")
@@ -124,16 +125,10 @@ class _Builder:
         self._dofs = {name: i for i, name in enumerate(moving)}
         self._joints, self._count = np.zeros(capacity, JOINT), 1
         self._joints["rotation"], self._joints["curve"] = np.eye(3), -1
-        self._stages: list[Floats] = []
-        self._curve_rows = 0
+        self.curves = Curves()
 
     def joints(self) -> Records:
         return self._joints[: self._count]
-
-    def curves(self) -> Floats:
-        width = max((stage.shape[1] for stage in self._stages), default=0)
-        padded = [np.pad(stage, ((0, 0), (0, width - stage.shape[1]))) for stage in self._stages]
-        return np.vstack(padded) if padded else np.zeros((1, PIECE_START + 3))
 
     def gimbal(self, body: Body) -> NDArray[np.intp]:
         tables = self._coordinates, self._dofs
@@ -176,7 +171,7 @@ class _Builder:
                     raise LimbworkError(
                         f"'{each.name}' has no speed; give the armature to its quaternion's x, y, z"
                     )
-                curve = -1 if function is None else self._add_curve(function)
+                curve = -1 if function is None else self.curves.add(function)
                 rows.append((i, self._dofs[each.name], curve, 1.0, 0.0, inertia))
         return np.array(rows, ROTOR) if rows else None
 
@@ -196,19 +191,34 @@ class _Builder:
         joint["dof"] = speeds[0]
         joint["rotation"], joint["position"] = pose[:3, :3], pose[:3, 3]
         if line is None:
-            joint["curve"] = self._add_curve(motion.function)
+            joint["curve"] = self.curves.add(motion.function)
         else:
             joint["slope"], joint["intercept"] = line
         self._count += 1
         return self._count - 1, aligned.T
 
-    def _add_curve(self, function: Function) -> int:
-        first = self._curve_rows
+
+class Curves:
+    """Collects functions into the one table that kernels follow them in."""
+
+    def __init__(self) -> None:
+        self._stages: list[Floats] = []
+        self._rows = 0
+
+    def add(self, function: Function) -> int:
+        """The row at which it starts."""
+        first = self._rows
         for i, stage in enumerate(function.stages, start=1):
-            self._curve_rows += len(stage)
-            links = np.tile([self._curve_rows, i < len(function.stages)], (len(stage), 1))
+            self._rows += len(stage)
+            links = np.tile([self._rows, i < len(function.stages)], (len(stage), 1))
             self._stages.append(np.hstack([links, stage]))
         return first
+
+    def table(self) -> Floats:
+        """All that were added."""
+        width = max((stage.shape[1] for stage in self._stages), default=0)
+        padded = [np.pad(stage, ((0, 0), (0, width - stage.shape[1]))) for stage in self._stages]
+        return np.vstack(padded) if padded else np.zeros((1, PIECE_START + 3))
 
 
 def axis_frame(axis: ArrayLike) -> Floats:

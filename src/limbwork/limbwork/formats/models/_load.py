@@ -13,7 +13,7 @@ from limbwork.formats.models._osim import read_osim
 from limbwork.formats.models._osim_component import Component
 from limbwork.formats.models._urdf import read_urdf
 from limbwork.formats.models._xacro import Arguments, expand_xacro, named_arguments
-from limbwork.model import Body, Model, free_joint
+from limbwork.model import Body, Model, free_joint, with_points
 
 MODEL_SUFFIXES = (".urdf", ".xacro", ".biomod", ".osim")
 
@@ -108,4 +108,14 @@ def _set_free(model: Model) -> Model:
     else:
         base = Body("floating_base", motions=(motion,), joint="root")
         bodies = [base, *(replace(body, parent=body.parent or base.name) for body in model.bodies)]
-    return replace(model, bodies=tuple(bodies), coordinates=coordinates + model.coordinates)
+    # What was fixed in the world goes along, or muscles would tie the model down.
+    return replace(
+        model,
+        bodies=tuple(bodies),
+        coordinates=coordinates + model.coordinates,
+        muscles=tuple(
+            with_points(each, lambda point: replace(point, body=point.body or base.name))
+            for each in model.muscles
+        ),
+        wrap_objects=tuple(replace(x, body=x.body or base.name) for x in model.wrap_objects),
+    )

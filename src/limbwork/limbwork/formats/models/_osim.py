@@ -3,13 +3,17 @@
 import collections
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from limbwork._core import PathLike
+from limbwork.errors import unknown_name
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.models._osim_component import Component, as_upgraded
-from limbwork.formats.models._osim_frames import Frames, is_ground
+from limbwork.formats.models._osim_forces import ACTUATORS, ForceReader, read_wrap_objects
+from limbwork.formats.models._osim_frames import Frames, Place, is_ground
 from limbwork.formats.models._osim_joints import Joint, read_joint
 from limbwork.formats.models._osim_settle import INERTIAS, SETS, name_apart, settle
 from limbwork.model import (
@@ -55,15 +59,56 @@ def read_osim(root: Component) -> Model:
     constraints = [x for kind, x in objects if kind == "constraint" and x.is_on("isEnforced")]
     # Only a file from before OpenSim 2 still has an engine, which then holds the gravity.
     engines = model.xpath("self::*[not(gravity)]//SimbodyEngine[not(ancestor::defaults)]")
+    coordinates = tuple(each for joint in joints for each in joint.coordinates)
+    forces = [x for kind, x in objects if kind == "force" and x.is_on("appliesForce")]
+    reader = ForceReader(frames.place_of, coordinates)
     return Model(
         bodies=_grow_tree([x for x in model.components("Body") if not is_ground(x)], joints),
-        coordinates=tuple(each for joint in joints for each in joint.coordinates),
+        coordinates=coordinates,
         markers=tuple(_read_marker(each, frames) for each in model.components("Marker")),
         frames=frames.offset_frames(),
         couplers=tuple(map(_read_coupler, filter(_is_plain_coupler, constraints))),
         gravity=(*engines, model)[0].numbers("gravity", 0, -9.80665, 0),
         name=model.name,
         passed_over=tuple(_passed_over(model, objects)),
+        muscles=tuple(reader.muscle(each) for each in forces if _role(each) == "muscle"),
+        wrap_objects=tuple(read_wrap_objects(model, frames)),
+        actuators=tuple(reader.actuator(each) for each in forces if each.tag in ACTUATORS),
+    )
+
+
+def add_force_set(model: Model, path: PathLike, *, replace_own: bool = False) -> Model:
+    """The model with the muscles and actuators of a ForceSet file after its own.
+
+    Every force of the file is added to ``passed_over`` too, as those of a model file are.
+
+    Args:
+        replace_own: First take away all the forces that the model has.
+    """
+    root = Component.read(path)
+    if (holder := next(root.iter("ForceSet", "ActuatorSet"), None)) is None:
+        raise root.error("this holds no <ForceSet>; name a file of actuators or other forces")
+    holder.check_spelling("objects")
+    settle(holder)
+
+    def place_of(point: Component) -> Place:
+        if (name := point.socket("parent_frame").rpartition("/")[2]) == "ground":
+            return None, np.eye(4)
+        if name not in model.frame_names:
+            raise point.error(f"{point.label}: {unknown_name('frame', name, model.frame_names)}")
+        return name, np.eye(4)
+
+    forces = [each for each in holder.iterfind("objects/*") if each.is_on("appliesForce")]
+    reader, groups = ForceReader(place_of, model.coordinates), _groups(holder)
+    muscles = tuple(reader.muscle(each) for each in forces if _role(each) == "muscle")
+    actuators = tuple(reader.actuator(each) for each in forces if each.tag in ACTUATORS)
+    added = (PassedOver(x.tag, x.name, _role(x), tuple(groups[x.name])) for x in forces)
+    kept = (x for x in model.passed_over if not replace_own or x.role in ("constraint", "other"))
+    return replace(
+        model,
+        passed_over=(*kept, *added),
+        muscles=muscles if replace_own else model.muscles + muscles,
+        actuators=actuators if replace_own else model.actuators + actuators,
     )
 
 
@@ -182,18 +227,27 @@ def _read_coupler(element: Component) -> Coupler:
     return Coupler(element.text_of("dependent_coordinate_name"), leader, scaled)
 
 
-def _passed_over(model: Component, objects: list[tuple[str, Component]]) -> Iterator[PassedOver]:
+def _role(force: Component) -> Role:
+    if "Actuator" in force.tag or force.tag == "ClutchedPathSpring":
+        return "actuator"
+    return "muscle" if "Muscle" in force.tag else "force"
+
+
+def _groups(*force_sets: Component) -> dict[str, list[str]]:
+    """The names of the groups that each force is a member of."""
     groups = collections.defaultdict(list)
-    for group in model.iterfind("ForceSet/groups/ObjectGroup"):
+    for group in (x for each in force_sets for x in each.iterfind("groups/ObjectGroup")):
         for member in group.text_of("members").split():
             groups[member].append(group.name)
+    return groups
+
+
+def _passed_over(model: Component, objects: list[tuple[str, Component]]) -> Iterator[PassedOver]:
+    groups = _groups(*model.iterfind("ForceSet"))
     for kind, element in objects:
         name, tag = element.name, element.tag
         if kind == "force" and element.is_on("appliesForce"):
-            role: Role = "muscle" if "Muscle" in tag else "force"
-            if "Actuator" in tag or tag == "ClutchedPathSpring":
-                role = "actuator"
-            yield PassedOver(tag, name, role, tuple(groups[name]))
+            yield PassedOver(tag, name, _role(element), tuple(groups[name]))
         elif kind == "constraint" and element.is_on("isEnforced"):
             if not _is_plain_coupler(element):
                 yield PassedOver(tag, name, "constraint")

@@ -1,0 +1,89 @@
+"""How long muscles are, how fast they lengthen, and what their tensions do to the skeleton."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from limbwork._core import Floats
+from limbwork.kinematics import as_rows, convert_gimbal_columns, run
+from limbwork.model import Model
+from limbwork.musculature._path_kernels import fill_paths
+from limbwork.musculature._path_records import Paths, paths_of
+
+
+def lengths(model: Model, q: ArrayLike) -> Floats:
+    """(..., muscles) metres from origin to insertion, in the order of ``model.muscle_names``.
+
+    Every coordinate is taken as q gives it, those that follow another too. `Model.expand` makes a q
+    that obeys the couplers.
+
+    Raises:
+        LimbworkError: A path can't be followed, such as one over a torus.
+    """
+    shape, (rows,) = as_rows(("q", q, len(model.coordinates)))
+    return _trace(model, paths_of(model), rows)[0].reshape(*shape, len(model.muscles))
+
+
+def moment_arms(model: Model, q: ArrayLike, *, coupled: bool = True) -> Floats:
+    """(..., muscles, dofs) -dL/dq: metres about an angle, and no unit along a slide.
+
+    Args:
+        coupled: Count couplers as OpenSim does: each column is for the whole mechanism moving. A
+            leader's then holds the effect of those that follow it. A follower's is its leader's
+            over the coupler's slope, or 0 where that is 0, so it must not be added in again.
+            If false, each coordinate moves alone. Locks make no difference in either case.
+    """
+    return lengths_and_moment_arms(model, q, coupled=coupled)[1]
+
+
+def lengths_and_moment_arms(
+    model: Model, q: ArrayLike, *, coupled: bool = True
+) -> tuple[Floats, Floats]:
+    """`lengths` and `moment_arms`, for the cost of the second."""
+    shape, (rows,) = as_rows(("q", q, len(model.coordinates)))
+    spans, arms, _ = _trace(model, paths_of(model), rows, len(model.muscles), coupled=coupled)
+    return spans.reshape(shape + spans.shape[1:]), arms.reshape(shape + arms.shape[1:])
+
+
+def speeds(model: Model, q: ArrayLike, qd: ArrayLike) -> Floats:
+    """(..., muscles) m/s at which the paths lengthen, with each dof at its speed in qd."""
+    sizes = len(model.coordinates), len(model.dof_names)
+    shape, (rows, rates) = as_rows(("q", q, sizes[0]), ("qd", qd, sizes[1]))
+    arms = _trace(model, paths_of(model), rows, len(model.muscles))[1]
+    return (arms @ -rates[:, :, None]).reshape(*shape, len(model.muscles))
+
+
+def path_loads(model: Model, q: ArrayLike, tensions: ArrayLike) -> tuple[Floats, Floats]:
+    """What the muscles apply to the skeleton, at tensions of (..., muscles) newtons.
+
+    Returns:
+        (..., bodies, 6): the force on each body, then the torque about the world's origin, in the
+        world's axes. And (..., dofs): the generalised forces that moving points add to those,
+        each at its own coordinate.
+    """
+    sizes = len(model.coordinates), len(model.muscles)
+    shape, (rows, pulls) = as_rows(("q", q, sizes[0]), ("tensions", tensions, sizes[1]))
+    _, extra, wrenches = _trace(model, paths_of(model), rows, 1, pulls)
+    on_bodies = wrenches[:, :-1].reshape(*shape, len(model.bodies), 6)
+    return on_bodies, extra.reshape(*shape, len(model.dof_names))
+
+
+def _trace(
+    model: Model,
+    paths: Paths,
+    q: Floats,
+    arm_rows: int = 0,
+    tensions: Floats | None = None,
+    *,
+    coupled: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """The three outputs of `fill_paths`, for (frames, coordinates)."""
+    frames = len(q)
+    spans = np.empty((frames, len(paths.paths)))
+    arms = np.zeros((frames, arm_rows, len(model.dof_names)))
+    wrenches = np.zeros((frames, 0 if tensions is None else len(model.bodies) + 1, 6))
+    if len(paths.paths):
+        records = paths if coupled else paths._replace(followers=paths.followers[:0])
+        tensions = np.empty((frames, 0)) if tensions is None else tensions
+        run(fill_paths, model, records, q, tensions, spans, arms, wrenches)
+        convert_gimbal_columns(model, q, arms)
+    return spans, arms, wrenches
