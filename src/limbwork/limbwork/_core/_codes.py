@@ -145,6 +145,9 @@ CODES = {
     "plate-idle": Kind("an idle plate reads a force", "trust_loads"),
     "plate-shared": Kind("two feet are on one plate"),
     "plate-stray": Kind("a plate is loaded where no foot is", "feet"),
+    # Muscles' forces
+    "muscles-too-weak": Kind("the muscles can't make a joint's moment", "reserves"),
+    "reserves-used": Kind("reserves make a notable share of a joint's moment", "reserves"),
     # Pose2Sim projects
     "mass-assumed": Kind("a project gives no mass for a person"),
     "not-augmented": Kind("some trials lack augmented markers, so no trial's are used"),
