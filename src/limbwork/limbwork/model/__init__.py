@@ -9,6 +9,7 @@ from limbwork.model._forces import (
     WrapObject,
     with_points,
 )
+from limbwork.model._frozen import freeze
 from limbwork.model._functions import Function
 from limbwork.model._model import Model, check_coordinate_count, warn_of_constraints
 from limbwork.model._parts import (

@@ -10,17 +10,23 @@ from limbwork.musculature._path_kernels import fill_paths
 from limbwork.musculature._path_records import Paths, paths_of
 
 
-def lengths(model: Model, q: ArrayLike) -> Floats:
+def lengths(model: Model, q: ArrayLike, *, as_opensim: bool = False) -> Floats:
     """(..., muscles) metres from origin to insertion, in the order of ``model.muscle_names``.
 
     Every coordinate is taken as q gives it, those that follow another too. `Model.expand` makes a q
     that obeys the couplers.
 
+    Args:
+        as_opensim: Where a path runs from one wrap object straight to another, OpenSim 4.6 adds
+            up parts of different trial paths, and is off by millimetres. This gives its number,
+            of which `moment_arms` is not the derivative. Elsewhere it changes nothing.
+
     Raises:
         LimbworkError: A path can't be followed, such as one over a torus.
     """
     shape, (rows,) = as_rows(("q", q, len(model.coordinates)))
-    return _trace(model, paths_of(model), rows)[0].reshape(*shape, len(model.muscles))
+    spans = _trace(model, paths_of(model), rows, as_opensim=as_opensim)[0]
+    return spans.reshape(*shape, len(model.muscles))
 
 
 def moment_arms(model: Model, q: ArrayLike, *, coupled: bool = True) -> Floats:
@@ -75,6 +81,7 @@ def _trace(
     tensions: Floats | None = None,
     *,
     coupled: bool = False,
+    as_opensim: bool = False,
 ) -> tuple[Floats, Floats, Floats]:
     """The three outputs of `fill_paths`, for (frames, coordinates)."""
     frames = len(q)
@@ -84,6 +91,6 @@ def _trace(
     if len(paths.paths):
         records = paths if coupled else paths._replace(followers=paths.followers[:0])
         tensions = np.empty((frames, 0)) if tensions is None else tensions
-        run(fill_paths, model, records, q, tensions, spans, arms, wrenches)
+        run(fill_paths, model, (*records, bool(as_opensim)), q, tensions, spans, arms, wrenches)
         convert_gimbal_columns(model, q, arms)
     return spans, arms, wrenches

@@ -17,6 +17,7 @@ from limbwork.model import (
     PathWrap,
     Records,
     WrapObject,
+    freeze,
     look_up,
     rigid_pose,
 )
@@ -30,8 +31,10 @@ _SHAPES = {
     "WrapEllipsoid": (ELLIPSOID, 3),
 }
 _METHODS = {"hybrid": HYBRID, "midpoint": MIDPOINT, "axial": AXIAL}
-_SIDES = {"all": (0, 0.0)} | {
-    sign + axis: (i, -1.0 if sign else 1.0) for i, axis in enumerate("xyz") for sign in ("", "-")
+_SIDES = {"all": np.zeros(3)} | {
+    sign + axis: (-1 if sign else 1) * np.eye(3)[i]
+    for i, axis in enumerate("xyz")
+    for sign in ("", "-")
 }
 _RANGE_SLACK = 1e-5  # OpenSim keeps a conditional point this far beyond its range
 
@@ -69,8 +72,7 @@ WRAP = np.dtype(
         ("first", "i8"),  # rows of `points`
         ("last", "i8"),
         ("alone", "i8"),  # whether its path lists no other, active or not
-        ("axis", "i8"),  # the quadrant, which is "all" if the sign is 0
-        ("sign", "f8"),
+        ("side", "f8", 3),  # the direction of its quadrant, or zero for all
         ("size", "f8", 3),
         ("rotation", "f8", (3, 3)),
         ("position", "f8", 3),
@@ -87,7 +89,7 @@ class Paths(NamedTuple):
     paths: Records
     points: Records
     rules: Records
-    wraps: Records
+    wraps: Records | None  # None spares a model with none the compiling of all the shapes
     followers: Records
     curves: Floats
 
@@ -159,13 +161,11 @@ class _Builder:
             np.array(self._paths, PATH),
             np.array(self._points, POINT),
             np.array(self._rules, RULE),
-            np.array(self._wraps, WRAP),
+            np.array(self._wraps, WRAP) if self._wraps else None,
             np.array(followers, FOLLOWER),
             self._curves.table(),
         )
-        for each in paths:
-            each.flags.writeable = False
-        return paths
+        return Paths(*freeze(paths))
 
     def _place(self, name: str | None) -> tuple[int, int, Floats]:
         """The joint and the body that carry a frame, and its pose in that joint's."""
@@ -205,4 +205,4 @@ class _Builder:
         span = start + max(wrap.first, 1) - 1, last, alone
         what = kind, look_up("method", wrap.method, _METHODS), surface, joint, body
         side = look_up("quadrant", shape.quadrant, _SIDES)
-        self._wraps.append((*what, *span, *side, np.resize(size, 3), pose[:3, :3], pose[:3, 3]))
+        self._wraps.append((*what, *span, side, np.resize(size, 3), pose[:3, :3], pose[:3, 3]))

@@ -1,0 +1,156 @@
+"""The way from a to b over an ellipsoid, in its own frame and in complex numbers.
+
+As in OpenSim and in Delp and Loan's SIMM before it, that is no geodesic but a plane section,
+through a, b and one point of the surface. Models are tuned to how that point is chosen, so the
+three methods' thresholds are OpenSim's. Lengths here are in units of the mean radius.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from limbwork._kernels import Vector, inline, la, routine
+from limbwork.musculature import _dual as dual
+from limbwork.musculature._dual import Dual
+from limbwork.musculature._path_records import AXIAL, MIDPOINT
+from limbwork.musculature._wrap_round import (
+    BLOCKED,
+    Contact,
+    miss,
+    on_side,
+    pierces,
+    plane_axes,
+    quadrant,
+    round_circle,
+    swept,
+)
+
+# "hybrid" goes over from the fan to the axial point between these cosines of the way to an axis.
+_ALL_FAN, _ALL_AXIAL = 0.7073, 0.9
+_FADE = 0.3  # the share of the chord, at each end, in which the axial point loses its weight
+_FAN = 300  # parts of the chord
+_CHORD = 1e-3  # metres: OpenSim measures the arc in chords of about this length
+_IN_LINE = 1.0 - 1e-4  # the cosine between a and b past which they count as on one ray
+_ZERO = 2e-13
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
+
+
+@routine
+def over_ellipsoid(wrap: Any, a: Vector, b: Vector) -> Contact:
+    """The arc of that section, if the ellipsoid is in the way."""
+    size, side = la.vector(wrap["size"]), quadrant(wrap)
+    shrink = 1.0 / size[0], 1.0 / size[1], 1.0 / size[2]
+    round_a, round_b = dual.times(shrink, a), dual.times(shrink, b)
+    blocked, enters, leaves = pierces(round_a, round_b)
+    if not blocked or la.dot(la.unit(dual.values(a)), la.unit(dual.values(b))) > _IN_LINE:
+        return miss(a)
+    mean, span = (size[0] + size[1] + size[2]) / 3, la.subtract(b, a)
+    radii, inside = la.scale(1 / mean, size), la.scale(1 / mean, la.add(a, la.scale(enters, span)))
+    guide, fan = _guide(wrap["method"], radii, inside, la.scale((leaves - enters) / mean, span))
+    if not on_side(side, guide):
+        # Mirrored to the side; but the fan's share of it only as far as the border.
+        guide = la.subtract(guide, la.scale((2.0 - fan) * la.dot(side, guide), side))
+        guide = _nearest(radii, guide) if fan.real > 0.0 else guide
+
+    # Shrunk to the unit sphere, the section is a circle.
+    axes = plane_axes(round_a, round_b, la.scale(mean, dual.times(shrink, guide)))
+    flat_a, flat_b = la.apply(axes, round_a), la.apply(axes, round_b)
+    radius = dual.root(1.0 - flat_a[2] * flat_a[2])
+    start, end = round_circle(flat_a, flat_b, radius, -1.0)
+    turn = swept(start, end, radius, -1.0)
+    back = la.transpose(
+        (dual.times(size, axes[0]), dual.times(size, axes[1]), dual.times(size, axes[2]))
+    )
+    first, last = la.apply(back, start), la.apply(back, end)
+    return BLOCKED, first, last, _arc(back, start, turn, dual.norm(la.subtract(last, first)))
+
+
+@inline
+def _arc(back: la.Matrix, start: Vector, turn: Dual, across: Dual) -> Dual:
+    """The length of a clockwise arc about z, once ``back`` has stretched it."""
+    length = 0j
+    for i in range(len(_NODES)):
+        sine, cosine = dual.sine_cosine(turn * (0.5 + 0.5 * _NODES[i]))
+        x, y, _ = la.unturn(sine, cosine, start)
+        length += 0.5 * _WEIGHTS[i] * dual.norm(la.apply(back, (y, -x, 0j)))
+    # Chords fall short of the arc. Their number is not rounded here, so that the length is smooth.
+    chords = dual.root(1.0 + (across / _CHORD - 0.5) * (across / _CHORD - 0.5))
+    step = turn * dual.inverse(chords)
+    step = step if step.real < 0.5 else 0.5 + 0j
+    return turn * length * (1.0 - step * step / 24)
+
+
+@routine
+def _guide(method: int, radii: Vector, start: Vector, chord: Vector) -> tuple[Vector, Dual]:
+    """The point of the surface that the plane passes through, and the fan's share in it."""
+    middle = la.add(start, la.scale(0.5, chord))
+    if method == MIDPOINT:
+        return _nearest(radii, middle), 0j
+    # The axial point lies in the principal plane that the chord crosses most squarely.
+    x, y, z = abs(chord[0].real), abs(chord[1].real), abs(chord[2].real)
+    best = 0 if x >= max(y, z) else 1 if y >= z else 2
+    share = -start[best] * dual.inverse(chord[best])
+    cosine = dual.unit(chord)[best] * np.sign(chord[best].real)
+    fade = (share if share.real < 0.5 else 1.0 - share) / _FADE
+    weight = (cosine - _ALL_FAN) / (_ALL_AXIAL - _ALL_FAN) * (fade if fade.real < 1.0 else 1.0 + 0j)
+    if method == AXIAL:
+        weight = 1.0 + 0j
+    elif cosine.real <= _ALL_FAN or fade.real <= 0.0:
+        weight = 0j
+    crossing = la.add(start, la.scale(share, chord))
+    axial = _nearest(
+        radii, dual.times(crossing, (1.0 * (best != 0), 1.0 * (best != 1), 1.0 * (best != 2)))
+    )
+    if weight.real >= 1.0:
+        return axial, 0j
+    fan = _nearest(radii, la.add(middle, _fan(radii, start, chord)))
+    if weight.real <= 0.0:
+        return fan, 1.0 + 0j
+    blend = la.add(la.scale(weight, axial), la.scale(1.0 - weight, fan))
+    return _nearest(radii, blend), 1.0 - weight
+
+
+@inline
+def _fan(radii: Vector, start: Vector, chord: Vector) -> Vector:
+    """The mean direction in which the points of a chord lie nearest to the surface."""
+    total = 0j, 0j, 0j
+    for i in range(1, _FAN - 1):
+        point = la.add(start, la.scale(i / _FAN, chord))
+        total = la.add(total, dual.unit(_normal(radii, point)))
+    return dual.unit(total)
+
+
+@inline
+def _nearest(radii: Vector, point: Vector) -> Vector:
+    """The nearest point of the surface; for one in a principal plane, the nearest in that plane."""
+    return dual.times(dual.times(radii, radii), _normal(radii, point))
+
+
+@routine
+def _normal(radii: Vector, point: Vector) -> Vector:
+    """The normal at the nearest point: ``point / (radii² + t)``, for the t of Eberly's equation."""
+    squares, p = dual.times(radii, radii), dual.values(point)
+    # An axis along which the point is at 0 drops out, by a denominator that is never small.
+    x = squares[0] if abs(p[0]) > _ZERO else 1e30
+    y = squares[1] if abs(p[1]) > _ZERO else 1e30
+    z = squares[2] if abs(p[2]) > _ZERO else 1e30
+    if min(x, y, z) == 1e30:  # the centre
+        least = min(radii)
+        on_x, on_y = radii[0] == least, radii[0] != least and radii[1] == least
+        return dual.lifted(la.scale(1 / least, (1.0 * on_x, 1.0 * on_y, 1.0 - on_x - on_y)))
+    # Counted from the least square, t keeps its digits where it nearly cancels that.
+    least = min(x, y, z)
+    x, y, z, pull = x - least, y - least, z - least, dual.times(radii, p)
+    t = max(abs(pull[0]) - x, abs(pull[1]) - y, abs(pull[2]) - z)
+    over, slope = (0.0, 0.0, 0.0), 1.0
+    for _ in range(60):  # Newton's method on a nearly straight form; from below, it can't overshoot
+        over = 1.0 / (x + t), 1.0 / (y + t), 1.0 / (z + t)
+        parts = dual.times(pull, over)
+        square, slope = la.dot(parts, parts), la.dot(dual.times(parts, parts), over)
+        if square < 1.0 + 1e-13:
+            break
+        t += square * (np.sqrt(square) - 1.0) / slope
+    # One more step, in complex numbers, gives t its derivative.
+    normal = dual.times(point, over)
+    change = (la.dot(dual.times(normal, normal), squares) - 1.0) * (0.5 / slope)
+    return la.subtract(normal, la.scale(change, dual.times(normal, over)))
