@@ -5,6 +5,7 @@ from limbwork.musculature._geometry import (
     lengths,
     lengths_and_moment_arms,
     moment_arms,
+    opensim_lengths,
     path_loads,
     speeds,
 )

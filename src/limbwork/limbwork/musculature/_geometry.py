@@ -1,13 +1,15 @@
 """How long muscles are, how fast they lengthen, and what their tensions do to the skeleton."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats
 from limbwork.kinematics import as_rows, convert_gimbal_columns, run
-from limbwork.model import Model
+from limbwork.model import Model, Muscle, warn_of_constraints
 from limbwork.musculature._path_kernels import fill_paths
-from limbwork.musculature._path_records import Paths, paths_of
+from limbwork.musculature._path_records import Paths, flatten, paths_of
 
 
 def lengths(model: Model, q: ArrayLike, *, as_opensim: bool = False) -> Floats:
@@ -46,6 +48,8 @@ def lengths_and_moment_arms(
 ) -> tuple[Floats, Floats]:
     """`lengths` and `moment_arms`, for the cost of the second."""
     shape, (rows,) = as_rows(("q", q, len(model.coordinates)))
+    if coupled:
+        warn_of_constraints(model, "OpenSim's moment arms count the motion that those impose")
     spans, arms, _ = _trace(model, paths_of(model), rows, len(model.muscles), coupled=coupled)
     return spans.reshape(shape + spans.shape[1:]), arms.reshape(shape + arms.shape[1:])
 
@@ -71,6 +75,11 @@ def path_loads(model: Model, q: ArrayLike, tensions: ArrayLike) -> tuple[Floats,
     _, extra, wrenches = _trace(model, paths_of(model), rows, 1, pulls)
     on_bodies = wrenches[:, :-1].reshape(*shape, len(model.bodies), 6)
     return on_bodies, extra.reshape(*shape, len(model.dof_names))
+
+
+def opensim_lengths(model: Model, forces: Sequence[Muscle], q: Floats) -> Floats:
+    """(forces,) `lengths` as OpenSim has them, of any paths on the model, in one pose."""
+    return _trace(model, flatten(model, forces), np.array([q]), as_opensim=True)[0][0]
 
 
 def _trace(

@@ -13,7 +13,14 @@ from limbwork.model import Records
 from limbwork.musculature import _dual as dual
 from limbwork.musculature._path_records import CYLINDER, ELLIPSOID, SPHERE
 from limbwork.musculature._wrap_ellipsoid import over_ellipsoid
-from limbwork.musculature._wrap_round import BLOCKED, CLEAR, Contact, over_cylinder, over_sphere
+from limbwork.musculature._wrap_round import (
+    BLOCKED,
+    CLEAR,
+    Contact,
+    is_shortest,
+    over_cylinder,
+    over_sphere,
+)
 
 NODE = np.dtype(
     [
@@ -73,7 +80,10 @@ def lay(
     quiet, length = 0, np.inf
     for turn in range(count * (_OPENSIM_PASSES if as_opensim else _PASSES)):
         k = turn % count
-        moved = _lay_one(wraps[k], k, head, nodes, touches)
+        moved = 0.0
+        # Objects that overlap can push each other off for ever, so in time one stays off.
+        if turn < count * _OPENSIM_PASSES or touches[k]["before"] >= 0:
+            moved = _lay_one(wraps[k], k, head, nodes, touches)
         still = moved <= (_SETTLED_ON_ELLIPSOID if wraps[k]["shape"] == ELLIPSOID else _SETTLED)
         quiet = quiet + 1 if still or turn == 0 else 1
         if quiet >= count:
@@ -198,8 +208,8 @@ def correct_pulls(wraps: Records, nodes: Records, touches: Records) -> None:
     touching, shortest = 0, True
     for k in range(len(wraps)):
         if touches[k]["before"] >= 0:
-            shape, touching = wraps[k]["shape"], touching + 1
-            shortest &= shape == SPHERE or (shape == CYLINDER and not wraps[k]["alone"])
+            touching += 1
+            shortest &= is_shortest(wraps[k], nodes[2 * k]["arc"])
     if shortest:
         return
     for k in range(len(wraps)):

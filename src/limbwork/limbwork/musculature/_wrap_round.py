@@ -5,15 +5,20 @@ The side that a path takes is the one that OpenSim's rules give, as models are t
 
 from typing import Any
 
+import numpy as np
+
 from limbwork._kernels import Vector, inline, la, routine
 from limbwork.musculature import _dual as dual
 from limbwork.musculature._dual import Dual
+from limbwork.musculature._path_records import CYLINDER, SPHERE
 
 # The object is missed; is wrapped unless another stretch has a better claim; is in the way.
 CLEAR, OPTIONAL, BLOCKED = range(3)
 
 # One of those, where the path meets and leaves the surface, and its length between the two.
 Contact = tuple[int, Vector, Vector, Dual]
+
+_STRAIGHTENED = 4e-3  # metres: OpenSim leaves a shorter helix where it first put it
 
 
 @inline
@@ -26,6 +31,13 @@ def miss(a: Vector) -> Contact:
 def quadrant(wrap: Any) -> Vector:
     """The direction of the side to pass on; zero for any."""
     return la.vector(wrap["side"])
+
+
+@inline
+def is_shortest(wrap: Any, arc: float) -> bool:
+    """Whether a contact of this length, in metres, lies on the shortest way."""
+    straightened = wrap["shape"] == CYLINDER and not wrap["alone"] and arc >= _STRAIGHTENED
+    return bool(straightened or wrap["shape"] == SPHERE)
 
 
 @inline
@@ -55,8 +67,8 @@ def swept(start: Vector, end: Vector, radius: Dual, sense: float) -> Dual:
 def over_cylinder(wrap: Any, a: Vector, b: Vector) -> Contact:
     """A helix about z between the two tangents.
 
-    Where the cylinder is its path's only object, OpenSim puts the helix's ends in one plane with
-    a and b, a little off the shortest way, and so does this. Otherwise both take the shortest.
+    OpenSim puts the helix's ends in one plane with a and b, a little off the shortest way, and so
+    does this. On a path that lists several objects, both then straighten it to the shortest.
     """
     radius, side = wrap["size"][0], quadrant(wrap)
     square_a, square_b = a[0] * a[0] + a[1] * a[1], b[0] * b[0] + b[1] * b[1]
@@ -80,7 +92,8 @@ def over_cylinder(wrap: Any, a: Vector, b: Vector) -> Contact:
     last = last if abs(last.real) < 1.0 else 1.0
     if 2 * min(abs((a[2] + first * rise).real), abs((a[2] + last * rise).real)) > wrap["size"][1]:
         return miss(a)
-    if not wrap["alone"]:
+    climb = ((last - first) * rise).real
+    if is_shortest(wrap, np.sqrt(around.real * around.real + climb * climb)):
         whole = dual.inverse(before + around + after)
         first, last = before * whole, (before + around) * whole
     low, high = a[2] + first * rise, a[2] + last * rise
@@ -155,7 +168,7 @@ def round_circle(a: Vector, b: Vector, radius: Dual, sense: float) -> tuple[Vect
 
 @routine
 def over_sphere(wrap: Any, a: Vector, b: Vector) -> Contact:
-    """An arc of a great circle, if the sphere is in the way: the short one, unless the side bids."""
+    """An arc of a great circle, if the sphere is in the way. The side may choose the long one."""
     radius, side = wrap["size"][0], quadrant(wrap)
     if not pierces(la.scale(1 / radius, a), la.scale(1 / radius, b))[0]:
         return miss(a)

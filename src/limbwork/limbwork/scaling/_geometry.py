@@ -6,7 +6,14 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.errors import FileError
-from limbwork.formats.models import RADII, WINGING_ORIGIN, Component, Frames, child_offset_tag
+from limbwork.formats.models import (
+    RADII,
+    WINGING_ORIGIN,
+    Component,
+    Frames,
+    child_offset_tag,
+    location_tag,
+)
 from limbwork.model import Model
 from limbwork.scaling._document import multiply, multiply_function, set_numbers
 from limbwork.scaling._measure import GROUND
@@ -106,12 +113,6 @@ class Stretcher:
             multiply(shape, "scale_factors", factors, 1, 1, 1)
         wraps = frame.iterfind("WrapObjectSet/objects/*")
         return [wrap.label for wrap in wraps if not _stretch_wrap(wrap, factors)]
-
-
-def location_tag(point: Component, axis: str) -> str:
-    """The property of a moving path point that holds its function along an axis."""
-    old = f"{axis.upper()}Attachment"
-    return old if point.function_element(old) is not None else f"{axis}_location"
 
 
 def _stretch_wrap(wrap: Component, factors: Floats) -> bool:

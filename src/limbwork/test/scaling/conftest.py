@@ -44,9 +44,9 @@ def opensim():
 
 @pytest.fixture(scope="session")
 def assert_alike(opensim):
-    """Compare two .osim files; rest lengths to ``lengths``, or 2 % for ``rough`` muscles."""
+    """Compare two .osim files; rest lengths to ``lengths``."""
 
-    def check(ours, theirs, *, lengths=1e-5, rough=()):
+    def check(ours, theirs, *, lengths=1e-5):
         # OpenSim keeps six digits of an old file's joints and meshes, and prints as many of a wrap.
         tolerances = {"inertia": (1e-6, 1e-15), "place": (0, 2e-6), "rest length": (lengths, 0)}
         tolerances["wrap"] = tolerances["mesh"] = (1e-5, 1e-12)
@@ -55,7 +55,6 @@ def assert_alike(opensim):
             assert found[kind].keys() == expected[kind].keys(), kind
             for name, values in found[kind].items():
                 tolerance = tolerances.get(kind, (1e-9, 1e-12))
-                tolerance = (0.02, 0) if name in rough else tolerance
                 np.testing.assert_allclose(values, expected[kind][name], *tolerance, err_msg=name)
 
     return check

@@ -136,6 +136,7 @@ def standing(generic, thigh=1.1, shank=0.9):
         ("cylinder", "-x", False),
         ("cylinder", "all", False),
         ("sphere", "all", True),
+        ("ellipsoid", "x", True),
     ],
 )
 def test_opensim_scales_alike(
@@ -145,7 +146,7 @@ def test_opensim_scales_alike(
     setup = ScaleSetup(factors=UNEVEN, mass=15, preserve_mass_distribution=preserve)
     scale_model(generic, setup=setup).osim.save(tmp_path / "ours.osim")
     theirs = scale_in_opensim(generic.source, tmp_path / "theirs.osim", UNEVEN, 15, preserve)
-    assert_alike(tmp_path / "ours.osim", theirs, lengths=1e-4)
+    assert_alike(tmp_path / "ours.osim", theirs, lengths=1e-5)
 
 
 def test_a_name_changes_only_where_opensim_would_refuse_it(tmp_path, generic, opensim):
@@ -188,8 +189,9 @@ def test_what_is_not_scaled_exactly_is_named(tmp_path):
     spring = '<PointToPointSpring name="strap"><point1>0 0.1 0</point1></PointToPointSpring>'
     with pytest.warns(LimbworkWarning, match="left as they were: PointToPointSpring 'strap'"):
         scale_model(opened(tmp_path, leg(extra=spring)), setup=ScaleSetup(factors=UNEVEN))
-    with pytest.warns(LimbworkWarning, match="ellipsoid, a torus.*: vastus"):
-        scale_model(opened(tmp_path, leg(wrap="ellipsoid")), setup=ScaleSetup(factors=UNEVEN))
+    ringed = leg(wrap="sphere").replace("WrapSphere", "WrapTorus")
+    with pytest.warns(LimbworkWarning, match="without their torus.*: vastus"):
+        scale_model(opened(tmp_path, ringed), setup=ScaleSetup(factors=UNEVEN))
     lost = opened(tmp_path, leg().replace("<wrap_object>w<", "<wrap_object>gone<"))
     with pytest.warns(LimbworkWarning, match="rest lengths of Thelen2003Muscle 'vastus'"):
         scale_model(lost, setup=ScaleSetup(factors=UNEVEN))

@@ -82,7 +82,7 @@ def test_markers_are_placed_from_a_pose_no_worse_than_opensims(reference, tmp_pa
 
 
 @pytest.mark.parametrize("case", ["rajagopal_walk", "arm26"])
-def test_wrapped_muscles_scale_as_in_opensim_but_for_those_named(
+def test_wrapped_muscles_scale_as_in_opensim(
     reference, tmp_path, assert_alike, scale_in_opensim, case
 ):
     generic = read_osim(next((reference / "opensim" / case).glob("inputs/*.osim")))
@@ -92,10 +92,9 @@ def test_wrapped_muscles_scale_as_in_opensim_but_for_those_named(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         scale_model(generic, setup=setup).osim.save(tmp_path / "ours.osim")
-    named = [x for each in caught for x in str(each.message).rpartition(": ")[2].split(", ")]
-    assert len(named) <= 4
+    assert {each.message.code for each in caught} <= {"odd-mass"}
     theirs = scale_in_opensim(generic.source, tmp_path / "theirs.osim", factors, 70, False)
-    assert_alike(tmp_path / "ours.osim", theirs, lengths=1e-3, rough=named)
+    assert_alike(tmp_path / "ours.osim", theirs, lengths=1e-4)
 
 
 def test_derived_measurements_are_near_those_of_the_published_setup(reference, tmp_path):

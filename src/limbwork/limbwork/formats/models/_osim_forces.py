@@ -159,7 +159,7 @@ class ForceReader:
 def location_tag(point: Component, axis: str) -> str:
     """The property with a moving point's function along an axis, which has had two names."""
     old = f"{axis.upper()}Attachment"
-    return old if point.find(old) is not None else f"{axis}_location"
+    return old if point.function_element(old) is not None else f"{axis}_location"
 
 
 def read_wrap_objects(model: Component, frames: Frames) -> Iterator[WrapObject]:
