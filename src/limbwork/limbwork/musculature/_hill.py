@@ -213,7 +213,9 @@ def fill_states(
             tendon = (active + passive) * cos
             if not rigid[i]:
                 tendon = _tendon(m, corners, (length - fiber * cos) / m["slack"])[0]
-                if m["law"] == THELEN:  # no faster than with no load at all
+                if m["law"] == THELEN and taut:
+                    # Its share of the velocity leaps where a curve has a kink; the forces don't.
+                    active = max(tendon / cos - passive, 0.0)
                     velocity = max(velocity, -(0.25 + 0.75 * a) * m["fastest"])
             out[0, n, i], out[1, n, i], out[2, n, i] = fiber, velocity, cos
             out[3, n, i] = math.asin(min(m["width"] / fiber, 1.0))

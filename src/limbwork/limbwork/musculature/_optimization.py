@@ -9,15 +9,16 @@ from numpy.typing import ArrayLike
 from limbwork._core import Floats, as_finite, as_floats, warn
 from limbwork.errors import LimbworkError, listed
 from limbwork.kinematics import as_rows
-from limbwork.model import Actuator, Model
+from limbwork.model import Actuator, Model, warn_of_constraints
 from limbwork.musculature._drives import FreeDofs
 from limbwork.musculature._effort import MuscleEffort, find_doubts
 from limbwork.musculature._fibers import fibers_of
-from limbwork.musculature._geometry import lengths_and_moment_arms
+from limbwork.musculature._geometry import _trace
 from limbwork.musculature._hill import fill_capacities
+from limbwork.musculature._path_records import paths_of
 from limbwork.musculature._qp import minimize
 
-_EXPONENTS = 1.1, 10.0
+_EXPONENTS = 1.25, 6.0  # beyond them the prices of effort span more digits than a float has
 _ENTRIES_AT_ONCE = 2**17  # of moment arms, which then stay in the cache
 _PROBES = 8  # poses in which to see which dofs the muscles span
 
@@ -29,12 +30,13 @@ class StaticOptimizer:
     ``max_control``. The start makes no difference to the result, only to the time.
 
     Args:
-        exponent: p, from 1.1 to 10.
+        exponent: p, from 1.25 to 6.
         physiology: A muscle's strength follows its length and speed, with a rigid tendon. If
             false, it is its maximal isometric force.
         passive: Stretched fibres pull too, as they don't in OpenSim's StaticOptimization.
-        true_pennation: Take every fibre's force along its tendon. OpenSim's StaticOptimization,
-            which is followed by default, does so only for a Thelen2003Muscle.
+        as_opensim: Take the strengths that OpenSim's StaticOptimization takes, with two flaws: it
+            all but leaves out pennation, except in a Thelen2003Muscle, and it has the lengths of
+            `lengths` with ``as_opensim``. If false, they are those of `muscle_state`.
         actuators: To use beside the model's.
         reserves: The optimal force, in N·m or N, of a reserve to add at each dof that muscles
             span and no actuator drives. The higher it is, the more they take; 0 adds none.
@@ -52,7 +54,7 @@ class StaticOptimizer:
         exponent: float = 2.0,
         physiology: bool = True,
         passive: bool = False,
-        true_pennation: bool = False,
+        as_opensim: bool = True,
         actuators: Iterable[Actuator] = (),
         reserves: float = 0.0,
         residuals: bool = True,
@@ -64,13 +66,14 @@ class StaticOptimizer:
         if as_finite("reserves", reserves) < 0:
             raise LimbworkError(f"reserves is {reserves:g}; give an optimal force, or 0 for none")
         self.model, self._fibers, self._free = model, fibers_of(model), FreeDofs(model)
-        self._physiology, self._options = physiology, (not true_pennation, bool(passive))
+        self._physiology, self._options = physiology, (bool(as_opensim), bool(passive))
         self.actuators = (*model.actuators, *actuators)
         for each in self.actuators:
             self._free.check(each)
         if not model.muscles and not self.actuators:
             raise LimbworkError(f"the model '{model.name}' has no muscles; use an osim that has")
         _warn_of_other_actuators(model)
+        warn_of_constraints(model, "The muscles bear what those would")
 
         acts = np.abs(self._effects(_probes(model))[1]).max(axis=0) > 1e-9
         self._spanned, driven = (x.any(axis=0) for x in np.split(acts, [len(model.muscles)]))
@@ -146,8 +149,10 @@ class StaticOptimizer:
 
     def _effects(self, q: Floats) -> tuple[Floats, Floats]:
         """The muscles' lengths, and (frames, muscles + actuators, free dofs) for 1 N of each."""
-        lengths, arms = lengths_and_moment_arms(self.model, q)
-        count, columns = arms.shape[1], self._free.columns
+        model, count, columns = self.model, len(self.model.muscles), self._free.columns
+        lengths, arms, _ = _trace(
+            model, paths_of(model), q, count, coupled=True, as_opensim=self._options[0]
+        )
         effects = np.zeros((len(q), count + len(self.actuators), len(columns)))
         effects[:, :count] = arms if len(columns) == arms.shape[2] else arms.take(columns, axis=2)
         self._free.put_effects(self.actuators, q, effects[:, count:])
@@ -183,7 +188,7 @@ def static_optimization(
     exponent: float = 2.0,
     physiology: bool = True,
     passive: bool = False,
-    true_pennation: bool = False,
+    as_opensim: bool = True,
     actuators: Iterable[Actuator] = (),
     reserves: float = 0.0,
     residuals: bool = True,
@@ -198,7 +203,7 @@ def static_optimization(
         exponent=exponent,
         physiology=physiology,
         passive=passive,
-        true_pennation=true_pennation,
+        as_opensim=as_opensim,
         actuators=actuators,
         reserves=reserves,
         residuals=residuals,

@@ -110,13 +110,14 @@ def _newton(
     starts, places, values = sparse
     prices, moves, gives = columns[0], columns[1], columns[3]
     remainder, noise, shift, step, multipliers = rows[1], rows[2], rows[3], rows[4], rows[5]
+    soft = rows[7]
     size = len(step)
     for j in range(size):
-        shift[j] = 0.0
+        shift[j], soft[j] = 0.0, softness * rows[6, j]
     for _ in range(_MOST_STEPS):
         settled = met = True
         for j in range(size):
-            step[j] = remainder[j] - softness * shift[j]
+            step[j] = remainder[j] - soft[j] * shift[j]
             settled &= abs(step[j]) <= noise[j]
             met &= abs(remainder[j]) <= noise[j]
             for k in range(j, size):
@@ -129,12 +130,12 @@ def _newton(
                     for other in range(k, starts[i + 1]):
                         matrix[places[k], places[other]] += gives[i] * values[k] * values[other]
         for j in range(size):
-            matrix[j, j] += softness + 1e-14 * matrix[j, j]  # keeps each pivot above rounding
+            matrix[j, j] += soft[j] + 1e-14 * matrix[j, j]  # keeps each pivot above rounding
         _solve_in_place(matrix, step)
         rise = bend = 0.0
         for j in range(size):
-            rise += step[j] * (remainder[j] - softness * shift[j])
-            bend += softness * step[j] ** 2
+            rise += step[j] * (remainder[j] - soft[j] * shift[j])
+            bend += soft[j] * step[j] ** 2
         if not rise > 0:
             return
         for i in range(len(prices)):
@@ -221,7 +222,7 @@ def minimize(
     frames, count, size = effects.shape
     starts, places = np.zeros(count + 1, np.uint32), np.empty(count * size, np.uint32)
     values, norms = np.empty(count * size), np.empty(size)
-    columns, rows, matrix = np.empty((4, count)), np.empty((6, size)), np.empty((size, size))
+    columns, rows, matrix = np.empty((4, count)), np.empty((8, size)), np.empty((size, size))
     sparse = starts, places, values
     for n in range(frames):
         used, total, unit = 0, 0.0, 1e-100
@@ -243,8 +244,13 @@ def minimize(
         if not math.isfinite(total):
             x[n], missing[n] = np.nan, np.nan
             continue
-        for k in range(used):
-            values[k] /= unit
+        rows[6] = 1.0
+        for i in range(count):
+            for k in range(starts[i], starts[i + 1]):
+                values[k] /= unit
+                # A row with a boundless reserve is always within reach, and needs no softness.
+                if starts[i + 1] - starts[i] == 1 and high[i] == -low[i] == math.inf and values[k]:
+                    rows[6, places[k]] = 1e-6 * values[k] ** 2
         # The second pass takes out what rounding a far excursion has left in the prices.
         met = _solve(sparse, low, high, exponent, columns, rows, matrix)
         met = met and _solve(sparse, low, high, exponent, columns, rows, matrix)

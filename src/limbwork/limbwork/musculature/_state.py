@@ -9,8 +9,9 @@ from limbwork._core import Floats, as_floats
 from limbwork.kinematics import as_rows
 from limbwork.model import Model
 from limbwork.musculature._fibers import fibers_of
-from limbwork.musculature._geometry import lengths, lengths_and_moment_arms
+from limbwork.musculature._geometry import _trace
 from limbwork.musculature._hill import STATE_ROWS, fill_states
+from limbwork.musculature._path_records import paths_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ def muscle_state(
     activations: ArrayLike | None = None,
     *,
     rigid_tendon: bool | None = None,
+    as_opensim: bool = False,
 ) -> MuscleState:
     """What OpenSim's MuscleAnalysis reports. A muscle whose input is NaN gives NaN.
 
@@ -65,6 +67,7 @@ def muscle_state(
         rigid_tendon: Keep tendons at their slack length. If false, each fibre is in equilibrium
             with its tendon, as after OpenSim's ``equilibrateMuscles``. By default it is as the
             muscle's ``ignore_tendon_compliance`` says, which a Thelen2003Muscle does not heed.
+        as_opensim: As for `lengths`.
 
     Raises:
         LimbworkError: A muscle is of a kind that is not modelled, or has a bad parameter.
@@ -78,11 +81,8 @@ def muscle_state(
         ("qd", np.zeros(dofs) if qd is None else qd, dofs),
         ("activations", given if given.ndim else np.full(count, given), count),
     )
-    if qd is None:
-        length, speed = lengths(model, rows), np.zeros((len(rows), count))
-    else:
-        length, arms = lengths_and_moment_arms(model, rows, coupled=False)
-        speed = (arms @ -rates[:, :, None])[:, :, 0]
+    length, arms, _ = _trace(model, paths_of(model), rows, count, as_opensim=as_opensim)
+    speed = (arms @ -rates[:, :, None])[:, :, 0]
     levels = np.clip(levels, muscles["least_activation"], 1)
     rigid = muscles["rigid"] > 0 if rigid_tendon is None else np.full(count, bool(rigid_tendon))
     out = np.empty((STATE_ROWS, len(rows), count))
