@@ -18,3 +18,5 @@
     poor_fit: 0.06
     torques: false
     torque_delay: 0.05
+    activations: false  # of the muscles; valid for limbs that touch nothing
+    reserves: 0.0

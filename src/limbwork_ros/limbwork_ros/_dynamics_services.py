@@ -44,12 +44,12 @@ class Question:
 
     def named(self, values: np.ndarray) -> "array.array[float]":
         """The named joints' columns of (..., dofs), row by row."""
-        return array.array("d", _finite(values[..., self.order.dofs]).tobytes())
+        return array.array("d", finite(values[..., self.order.dofs]).tobytes())
 
 
 def _inverse_dynamics(asked: Question, response: Any) -> None:
     state = asked.q(), asked.speeds("velocity"), asked.speeds("acceleration")
-    loads = [_load([each]) for each in asked.request.loads] or None
+    loads = [load_from([each]) for each in asked.request.loads] or None
     tau = dynamics.inverse_dynamics(asked.model, *state, loads, damping=asked.damping)
     response.effort = asked.named(tau)
 
@@ -71,8 +71,8 @@ def _trajectory(asked: Question, response: Any) -> None:
     count, surplus = divmod(len(varying), frames)
     if surplus:
         raise LimbworkError(f"{len(varying)} varying_loads can't be shared among {frames} frames")
-    loads = [_load([each]) for each in request.loads]
-    loads += [_load(varying[i::count]) for i in range(count)]
+    loads = [load_from([each]) for each in request.loads]
+    loads += [load_from(varying[i::count]) for i in range(count)]
     settings = {key: getattr(request, key) for key in ("window", "order", "cutoff")}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
@@ -97,7 +97,7 @@ def _jacobian(asked: Question, response: Any) -> None:
     request, where = asked.request, (asked.model, asked.q(), asked.request.body or None)
     point: dict[str, Any] = {"marker": request.marker or None, "point": _xyz(request.point)}
     jacobian = kinematics.point_jacobian(*where, **point, frame=request.frame or "world")
-    pose = _finite(kinematics.point_pose(*where, **point))
+    pose = finite(kinematics.point_pose(*where, **point))
     response.matrix = asked.named(jacobian)
     response.pose.position = _message(Point, pose[:3, 3])
     response.pose.orientation = _message(Quaternion, mat2quat(pose[:3, :3]), "wxyz")
@@ -106,7 +106,7 @@ def _jacobian(asked: Question, response: Any) -> None:
 def _center_of_mass(asked: Question, response: Any) -> None:
     model, q = asked.model, asked.q()
     response.mass = model.total_mass
-    response.center = _message(Point, _finite(kinematics.center_of_mass(model, q)))
+    response.center = _message(Point, finite(kinematics.center_of_mass(model, q)))
     response.jacobian = asked.named(kinematics.center_of_mass_jacobian(model, q))
 
 
@@ -120,10 +120,10 @@ def _gravity_compensation(asked: Question, response: Any) -> None:
     if stance.problem:
         response.success, response.message = False, stance.problem
         return
-    response.effort = asked.named(_finite(stance.tau))
+    response.effort = asked.named(finite(stance.tau))
     response.wrenches = [
         Wrench(force=_message(Vector3, force), torque=_message(Vector3, torque))
-        for force, torque in zip(_finite(stance.forces), stance.torques, strict=True)
+        for force, torque in zip(finite(stance.forces), stance.torques, strict=True)
     ]
     response.centers_of_pressure = [_message(Point, each) for each in stance.centers_of_pressure]
 
@@ -139,7 +139,7 @@ SERVICES = {
 }
 
 
-def _load(messages: Sequence[Any]) -> dynamics.Load:
+def load_from(messages: Sequence[Any]) -> dynamics.Load:
     """One load, from a message for each frame."""
     places = {(each.body, each.frame, each.point_frame) for each in messages}
     if len(places) > 1:
@@ -176,7 +176,8 @@ def _message(kind: Any, values: np.ndarray, fields: str = "xyz") -> Any:
     return kind(**dict(zip(fields, values.tolist(), strict=True)))
 
 
-def _finite(values: np.ndarray) -> np.ndarray:
+def finite(values: np.ndarray) -> np.ndarray:
+    """The values, which are refused if they hold NaN or infinity."""
     if not np.isfinite(values).all():
         raise LimbworkError(_NOT_FINITE)
     return values

@@ -14,6 +14,7 @@ from limbwork.errors import LimbworkError
 from limbwork.filters import Filter
 from limbwork.formats import load_model, parse_model
 from limbwork.model import Model
+from limbwork_ros import _muscles
 from limbwork_ros._dynamics_services import SERVICES, Question
 from limbwork_ros._held_joints import RULES, HeldJoints
 from limbwork_ros._joint_order import JointOrder
@@ -90,7 +91,7 @@ class Dynamics(LimbNode):
             if xacro_args:
                 self.get_logger().warning(f"ignored: `xacro_args`, as {_DESCRIPTION} is no xacro")
             self._find_description(text)
-        for name, (kind, answer) in SERVICES.items():
+        for name, (kind, answer) in (SERVICES | _muscles.SERVICES).items():
             self.serve(kind, name, functools.partial(self._respond, answer))
         if self._streaming:
             self._efforts = self.advertise(JointState, "joint_efforts")
@@ -161,6 +162,8 @@ class Dynamics(LimbNode):
             held.pose(order.others)
         if self._streaming:
             live = LiveEfforts(model, order, held, delay=self._delay, damping=self._damping)
+        if model.muscles:
+            _muscles.warm_up(model)
         self._robot = _Robot(model, order_of, held, live)
 
     def _find_description(self, text: str) -> None:
