@@ -148,6 +148,9 @@ CODES = {
     # Muscles' forces
     "muscles-too-weak": Kind("the muscles can't make a joint's moment", "reserves"),
     "reserves-used": Kind("reserves make a notable share of a joint's moment", "reserves"),
+    "no-muscle-forces": Kind("joint reactions count no muscle forces", "muscle_forces"),
+    "fibers-balanced": Kind("fibres' lengths were solved, not taken from states", expected=True),
+    "analysis-lacking": Kind("a setup asks for an analysis that Limbwork lacks", "analysis"),
     # Pose2Sim projects
     "mass-assumed": Kind("a project gives no mass for a person"),
     "not-augmented": Kind("some trials lack augmented markers, so no trial's are used"),

@@ -15,12 +15,17 @@ PERCENT = np.arange(101.0)
 
 _UNITS = {"angle": "°", "moment": "N·m/kg", "power": "W/kg", "force": "N/kg"}
 _ENDINGS = {"angle": "deg", "moment": "moment_Nm_kg", "power": "power_W_kg", "force": "N_kg"}
+_UNITS |= {"activation": "0 to 1", "load": "weights", "component": "weights"}
+_ENDINGS |= {"activation": "activation", "load": "load_BW", "component": "BW"}
 _PELVIS = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
 _GROUND = ("ground_forward", "ground_up", "ground_outward")
 
 
 class Curve(NamedTuple):
-    """What a curve shows: the "angle", "moment" or "power" of a joint, or a "force"."""
+    """What a curve shows: the "angle", "moment" or "power" of a joint, or a "force".
+
+    With muscles, it may be one's "activation", a joint's "load", or a "component" of that.
+    """
 
     joint: str
     quantity: str
@@ -82,11 +87,15 @@ class Curves:
             ground = self.reactions.forces[frames, foot] @ lab * (1, 1, mirror)
             loads = np.hstack([moments * signs, moments * motion.qd[frames][:, dofs], ground])
             values = np.hstack([values, loads / model.total_mass])
-        at = cycle.start + PERCENT / 100 * (cycle.end - cycle.start)
         curves = np.full((len(PERCENT), len(self.each)), np.nan)
-        for column, each in enumerate(values.T):
-            curves[:, column] = np.interp(at, motion.times[frames], each)
+        curves[:, : values.shape[1]] = over_cycle(cycle, motion.times[frames], values)
         return curves
+
+
+def over_cycle(cycle: Cycle, times: Floats, values: Floats) -> Floats:
+    """(101, columns) at each per cent of the cycle, from (frames, columns)."""
+    at = cycle.start + PERCENT / 100 * (cycle.end - cycle.start)
+    return np.column_stack([np.interp(at, times, each) for each in values.T])
 
 
 def mean_and_spread(curves: Floats) -> tuple[Floats, Floats]:

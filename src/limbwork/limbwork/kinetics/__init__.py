@@ -1,10 +1,42 @@
-"""Joint forces of a recorded motion, with measured loads: the step that ``limbwork id`` runs."""
+"""The forces in a recorded motion: at its joints, in its muscles, and between its bones."""
 
 from limbwork._core import moved
+from limbwork.kinetics._bodies import BodyMotion, body_motion, point_motion
+from limbwork.kinetics._effort import muscle_effort
 from limbwork.kinetics._files import read_coordinates, read_loads
 from limbwork.kinetics._forces import JointForces, joint_forces
+from limbwork.kinetics._loaded import LoadedMotion, loaded_motion
+from limbwork.kinetics._muscle_tables import (
+    MUSCLE_TABLES,
+    effort_tables,
+    muscle_tables,
+    read_forces,
+)
 from limbwork.kinetics._plausible import LARGE_RESIDUAL, check_residuals
-from limbwork.kinetics._root import floating_root
+from limbwork.kinetics._reactions import JointReactions, joint_reactions
+from limbwork.kinetics._root import floating_root, tree_order
+from limbwork.kinetics._states import read_speeds, recorded_tensions
+from limbwork.kinetics._tables import (
+    body_tables,
+    coordinate_tables,
+    joints_in_order,
+    load_table,
+    point_tables,
+)
 
 __getattr__ = moved(__name__, "limbwork.tools", "run_id")
-__all__ = ["JointForces", "joint_forces", "read_coordinates", "read_loads", "run_id"]
+__all__ = [
+    "BodyMotion",
+    "JointForces",
+    "JointReactions",
+    "LoadedMotion",
+    "body_motion",
+    "joint_forces",
+    "joint_reactions",
+    "loaded_motion",
+    "muscle_effort",
+    "point_motion",
+    "read_coordinates",
+    "read_loads",
+    "run_id",
+]

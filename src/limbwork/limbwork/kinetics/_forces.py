@@ -48,6 +48,7 @@ class JointForces:
     footwork: Footwork | None = None
     reactions: Reactions | None = None
     _applied: Measured | None = field(default=None, repr=False)
+    _sampled: Floats | None = field(default=None, repr=False)  # the same at the frames
 
     def applied_loads(self) -> tuple[list[ExternalForce], Series]:
         """Each body's load as it was applied, at its own rate and in the model's ground axes.
@@ -149,7 +150,8 @@ def joint_forces(
     trajectory = Trajectory(model, times, q, qd, qdd, tau, ends[rows])
     force, moment = _residuals(trajectory, reactions, loaded=bool(applied) or not weight)
     extras = footwork, reactions, applied.used if applied else None
-    return JointForces(_as_in_opensim(trajectory), trajectory, force, moment, *extras)
+    sampled = applied.sampled if applied else None
+    return JointForces(_as_in_opensim(trajectory), trajectory, force, moment, *extras, sampled)
 
 
 def _residuals(

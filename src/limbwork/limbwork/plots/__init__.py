@@ -2,7 +2,7 @@
 
 from limbwork.plots._ankle import plot_workspace
 from limbwork.plots._figures import picture_format
-from limbwork.plots._gait import plot_gait
+from limbwork.plots._gait import plot_gait, plot_muscles
 from limbwork.plots._limbs import (
     animate_limbs,
     check_animation,

@@ -1,7 +1,7 @@
 """The gait figure: left and right, each as its cycles' mean and spread."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ def plot_gait(path: PathLike, gait: "Gait", *, inputs: Iterable[PathLike] = ()) 
 
     A band is one standard deviation, and an upright line the mean time of the foot's off.
     """
-    from limbwork.gait import PERCENT, mean_and_spread
-
     rows = _rows(gait)
     columns = max(map(len, rows))
     width, height = _PANEL[0] * columns, _PANEL[1] * len(rows) + 0.9
@@ -33,19 +31,7 @@ def plot_gait(path: PathLike, gait: "Gait", *, inputs: Iterable[PathLike] = ()) 
         for axes in panels[len(row) :]:
             axes.set_visible(False)
         for curve, axes in zip(row, panels, strict=False):
-            axes.set_title(literal(curve.title), fontsize=10, y=1.0)
-            axes.set_ylabel(curve.unit.replace("°", "degrees"), fontsize=9, labelpad=1)
-            axes.set(xlim=(0, 100), xticks=(0, 50, 100))
-            axes.tick_params(labelsize=8)
-            for side, colour in _COLOURS.items():
-                mean, spread = mean_and_spread(gait.curve(curve.name, side))
-                axes.fill_between(
-                    PERCENT, mean - spread, mean + spread, color=colour, alpha=0.18, lw=0
-                )
-                axes.plot(PERCENT, mean, color=colour, linewidth=1.5)
-                if np.isfinite(mean).any():
-                    off = gait.measures(side)["stance_percent"][0]
-                    axes.axvline(off, color=colour, linewidth=0.7, linestyle=":")
+            _draw(axes, gait, curve)
     for axes in grid[-1]:
         axes.set_xlabel("% of the cycle", fontsize=9)
     for place, (side, colour) in zip((0.3, 0.7), _COLOURS.items(), strict=True):
@@ -55,11 +41,58 @@ def plot_gait(path: PathLike, gait: "Gait", *, inputs: Iterable[PathLike] = ()) 
     save_figure(path, figure, inputs)
 
 
+def _draw(axes: Any, gait: "Gait", curve: "Curve") -> None:
+    from limbwork.gait import PERCENT, mean_and_spread
+
+    axes.set_title(literal(curve.title), fontsize=10, y=1.0)
+    axes.set_ylabel(curve.unit.replace("°", "degrees"), fontsize=9, labelpad=1)
+    axes.set(xlim=(0, 100), xticks=(0, 50, 100))
+    axes.tick_params(labelsize=8)
+    for side, colour in _COLOURS.items():
+        mean, spread = mean_and_spread(gait.curve(curve.name, side))
+        axes.fill_between(PERCENT, mean - spread, mean + spread, color=colour, alpha=0.18, lw=0)
+        axes.plot(PERCENT, mean, color=colour, linewidth=1.5)
+        if np.isfinite(mean).any():
+            off = gait.measures(side)["stance_percent"][0]
+            axes.axvline(off, color=colour, linewidth=0.7, linestyle=":")
+
+
 def _rows(gait: "Gait") -> list[list["Curve"]]:
     known = np.isfinite(gait.values).sum(axis=(0, 1))
     shown = [x for x, has in zip(gait.curves, known, strict=True) if has or x.quantity == "angle"]
     legs = {each.joint for each in gait.curves if each.quantity == "moment"}
-    rows = [[each for each in shown if each.joint not in legs]]
+    rows = [[x for x in shown if x.joint not in legs and x.quantity in ("angle", "force")]]
     for quantity in ("angle", "moment", "power"):
         rows.append([each for each in shown if each.joint in legs and each.quantity == quantity])
     return [row for row in rows if row]
+
+
+def plot_muscles(path: PathLike, gait: "Gait") -> None:
+    """Save each side's mean activations as a map, beside the loads of the leg's joints."""
+    from limbwork.gait import mean_and_spread
+
+    muscles, joints = ([x for x in gait.curves if x.quantity == k] for k in ("activation", "load"))
+    height = max(0.16 * len(muscles), 1.5 * len(joints)) + 1.2
+    figure = new_figure(11.0, height, layout=None)
+    margins = {"left": 0.14, "right": 0.98, "bottom": 0.55 / height, "top": 1 - 0.45 / height}
+    grid = figure.add_gridspec(len(joints), 5, width_ratios=(1, 1, 0.05, 0.25, 1), **margins)
+    grid.update(wspace=0.12, hspace=0.45)
+    maps = {
+        side: np.array([mean_and_spread(gait.curve(x.name, side))[0] for x in muscles])
+        for side in _COLOURS
+    }
+    most = max(np.nan_to_num([*maps.values()]).max(), 0.1)
+    for column, (side, means) in enumerate(maps.items()):
+        axes, extent = figure.add_subplot(grid[:, column]), (0, 100, len(muscles) - 0.5, -0.5)
+        style = {"cmap": "Purples", "aspect": "auto", "interpolation": "nearest"}
+        image = axes.imshow(means, vmin=0, vmax=most, extent=extent, **style)
+        names = [literal(each.joint) for each in muscles if not column]
+        axes.set_yticks(range(len(names)), names, fontsize=8)
+        lacking = ": no whole cycle" if np.isnan(means).all() else ""
+        axes.set_title(f"{side} activations{lacking}", color=_COLOURS[side], fontsize=10)
+        axes.set_xlabel("% of the cycle", fontsize=9)
+    figure.colorbar(image, cax=figure.add_subplot(grid[:, 2]))
+    for row, curve in enumerate(joints):
+        _draw(axes := figure.add_subplot(grid[row, 4]), gait, curve)
+    axes.set_xlabel("% of the cycle", fontsize=9)
+    save_figure(path, figure, ())

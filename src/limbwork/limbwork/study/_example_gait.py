@@ -38,6 +38,7 @@ trials: data/{participant}/{condition}_{trial}.c3d
 up_axis: z
 whole_trial: true
 loads: auto
+# For muscle forces and joint loads, take model: figure_muscles.osim, and add analyze: true
 """
 
 
@@ -47,6 +48,7 @@ def write_gait_example(folder: Path) -> Path:
     write_tidy(folder / "participants.csv", ("participant", "group", "mass"), rows)
     for name in ("figure.osim", "scale.xml"):
         write_text(folder / name, figure.file_text(name))
+    write_text(folder / "figure_muscles.osim", figure.file_text("figure.osim", muscles=True))
     random, measures = np.random.default_rng(0), []
     for name, (_, size, mass, stride) in _PEOPLE.items():
         person = parse_model(figure.file_text("figure.osim", size, mass))

@@ -22,9 +22,10 @@ GAIT_TABLES = ("events", "cycles", "curves")
 _MOST_GROUPS = 8  # one for each colour
 _SIDES = ("left", "right")
 _HEADINGS = {"angle": "Angles", "moment": "Moments", "power": "Powers", "force": "Ground reaction"}
+_HEADINGS |= {"activation": "Muscle activations", "load": "Joint loads"}
 _REMARK = (
     "Mean and standard deviation over people, each by their own mean; for one person, over the "
-    "cycles. Moments, powers and forces are those of whole cycles."
+    "cycles. All but the angles are those of whole cycles."
 )
 
 

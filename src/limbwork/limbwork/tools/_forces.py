@@ -1,4 +1,4 @@
-"""What ``limbwork id`` and ``limbwork gait`` share: from a motion and its loads to joint forces."""
+"""What ``id``, ``analyze`` and ``gait`` share: from a motion and its loads to joint forces."""
 
 from __future__ import annotations
 
@@ -13,11 +13,14 @@ from limbwork.errors import FileError, LimbworkError, option
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, filters, formats, kinetics, np
 from limbwork.tools._reading import ModelReading, MotionReading
-from limbwork.tools._settings import Axis, Count, Either, Input, Names, Switch, setting
+from limbwork.tools._settings import Axis, Count, Either, Input, Names, Switch, declared, setting
 from limbwork.tools._step import Values
 
 AUTO = "auto"
+WALK_CUTOFF = 6.0  # Hz, the usual one
 TAKES = {"model": "model", "motion": "smoothed", "load_data": "reactions"}
+
+_FILTER_KEYS = {"method", "cutoff", "window", "order", "filter"}
 
 
 def _parse_load(text: str) -> formats.ExternalForce:
@@ -78,6 +81,12 @@ class ForceSettings(ModelReading, MotionReading):
         if isinstance(self.loads, Path) and self.loads.name.lower() == AUTO:
             vars(self)["loads"] = self.loads if self.loads.is_file() else AUTO
 
+    def _assume_a_lab(self) -> None:
+        """Give plates to the feet that stand on them, and filter loads like the angles."""
+        if self.load_data and self.loads is None and not (self.load or self.no_loads):
+            vars(self)["loads"] = AUTO
+        vars(self)["loads_like"] = self.loads_like or self.chosen_filter
+
     def _setup(self) -> formats.IdSetup:
         return formats.IdSetup()
 
@@ -118,11 +127,24 @@ class ForceSettings(ModelReading, MotionReading):
 
 def solve(settings: ForceSettings, model_file: Path, motion: Path) -> kinetics.JointForces:
     """Read the files, compute the joint forces, and hold them against the model."""
+    return solve_motion(settings, *read_motion(settings, model_file, motion))
+
+
+def read_motion(
+    settings: ForceSettings, model_file: Path, motion: Path
+) -> tuple[limbwork.Model, limbwork.Series]:
+    """The model, and all the columns of its motion."""
+    _core.note_inputs(*settings.external.sources)
+    model = settings.load_model(model_file)
+    return model, kinetics.read_coordinates(motion, model, **settings.reading(MotionReading))
+
+
+def solve_motion(
+    settings: ForceSettings, model: limbwork.Model, coordinates: limbwork.Series
+) -> kinetics.JointForces:
+    """`solve`, for what `read_motion` gave."""
     setup, loads, auto = settings.merged, settings.external, settings.loads == AUTO
-    _core.note_inputs(*loads.sources)
-    model, of_setup = settings.load_model(model_file), settings.loads is None and not settings.load
-    coordinates = kinetics.read_coordinates(motion, model, **settings.reading(MotionReading))
-    hertz = settings.force_cutoff
+    hertz, of_setup = settings.force_cutoff, settings.loads is None and not settings.load
     if hertz is None and settings.loads_like:
         hertz = filters.half_amplitude(settings.loads_like, coordinates.rate)
     result = kinetics.joint_forces(
@@ -186,6 +208,21 @@ def prepare_loads(settings: ForceSettings, study: Values) -> Values:
             )
         loads = replace(settings.external, data=None)
     return keys | {"loads": loads}
+
+
+def as_in_id(section: str, keys: Values, study: Values) -> Values:
+    """A later step's settings: those of the study's ``id``, but for what its section says."""
+    theirs = study["id_settings"]
+    own = {key for key, value in dict(study[section] or {}).items() if value is not None}
+    if own & {"loads", "load"}:
+        problem = f"{section} takes the study's loads; move that key to the top of the file"
+        raise LimbworkError(problem)
+    shared = {*declared(ForceSettings), "filter", "loads_like"}
+    shared -= _FILTER_KEYS if own & _FILTER_KEYS else set()
+    inherited = {"cutoff": -1.0, "exclude": theirs["setup"].exclude}
+    inherited |= {} if "loads_like" in theirs else {"force_cutoff": -1.0}
+    inherited |= {key: value for key, value in theirs.items() if key in shared}
+    return inherited | {k: v for k, v in keys.items() if k in own or k not in shared}
 
 
 def wire_loads(keys: Values, trial: Values) -> Values:

@@ -8,19 +8,17 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from limbwork.errors import LimbworkError, listed, option
-from limbwork.tools import _forces
+from limbwork.tools import _forces, _muscles
 from limbwork.tools import _settings as kinds
-from limbwork.tools._parts import _core, formats, gait, plots, recordings
+from limbwork.tools._parts import _core, formats, gait, kinetics, plots, recordings
 from limbwork.tools._settings import REQUIRED, Either, Input, declared, setting
 from limbwork.tools._step import InStudy, Result, Step, Values
 
-_CUTOFF = 6.0  # Hz, the usual one for a walk
-_FILTER_KEYS = {"method", "cutoff", "window", "order", "filter"}
 _FROM_FILE = ("auto", "file")
 _Source = Annotated[Any, kinds.choice("auto", "plates", "file", "motion")]
 
 
-class GaitSettings(_forces.ForceSettings):
+class GaitSettings(_muscles.MuscleSettings):
     """The result is a `Gait`."""
 
     output: kinds.OutputFolder = setting("The folder for the tables and the figure.", REQUIRED)
@@ -31,17 +29,18 @@ class GaitSettings(_forces.ForceSettings):
         "A C3D file, or a table like events.csv; by default the loads' C3D."
     )
     figure: Either = setting("Draw gait.png; by default, but for a study, whose report has it.")
+    muscles: Either = setting(
+        "Add activations and joint loads, by static optimisation; in a study, if it has analyze."
+    )
 
     unseen: Any = None  # as for `analyse_gait`
 
     def __post_init__(self) -> None:
-        if self.load_data and self.loads is None and not (self.load or self.no_loads):
-            vars(self)["loads"] = _forces.AUTO
         super().__post_init__()
-        vars(self)["loads_like"] = self.loads_like or self.chosen_filter
+        self._assume_a_lab()
 
     def _setup(self) -> formats.IdSetup:
-        return formats.IdSetup(cutoff=_CUTOFF)
+        return formats.IdSetup(cutoff=_forces.WALK_CUTOFF)
 
 
 def run(settings: GaitSettings) -> Result:
@@ -60,6 +59,7 @@ def run(settings: GaitSettings) -> Result:
     found = gait.analyse_gait(
         forces, events=settings.events, event_data=listed_events, unseen=settings.unseen
     )
+    found = _with_muscles(settings, forces, found) if settings.muscles else found
     files = {kind: path for kind, path, _ in STEP.named_outputs(settings)}
     recordings.write_tidy(
         files["events"],
@@ -72,7 +72,22 @@ def run(settings: GaitSettings) -> Result:
     recordings.write_tidy(files["curves"], headings, _curve_rows(found))
     if "figure" in files:
         plots.plot_gait(files["figure"], found)
+    if "muscles_figure" in files:
+        plots.plot_muscles(files["muscles_figure"], found)
     return Result(found, _describe(found), lambda: _findings(found))
+
+
+def _with_muscles(
+    settings: GaitSettings, forces: kinetics.JointForces, found: gait.Gait
+) -> gait.Gait:
+    assert forces.footwork
+    if not forces.trajectory.model.muscles:
+        raise LimbworkError(f"the model has no muscles; leave {option('muscles')} out")
+    known = gait.in_whole_cycles(found, forces.trajectory.times)
+    trial = kinetics.loaded_motion(forces, damping=settings.damping, airborne=known)
+    effort = _muscles.optimize(settings, trial)
+    motion, loads = (trial.model, trial.times, trial.q), trial.reactions(effort).force
+    return gait.with_muscles(found, forces.footwork, *motion, effort.activations, loads)
 
 
 def _numbered(found: gait.Gait) -> Iterator[tuple[gait.Cycle, int]]:
@@ -118,24 +133,21 @@ def _findings(found: gait.Gait) -> Values:
 
 def _outputs(settings: GaitSettings) -> list[tuple[Any, ...]]:
     tables = [(kind, settings.output / f"{kind}.csv") for kind in ("events", "cycles", "curves")]
-    return [*tables, ("figure", settings.figure is not False and settings.output / "gait.png")]
+    drawn = settings.figure is not False
+    return [
+        *tables,
+        ("figure", drawn and settings.output / "gait.png"),
+        ("muscles_figure", drawn and settings.muscles and settings.output / "muscles.png"),
+    ]
 
 
 def _prepare(keys: Values, study: Values) -> Values | None:
     """The moments are those of the study's inverse dynamics, but for what ``gait`` itself says."""
-    theirs = study["id_settings"]
-    own = {key for key, value in dict(study["gait"] or {}).items() if value is not None}
-    asked_for = study["gait"] or keys.keys() - declared(_forces.ForceSettings)
-    if study["gait"] is False or not (asked_for or theirs["loads"] == _forces.AUTO):
+    asked_for = study["gait"] or keys.keys() - declared(_muscles.MuscleSettings)
+    if study["gait"] is False or not (asked_for or study["id_settings"]["loads"] == _forces.AUTO):
         return None
-    if own & {"loads", "load"}:
-        raise LimbworkError("gait takes the study's loads; move that key to the top of the file")
-    shared = {*declared(_forces.ForceSettings), "filter", "loads_like"}
-    shared -= _FILTER_KEYS if own & _FILTER_KEYS else set()
-    inherited = {"figure": False, "cutoff": -1.0, "exclude": theirs["setup"].exclude}
-    inherited |= {} if "loads_like" in theirs else {"force_cutoff": -1.0}
-    inherited |= {key: value for key, value in theirs.items() if key in shared}
-    return inherited | {k: v for k, v in keys.items() if k in own or k not in shared}
+    muscles = study.get("muscle_settings", {})
+    return {"figure": False} | muscles | _forces.as_in_id("gait", keys, study)
 
 
 def _wire(keys: Values, trial: Values) -> Values:
@@ -145,4 +157,4 @@ def _wire(keys: Values, trial: Values) -> Values:
 
 
 _IN_STUDY = InStudy("gait", _forces.TAKES, _prepare, _wire)
-STEP = Step("gait", GaitSettings, run, _outputs, _forces.load_files, _IN_STUDY)
+STEP = Step("gait", GaitSettings, run, _outputs, _muscles.named_files, _IN_STUDY)

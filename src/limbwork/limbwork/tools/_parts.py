@@ -16,11 +16,12 @@ if TYPE_CHECKING:
     import numpy as np  # noqa: F401
 
     from limbwork import _core, filters, formats, gait, kinetics, plots, scaling, seqik, tracking  # noqa: F401
-    from limbwork.formats import opensim, recordings  # noqa: F401
+    from limbwork.formats import models, opensim, recordings  # noqa: F401
 else:
 
     def __getattr__(name: str) -> Any:
-        homes = {"np": "numpy", **{x: f"limbwork.formats.{x}" for x in ("opensim", "recordings")}}
+        homes = {x: f"limbwork.formats.{x}" for x in ("models", "opensim", "recordings")}
+        homes["np"] = "numpy"
         if name.startswith("__"):
             raise AttributeError(name)
         return _OnFirstUse(homes.get(name, f"limbwork.{name}"))

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import yaml
+from analyze_setups import analysis, write_setup
 
 from limbwork import Series
 from limbwork.errors import FileError
@@ -13,6 +14,7 @@ from limbwork.filters import smooth
 from limbwork.formats import read_events, read_markers, read_motion, write_markers
 from limbwork.kinetics import read_loads
 from limbwork.study import run_study, write_example
+from limbwork.study._example_model import file_text
 
 pytestmark = pytest.mark.slow
 
@@ -194,3 +196,69 @@ def test_the_examples_plates_are_what_ezc3d_reads(finished):
         np.testing.assert_allclose(
             ours[on, number, 1], plate["center_of_pressure"].T[on] / 1e3, atol=1e-6
         )
+
+
+def test_analyze_adds_muscles_to_the_summary_the_tables_and_the_report(rerun, finished):
+    before = {(x.participant, x.trial): x for x in finished[1].trials}
+    assert not any("activations" in trial.files for trial in before.values())
+    with pytest.raises(FileError, match="analyze: the model has no muscles"):
+        rerun(analyze=True)
+    trials, results = rerun(model="figure_muscles.osim", analyze=True), rerun.folder / "results"
+    for trial in trials:
+        assert before[trial.participant, trial.trial].figures.items() <= trial.figures.items()
+        assert 0.1 < trial.figures["peak_activation"] <= 1
+        assert 1.5 < trial.figures["peak_to_thigh_r_load_BW"] < 8
+    curves = rows(results / "gait_curves.csv")
+    whole = [row for row in curves if row["knee_flexion_moment_Nm_kg"]]
+    assert whole == [row for row in curves if row["soleus_activation"]]
+    for side in ("left", "right"):
+        soleus, push, load, up = (
+            np.reshape([float(x[name]) for x in whole if x["side"] == side], (-1, 101)).mean(axis=0)
+            for name in ("soleus_activation", "ground_up_N_kg", "to_foot_load_BW", "to_foot_up_BW")
+        )
+        assert 30 < soleus.argmax() < 60 and soleus[70:95].max() < 0.03
+        assert (load[10:50] > push[10:50] / 9.81).all() and (up[10:50] < 0).all()
+    assert "Muscle activations" in (results / "report.html").read_text(encoding="utf-8")
+    assert all(trial.reused for trial in rerun(analyze=True))
+    assert "activations" not in rerun(analyze=False)[0].files
+
+
+def test_a_setup_lends_a_study_its_analyses_and_gait_follows_them(rerun):
+    asked = (
+        analysis("StaticOptimization", activation_exponent=3),
+        analysis("JointReaction", "JR", forces_file="other.sto"),
+    )
+    write_setup(rerun.folder / "so.xml", *asked, initial_time=0, final_time=0.1)
+    setups = {"scale": "scale.xml", "analyze": "so.xml"}
+    trial = rerun(
+        model="figure_muscles.osim",
+        setups=setups,
+        reserves=2,
+        trials="data/{participant}/fast_{trial}.c3d",
+    )[0]
+    cycle = next(x for x in rows(trial.files["cycles"]) if x["whole"] == "TRUE")
+    own = [
+        x
+        for x in rows(trial.files["curves"])
+        if (x["side"], x["cycle"]) == (cycle["side"], cycle["cycle"])
+    ]
+    activations, start, end = (
+        read_loads(trial.files["activations"]),
+        float(cycle["start_s"]),
+        float(cycle["end_s"]),
+    )
+    expected = np.interp(
+        start + 0.45 * (end - start), activations.times, activations[f"soleus_{cycle['side'][0]}"]
+    )
+    assert float(own[45]["soleus_activation"]) == pytest.approx(expected, abs=1e-3)
+    assert trial.files["joint_loads"].name == "fast_1_JR_ReactionLoads.sto"
+
+
+def test_the_command_draws_the_muscles(finished, call_limbwork, tmp_path):
+    trial = finished[1].trials[0]
+    shutil.copyfile(trial.files["motion"], "walk.mot")
+    (tmp_path / "model.osim").write_text(file_text("figure.osim", 0.96, 58.0, muscles=True))
+    shutil.copyfile(finished[0].parent / "data/P1/fast_1.c3d", "walk.c3d")
+    call_limbwork("gait --model model.osim --motion walk.mot --load-data walk.c3d --muscles -o out")
+    assert (tmp_path / "out/muscles.png").read_bytes().startswith(b"\x89PNG")
+    assert any(row["vasti_activation"] for row in rows(tmp_path / "out/curves.csv"))

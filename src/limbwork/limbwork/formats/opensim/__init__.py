@@ -1,5 +1,18 @@
 """OpenSim's setup files."""
 
+from limbwork.formats.opensim._analyze import (
+    ALL,
+    Analysis,
+    AnalyzeSetup,
+    BodyKinematics,
+    JointReaction,
+    Kinematics,
+    MuscleAnalysis,
+    PointKinematics,
+    StaticOptimization,
+    read_analyze_setup,
+)
+from limbwork.formats.opensim._controls import controls_text
 from limbwork.formats.opensim._describe import describe_setup
 from limbwork.formats.opensim._sets import (
     CoordinateTask,

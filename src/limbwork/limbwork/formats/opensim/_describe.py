@@ -1,12 +1,14 @@
 """An OpenSim setup file in words: what Limbwork takes from it."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from limbwork._core import PathLike
 from limbwork.errors import listed
 from limbwork.formats._rows import row
+from limbwork.formats.opensim._analyze import read_analyze_setup
 from limbwork.formats.opensim._sets import read_external_loads, read_task_set
 from limbwork.formats.opensim._settings import WHOLE_TRIAL, Settings
 from limbwork.formats.opensim._setups import read_id_setup, read_ik_setup, read_scale_setup
@@ -16,6 +18,7 @@ _READERS: dict[str, Callable[[PathLike], Any]] = {
     "InverseKinematicsTool": read_ik_setup,
     "IKTool": read_ik_setup,
     "InverseDynamicsTool": read_id_setup,
+    "AnalyzeTool": read_analyze_setup,
     "IKTaskSet": read_task_set,
     "ExternalLoads": read_external_loads,
 }
@@ -59,6 +62,8 @@ def _member(member: Any) -> str:
         return f"{member.name} ({member.weight:g})" if member.apply else f"{member.name} (off)"
     if hasattr(member, "force"):
         return f"{member.force or member.torque} on {member.body}"
+    if isinstance(member, os.PathLike):
+        return os.fspath(member)
     return str(member[0] if isinstance(member, tuple) else getattr(member, "name", member))
 
 

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import math
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -20,7 +21,7 @@ Reader = TypeVar("Reader", bound=Callable[..., Any])
 
 WHOLE_TRIAL = (-math.inf, math.inf)
 
-_COMMANDS = {"ScaleTool": "scale", "InverseDynamicsTool": "id"}
+_COMMANDS = {"ScaleTool": "scale", "InverseDynamicsTool": "id", "AnalyzeTool": "analyze"}
 _COMMANDS |= {"InverseKinematicsTool": "ik", "IKTool": "ik"}
 
 
@@ -102,15 +103,21 @@ class Settings(Element):
     def file(self, tag: str, *, output: bool = False) -> Path | None:
         return _resolve_path(self.text_of(tag), Path(self.source), output=output)
 
+    def files(self, tag: str) -> tuple[Path, ...]:
+        """Several, set apart by spaces, or one that has spaces in its name."""
+        text, setup = self.text_of(tag), Path(self.source)
+        names = re.split(r"(?<=\.xml)\s+", text, flags=re.IGNORECASE)
+        return tuple(filter(None, (_resolve_path(name, setup) for name in names)))
+
     def child(self, tag: str) -> "Settings":
         """An object inside this one, or in the file that it names. It is empty if absent."""
         return next(self.iterchildren(tag), self.makeelement(tag))._followed()
 
     def members(self, *tags: str, used: str = "", unused: str = "") -> list["Settings"]:
-        """The objects of a set, each one of ``tags``. Its own settings are as for `expect`."""
+        """The objects of a set, each one of ``tags`` if any. Its settings are as for `expect`."""
         members = self.expect(f"objects {used}", f"groups {unused}").findall("objects/*")
         for each in members:
-            if each.tag not in tags:
+            if tags and each.tag not in tags:
                 raise each.error(unknown_name(f"member of {self.tag},", each.tag, tags))
         return [each._followed() for each in members]
 

@@ -153,7 +153,7 @@ def read_ik_setup(path: PathLike) -> IkSetup:
         markers=trial.file("marker_file"),
         coordinates=trial.file("coordinate_file"),
         output=trial.file("output_motion_file", output=True),
-        results_directory=_results_directory(tool),
+        results_directory=results_directory(tool),
         time_range=trial.time_range(),
         tasks=parse_tasks(tool.child("IKTaskSet")),
         constraint_weight=tool.weight("constraint_weight", math.inf, finite=False),
@@ -180,9 +180,9 @@ def read_id_setup(path: PathLike) -> IdSetup:
         model=tool.file("model_file"),
         motion=tool.file("coordinates_file"),
         loads=tool.file("external_loads_file"),
-        output=_results_directory(tool) / (name if name.endswith(".sto") else f"{name}.sto"),
+        output=results_directory(tool) / (name if name.endswith(".sto") else f"{name}.sto"),
         time_range=tool.time_range(),
-        cutoff=_positive(tool, "lowpass_cutoff_frequency_for_coordinates"),
+        cutoff=positive(tool, "lowpass_cutoff_frequency_for_coordinates"),
         exclude=tuple(tool.text_of("forces_to_exclude").split()),
         body_force_joints=tuple(tool.text_of("joints_to_report_body_forces").split()),
     )
@@ -203,7 +203,7 @@ def read_scale_setup(path: PathLike) -> ScaleSetup:
     steps = scaler.text_of("scaling_order").split()
     return ScaleSetup(
         name=tool.name,
-        mass=_positive(tool, "mass"),
+        mass=positive(tool, "mass"),
         model=maker.file("model_file"),
         marker_set=maker.file("marker_set_file"),
         apply=scaler.flag("apply", len(scaler) > 0),
@@ -226,7 +226,7 @@ def _placement(placer: Settings) -> PlacementSetup:
         unused="output_joint_file output_muscle_file optimizer_algorithm",
     )
     # This is in the marker file's unit, and nobody who stands still moves by a metre.
-    movement = _positive(placer, "max_marker_movement")
+    movement = positive(placer, "max_marker_movement")
     return PlacementSetup(
         apply=placer.flag("apply", len(placer) > 0),
         markers=placer.file("marker_file"),
@@ -240,11 +240,11 @@ def _placement(placer: Settings) -> PlacementSetup:
     )
 
 
-def _results_directory(tool: Settings) -> Path:
+def results_directory(tool: Settings) -> Path:
     return tool.file("results_directory", output=True) or Path(tool.source).parent
 
 
-def _positive(settings: Settings, tag: str) -> float | None:
+def positive(settings: Settings, tag: str) -> float | None:
     """A number, where OpenSim writes -1 for none."""
     number = settings.number(tag, -1.0)
     return number if number > 0 else None

@@ -23,3 +23,15 @@ right:  # the left side is its mirror image; `above` helps to measure a segment 
   forearm: {parent: upper_arm, at: [0, -0.29, 0], mass: 1.4, centre: [0, -0.17, 0], box: [0.06, 0.4, 0.06],
     turns: {elbow_flexion: [0, 0, 1]}, above: [elbow],
     markers: {wrist: [0, -0.25, 0.03], knuckle: [0, -0.35, 0.02]}}
+muscles:  # the right leg's, in the gait example: newtons, the fibres' length, and the points of the path
+  iliopsoas: [2500, 0.12, [pelvis, 0.03, 0.03, 0.07], [pelvis, 0.045, -0.08, 0.09], [thigh, 0.01, -0.08, 0]]
+  gluteus_maximus: [2500, 0.16, [pelvis, -0.09, 0, 0.07], [pelvis, -0.07, -0.1, 0.09], [thigh, -0.02, -0.14, 0.01]]
+  abductor_front: [1500, 0.08, [pelvis, 0.04, 0.04, 0.13], [thigh, 0, -0.02, 0.06]]
+  abductor_back: [1500, 0.08, [pelvis, -0.06, 0.02, 0.11], [thigh, 0, -0.02, 0.06]]
+  adductors: [2000, 0.13, [pelvis, 0, -0.11, 0.02], [thigh, 0, -0.22, 0]]
+  hamstrings: [2500, 0.14, [pelvis, -0.06, -0.12, 0.08], [shank, -0.03, -0.05, 0]]
+  rectus_femoris: [1200, 0.12, [pelvis, 0.045, -0.04, 0.1], [thigh, 0.05, -0.42, 0], [shank, 0.045, -0.03, 0]]
+  vasti: [5000, 0.12, [thigh, 0.03, -0.2, 0], [thigh, 0.05, -0.42, 0], [shank, 0.045, -0.03, 0]]
+  gastrocnemius: [2000, 0.08, [thigh, -0.025, -0.39, 0], [foot, -0.05, -0.03, 0]]
+  soleus: [4000, 0.07, [shank, -0.02, -0.15, 0], [foot, -0.05, -0.03, 0]]
+  tibialis_anterior: [1200, 0.1, [shank, 0.02, -0.16, 0], [shank, 0.035, -0.39, 0], [foot, 0.1, -0.03, 0]]
