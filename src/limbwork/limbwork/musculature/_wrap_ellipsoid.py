@@ -46,8 +46,11 @@ def over_ellipsoid(wrap: Any, a: Vector, b: Vector) -> Contact:
         return miss(a)
     mean, span = (size[0] + size[1] + size[2]) / 3, la.subtract(b, a)
     radii, inside = la.scale(1 / mean, size), la.scale(1 / mean, la.add(a, la.scale(enters, span)))
-    guide, fan = _guide(wrap["method"], radii, inside, la.scale((leaves - enters) / mean, span))
+    guide, fan, lead = _guide(
+        wrap["method"], radii, inside, la.scale((leaves - enters) / mean, span)
+    )
     if not on_side(side, guide):
+        lead = la.subtract(guide, la.scale(2.0 * la.dot(side, guide), side))
         # Mirrored to the side; but the fan's share of it only as far as the border.
         guide = la.subtract(guide, la.scale((2.0 - fan) * la.dot(side, guide), side))
         guide = _nearest(radii, guide) if fan.real > 0.0 else guide
@@ -56,36 +59,58 @@ def over_ellipsoid(wrap: Any, a: Vector, b: Vector) -> Contact:
     axes = plane_axes(round_a, round_b, la.scale(mean, dual.times(shrink, guide)))
     flat_a, flat_b = la.apply(axes, round_a), la.apply(axes, round_b)
     radius = dual.root(1.0 - flat_a[2] * flat_a[2])
-    start, end = round_circle(flat_a, flat_b, radius, -1.0)
-    turn = swept(start, end, radius, -1.0)
+    sense = _sense(flat_a, flat_b, la.apply(axes, la.scale(mean, dual.times(shrink, lead))))
+    start, end = round_circle(flat_a, flat_b, radius, sense)
+    turn = swept(start, end, radius, sense)
     back = la.transpose(
         (dual.times(size, axes[0]), dual.times(size, axes[1]), dual.times(size, axes[2]))
     )
     first, last = la.apply(back, start), la.apply(back, end)
-    return BLOCKED, first, last, _arc(back, start, turn, dual.norm(la.subtract(last, first)))
+    return (
+        BLOCKED,
+        first,
+        last,
+        _arc(back, start, sense * turn, dual.norm(la.subtract(last, first))),
+    )
+
+
+@inline
+def _sense(a: Vector, b: Vector, lead: Vector) -> float:
+    """1 for anticlockwise about z: the way that has ``lead`` on its side of the centre.
+
+    Where a and b see it on opposite sides, it is the side of the line between them that counts.
+    """
+    a, b, lead = dual.values(a), dual.values(b), dual.values(lead)
+    from_a, to_b = la.cross(a, lead)[2] > 0.0, la.cross(lead, b)[2] > 0.0
+    return 1.0 if (from_a if from_a == to_b else lead[1] < a[1]) else -1.0
 
 
 @inline
 def _arc(back: la.Matrix, start: Vector, turn: Dual, across: Dual) -> Dual:
-    """The length of a clockwise arc about z, once ``back`` has stretched it."""
+    """The length of an arc about z, once ``back`` has stretched it."""
     length = 0j
     for i in range(len(_NODES)):
         sine, cosine = dual.sine_cosine(turn * (0.5 + 0.5 * _NODES[i]))
-        x, y, _ = la.unturn(sine, cosine, start)
+        x, y, _ = la.turn(sine, cosine, start)
         length += 0.5 * _WEIGHTS[i] * dual.norm(la.apply(back, (y, -x, 0j)))
     # Chords fall short of the arc. Their number is not rounded here, so that the length is smooth.
     chords = dual.root(1.0 + (across / _CHORD - 0.5) * (across / _CHORD - 0.5))
+    turn = turn * np.sign(turn.real)
     step = turn * dual.inverse(chords)
     step = step if step.real < 0.5 else 0.5 + 0j
     return turn * length * (1.0 - step * step / 24)
 
 
 @routine
-def _guide(method: int, radii: Vector, start: Vector, chord: Vector) -> tuple[Vector, Dual]:
-    """The point of the surface that the plane passes through, and the fan's share in it."""
+def _guide(method: int, radii: Vector, start: Vector, chord: Vector) -> tuple[Vector, Dual, Vector]:
+    """The surface point that the plane passes through, and the fan's share in it.
+
+    Then the point that the path passes by. That differs where the chord misses the axial plane.
+    """
     middle = la.add(start, la.scale(0.5, chord))
     if method == MIDPOINT:
-        return _nearest(radii, middle), 0j
+        guide = _nearest(radii, middle)
+        return guide, 0j, guide
     # The axial point lies in the principal plane that the chord crosses most squarely.
     x, y, z = abs(chord[0].real), abs(chord[1].real), abs(chord[2].real)
     best = 0 if x >= max(y, z) else 1 if y >= z else 2
@@ -102,12 +127,13 @@ def _guide(method: int, radii: Vector, start: Vector, chord: Vector) -> tuple[Ve
         radii, dual.times(crossing, (1.0 * (best != 0), 1.0 * (best != 1), 1.0 * (best != 2)))
     )
     if weight.real >= 1.0:
-        return axial, 0j
+        return axial, 0j, axial if 0.0 < share.real < 1.0 else middle
     fan = _nearest(radii, la.add(middle, _fan(radii, start, chord)))
     if weight.real <= 0.0:
-        return fan, 1.0 + 0j
+        return fan, 1.0 + 0j, fan
     blend = la.add(la.scale(weight, axial), la.scale(1.0 - weight, fan))
-    return _nearest(radii, blend), 1.0 - weight
+    guide = _nearest(radii, blend)
+    return guide, 1.0 - weight, guide
 
 
 @inline
