@@ -83,14 +83,16 @@ class StaticOptimizer:
         self._low = np.array([*muscles["low"], *(x.min_control for x in self.actuators)])
         self._high = np.array([*muscles["high"], *(x.max_control for x in self.actuators)])
         self._strengths = np.array([*muscles["force"], *(x.optimal_force for x in self.actuators)])
-        self._names = model.muscle_names, tuple(x.name for x in self.actuators), self._free.names
+        self._actuator_names = tuple(x.name for x in self.actuators)
         kinds = {x.dof or x.name: x.kind for x in model.coordinates}
-        self._labels = [(x, "N" if kinds[x] == "translational" else "N·m") for x in self._names[2]]
+        self._labels = [
+            (x, "N" if kinds[x] == "translational" else "N·m") for x in self._free.names
+        ]
         self.reset()
 
     def reset(self) -> None:
         """Forget the frames so far."""
-        self._start = np.zeros(len(self._spanned))
+        self._start = np.zeros(len(self._labels))
         self._peaks = np.where(self._spanned, 0.0, np.nan)
         self._doubted: set[tuple[str, str]] = set()
 
@@ -114,8 +116,9 @@ class StaticOptimizer:
             ("qd", np.zeros(dofs) if qd is None else qd, dofs),
             ("tau", tau, dofs),
         )
-        if times is not None and (times := as_floats("times", times).ravel()).size != len(q):
-            raise LimbworkError(f"got {times.size} times for {len(q)} frames; give one for each")
+        clock = None if times is None else as_floats("times", times).ravel()
+        if clock is not None and len(clock) != len(q):
+            raise LimbworkError(f"got {len(clock)} times for {len(q)} frames; give one for each")
         x, forces = np.empty((2, len(q), len(self._low)))
         by_muscles, by_actuators, missing = np.empty((3, len(q), len(self._start)))
         step = _ENTRIES_AT_ONCE // (len(self._low) * dofs + 1) + 1
@@ -127,7 +130,7 @@ class StaticOptimizer:
                 by_actuators[part] = (forces[part, None, count:] @ effects[:, count:])[:, 0]
         solved = np.abs(tau[np.isfinite(missing).all(axis=1)])
         self._peaks = np.maximum(self._peaks, solved.max(axis=0, initial=0))
-        doubts = tuple(find_doubts(self._labels, times, missing, by_actuators, self._peaks))
+        doubts = tuple(find_doubts(self._labels, clock, missing, by_actuators, self._peaks))
         before, self._doubted = self._doubted, set()
         for each in doubts:
             joints = {(each.code, name) for name in cast(list[str], each.values["coordinates"])}
@@ -145,7 +148,8 @@ class StaticOptimizer:
             "shortfall": missing,
         }
         shaped = {name: each.reshape(*shape, each.shape[1]) for name, each in arrays.items()}
-        return MuscleEffort(*self._names, **shaped, doubts=doubts)
+        names = model.muscle_names, self._actuator_names, self._free.names
+        return MuscleEffort(*names, **shaped, doubts=doubts)
 
     def _effects(self, q: Floats) -> tuple[Floats, Floats]:
         """The muscles' lengths, and (frames, muscles + actuators, free dofs) for 1 N of each."""

@@ -1,5 +1,7 @@
 """A two-link arm with five muscles, as the text of an osim file."""
 
+import pytest
+
 from limbwork.formats import parse_model
 
 THELEN, MILLARD = "Thelen2003Muscle", "Millard2012EquilibriumMuscle"
@@ -73,6 +75,14 @@ def arm_text(kind=THELEN, more="", *, forces="", constraints="", locked="", musc
     }
     parts = "".join(f'<{k} name="{k.lower()}">{tags(objects=v)}</{k}>' for k, v in sets.items())
     return f'<OpenSimDocument Version="40000"><Model name="arm">{parts}</Model></OpenSimDocument>'
+
+
+def fresh_opensim():
+    """The peer, rid of the defaults that every file it has read leaves for the whole process."""
+    opensim = pytest.importorskip("opensim")
+    for kind in (THELEN, MILLARD, DE_GROOTE, "CoordinateActuator"):
+        opensim.OpenSimObject.registerType(getattr(opensim, kind)())
+    return opensim
 
 
 def arm(*arguments, **options):

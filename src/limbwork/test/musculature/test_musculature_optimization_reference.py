@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from muscled_arm import fresh_opensim
 
 from limbwork import dynamics, load_model, musculature
 from limbwork.filters import Filter, differentiate
 from limbwork.formats import read_motion, write_motion
 from limbwork.kinetics import read_loads, run_id
-
-opensim = pytest.importorskip("opensim")
 
 pytestmark = pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")
 
@@ -44,6 +43,7 @@ def smooth_walk(reference, folder, case):
 
 def by_opensim(folder, case, reserves, time, exponent, physiology):
     """The activations at one time."""
+    opensim = fresh_opensim()
     model = opensim.Model(str(folder / WALKS[case][0]))
     for each in reserves:
         actuator = opensim.CoordinateActuator(each.coordinate)

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from muscled_arm import DE_GROOTE, MILLARD, THELEN, arm, arm_text, tags
+from muscled_arm import DE_GROOTE, MILLARD, THELEN, arm, arm_text, fresh_opensim, tags
 
 from limbwork import LimbworkError, load_model
 from limbwork.musculature import muscle_state, static_optimization
@@ -64,7 +64,7 @@ def states(count=40):
 
 
 def compare_with_opensim(path, q, qd, activations):
-    opensim = pytest.importorskip("opensim")
+    opensim = fresh_opensim()
     model, peer = load_model(path), opensim.Model(str(path))
     state, ours = peer.initSystem(), muscle_state(model, q, qd, activations)
     muscles = [peer.getMuscles().get(name) for name in model.muscle_names]
