@@ -52,15 +52,15 @@ def fill_paths(
             path = paths[m]
             head = 2 * (path["wrap_end"] - path["wrap"])
             _chain_points(path, points, rules, curves, pose, places, nodes, head)
-            if wraps is not None:  # noqa: SIM102, as numba then compiles no wrapping for None
+            if wraps is not None:  # on its own, so that numba compiles no wrapping for None
+                own = wraps[path["wrap"] : path["wrap_end"]]
                 if head:
-                    lay(wraps[path["wrap"] : path["wrap_end"]], places, nodes, touches, as_opensim)
+                    lay(own, places, nodes, touches, as_opensim)
             lengths[n, m] = length = _measure(nodes, head)
             if not pulls:
                 continue
-            if wraps is not None:  # noqa: SIM102
-                if head:
-                    correct_pulls(wraps[path["wrap"] : path["wrap_end"]], nodes, touches)
+            if wraps is not None:
+                correct_pulls(own, nodes, touches)
             if loads:
                 _add_loads(nodes, head, tensions[n, m], out, on_bodies)
             else:

@@ -139,22 +139,23 @@ def _guide(method: int, radii: Vector, start: Vector, chord: Vector) -> tuple[Ve
 @inline
 def _fan(radii: Vector, start: Vector, chord: Vector) -> Vector:
     """The mean direction in which the points of a chord lie nearest to the surface."""
-    total = 0j, 0j, 0j
+    total, t, rise = (0j, 0j, 0j), 0.0, 0.0
     for i in range(1, _FAN - 1):
         point = la.add(start, la.scale(i / _FAN, chord))
-        total = la.add(total, dual.unit(_normal(radii, point)))
+        normal, found = _normal(radii, point, t + rise)
+        total, t, rise = la.add(total, dual.unit(normal)), found, found - t
     return dual.unit(total)
 
 
 @inline
 def _nearest(radii: Vector, point: Vector) -> Vector:
     """The nearest point of the surface; for one in a principal plane, the nearest in that plane."""
-    return dual.times(dual.times(radii, radii), _normal(radii, point))
+    return dual.times(dual.times(radii, radii), _normal(radii, point, 0.0)[0])
 
 
 @routine
-def _normal(radii: Vector, point: Vector) -> Vector:
-    """The normal at the nearest point: ``point / (radii² + t)``, for the t of Eberly's equation."""
+def _normal(radii: Vector, point: Vector, guess: float) -> tuple[Vector, float]:
+    """The normal at the nearest point, ``point / (radii² + t)``, and the t of Eberly's equation."""
     squares, p = dual.times(radii, radii), dual.values(point)
     # An axis along which the point is at 0 drops out, by a denominator that is never small.
     x = squares[0] if abs(p[0]) > _ZERO else 1e30
@@ -163,20 +164,20 @@ def _normal(radii: Vector, point: Vector) -> Vector:
     if min(x, y, z) == 1e30:  # the centre
         least = min(radii)
         on_x, on_y = radii[0] == least, radii[0] != least and radii[1] == least
-        return dual.lifted(la.scale(1 / least, (1.0 * on_x, 1.0 * on_y, 1.0 - on_x - on_y)))
+        return dual.lifted(la.scale(1 / least, (1.0 * on_x, 1.0 * on_y, 1.0 - on_x - on_y))), 0.0
     # Counted from the least square, t keeps its digits where it nearly cancels that.
     least = min(x, y, z)
     x, y, z, pull = x - least, y - least, z - least, dual.times(radii, p)
-    t = max(abs(pull[0]) - x, abs(pull[1]) - y, abs(pull[2]) - z)
-    over, slope = (0.0, 0.0, 0.0), 1.0
-    for _ in range(60):  # Newton's method on a nearly straight form; from below, it can't overshoot
+    lowest = max(abs(pull[0]) - x, abs(pull[1]) - y, abs(pull[2]) - z)
+    t, over, slope = max(guess, lowest), (0.0, 0.0, 0.0), 1.0
+    for _ in range(60):  # Newton's method on a nearly straight form, which overshoots once at most
         over = 1.0 / (x + t), 1.0 / (y + t), 1.0 / (z + t)
         parts = dual.times(pull, over)
         square, slope = la.dot(parts, parts), la.dot(dual.times(parts, parts), over)
-        if square < 1.0 + 1e-13:
+        if abs(square - 1.0) < 1e-8:
             break
-        t += square * (np.sqrt(square) - 1.0) / slope
-    # One more step, in complex numbers, gives t its derivative.
+        t = max(t + square * (np.sqrt(square) - 1.0) / slope, lowest)
+    # One more step, in complex numbers, gives t its last digits and its derivative.
     normal = dual.times(point, over)
     change = (la.dot(dual.times(normal, normal), squares) - 1.0) * (0.5 / slope)
-    return la.subtract(normal, la.scale(change, dual.times(normal, over)))
+    return la.subtract(normal, la.scale(change, dual.times(normal, over))), t

@@ -119,3 +119,17 @@ def test_a_range_or_a_switch_keeps_a_path_off_an_object():
     shapes = at_knee("WrapSphere") + shape("WrapTorus", "v", active="false")
     whole, late, early, off, bare = lengths(limb(*forces, thigh=shapes), np.zeros(5))
     assert whole == late > early == off == bare
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+@pytest.mark.parametrize("kind", ["WrapCylinder", "WrapSphere"])
+def test_a_wrap_of_more_than_half_a_turn_has_the_length_of_its_string(kind, mirror):
+    """OpenSim has such an arc negative on a sphere, and too long one way round a cylinder."""
+    ends = [-0.05, 0.03 * mirror, 0], [-0.01, -0.052 * mirror, 0]
+    force = muscle("m", *(point("thigh", x) for x in ends), wraps="w")
+    model = limb(force, thigh=shape(kind, radius=0.05, quadrant="x"))
+    far = np.linalg.norm(ends, axis=1)
+    arc = 2 * np.pi - np.arccos(np.dot(*ends) / far.prod()) - np.arccos(0.05 / far).sum()
+    assert arc > np.pi
+    expected = np.sqrt(far**2 - 0.05**2).sum() + 0.05 * arc
+    assert lengths(model, np.zeros(5))[0] == pytest.approx(expected, abs=1e-12)

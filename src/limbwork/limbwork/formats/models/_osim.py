@@ -34,7 +34,7 @@ _COUPLER_KEYS = (
     *("coupled_coordinates_function", "scale_factor", "isEnforced", "isDisabled"),
     *("independent_coordinate_names", "dependent_coordinate_name"),
 )
-_FORCE_CLASS = re.compile("Muscle|Actuator|Force|Spring|Damper|Ligament")
+_FORCE_CLASS = re.compile("Muscle(?!Metabolic)|Actuator|Force|Spring|Damper|Ligament")
 
 
 def read_osim(root: Component) -> Model:

@@ -46,7 +46,7 @@ class ForceReader:
 
     def muscle(self, element: Component) -> Muscle:
         """A muscle of any class."""
-        parameters = dict(_parameters(element))
+        parameters = _parameters(element)
         if element.version <= 20301 and "pennation_angle" in parameters:
             parameters["pennation_angle_at_optimal"] = parameters.pop("pennation_angle")
         if element.version < 30513 and parameters.get("min_control") == 0:
@@ -114,7 +114,7 @@ class ForceReader:
         if point.tag in _MOVING:
             return self._moving_point(point, (body, pose))
         position = point.numbers("location", 0, 0, 0)
-        if not position.any():
+        if not any(position.tolist()):  # as when it is misspelt
             point.check_spelling("location")
         if pose is not _IDENTITY:
             position = pose[:3, :3] @ position + pose[:3, 3]
@@ -213,16 +213,18 @@ def _frame_name(element: Component, tag: str) -> str | None:
     return None if name == "ground" else name
 
 
-def _parameters(element: Component, prefix: str = "") -> Iterator[tuple[str, float]]:
+def _parameters(element: Component, prefix: str = "") -> dict[str, float]:
+    found = {}
     for child in element.iterchildren("*"):
-        tag, text = child.tag, (child.text or "").strip()
-        if not text and len(child):
+        tag = child.tag
+        try:
+            found[prefix + tag] = float(child.text)
+        except (TypeError, ValueError):
             if tag.endswith("Curve") and not prefix:
-                yield from _parameters(child, f"{tag}.")
-            if not (text := element.text_of(tag)):  # a comment may come first
-                continue
-        if text:
-            yield prefix + tag, _value(text)
+                found |= _parameters(child, f"{tag}.")
+            elif not tag.endswith("Path") and (text := element.text_of(tag)):
+                found[prefix + tag] = _value(text)
+    return found
 
 
 def _value(text: str) -> float:
