@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from limbwork._core import Floats, PathLike
+from limbwork._core import CODES, Floats, PathLike, accepting
 from limbwork.formats.recordings import in_si
 from limbwork.kinetics._files import read_coordinates
 from limbwork.kinetics._loaded import LoadedMotion, at_times
@@ -22,7 +22,8 @@ def _column(states: Series, owner: str, state: str, *older: str) -> int | None:
 
 def read_speeds(path: PathLike, model: Model, *, bare: bool, **reading: Any) -> Series | None:
     """The speeds in a file of states, by dof. A ``bare`` file names them like coordinates."""
-    table, names, values = read_coordinates(path, model, **reading, keep_units=True), [], []
+    with accepting(*() if bare else CODES):  # all was said when its coordinates were read
+        table, names, values = read_coordinates(path, model, **reading, keep_units=True), [], []
     for each in (x for x in model.coordinates if x.dof is not None):
         column = _column(table, each.name, "speed", f"{each.name}_u", *[each.name] * bare)
         if column is not None:

@@ -76,7 +76,7 @@ def plot_muscles(path: PathLike, gait: "Gait") -> None:
     figure = new_figure(11.0, height, layout=None)
     margins = {"left": 0.14, "right": 0.98, "bottom": 0.55 / height, "top": 1 - 0.45 / height}
     grid = figure.add_gridspec(len(joints), 5, width_ratios=(1, 1, 0.05, 0.25, 1), **margins)
-    grid.update(wspace=0.12, hspace=0.45)
+    grid.update(wspace=0.2, hspace=0.45)
     maps = {
         side: np.array([mean_and_spread(gait.curve(x.name, side))[0] for x in muscles])
         for side in _COLOURS

@@ -1,5 +1,6 @@
 """Analyze setups on real models, beside OpenSim's own run of them."""
 
+import re
 import shutil
 
 import numpy as np
@@ -64,25 +65,26 @@ def test_a_setup_gives_opensims_files(reference, tmp_path, case):
     muscles = analysis("MuscleAnalysis", "MA", moment_arm_coordinate_list=about)
     run(analysis("StaticOptimization", "SO"), analysis("BodyKinematics", "BK"), muscles)
     off = differences(tmp_path, "SO_activation")
-    print(
-        case,
-        max(off[name] for name in model.muscle_names),
-        [
-            largest(tmp_path, x)
-            for x in (
-                "MA_Length",
-                "MA_TendonForce",
-                "BK_pos_global",
-                "BK_vel_global",
-                *(f"MA_MomentArm_{x}" for x in about.split()),
-            )
-        ],
-    )
-    run(analysis("JointReaction", "JR", forces_file="theirs/trial_SO_force.sto"))
-    peak = np.abs(read_loads(tmp_path / "theirs/trial_JR_ReactionLoads.sto").values).max()
-    print(peak, sorted(differences(tmp_path, "JR_ReactionLoads").items(), key=lambda x: -x[1])[:4])
     assert max(off[name] for name in model.muscle_names) < 0.01
-    assert largest(tmp_path, "MA_Length") < 1e-5
-    assert max(largest(tmp_path, f"MA_MomentArm_{name}") for name in about.split()) < 1e-4
-    assert largest(tmp_path, "BK_pos_global") < 0.01  # degrees
-    assert largest(tmp_path, "JR_ReactionLoads") < 1e-3 * peak
+    assert largest(tmp_path, "BK_pos_global") < 1e-4  # degrees
+    for table in ("Length", *(f"MomentArm_{name}" for name in about.split())):
+        off = differences(tmp_path, f"MA_{table}")
+        assert max(off[each.name] for each in model.muscles if not each.path.wraps) < 1e-7
+
+    def joint_loads_differ(forces):
+        run(analysis("JointReaction", "JR", forces_file=forces))
+        ours, theirs = (
+            read_loads(tmp_path / f"{x}/trial_JR_ReactionLoads.sto") for x in ("ours", "theirs")
+        )
+        assert sorted(ours.names) == sorted(theirs.names)  # welds may stand elsewhere
+        return np.abs(ours.select(theirs.names).values - theirs.values).max() / theirs.values.max()
+
+    if any(each.path.wraps for each in model.muscles):
+        # OpenSim's wrapped paths are not quite the shortest, and so pull a little aside.
+        assert joint_loads_differ("theirs/trial_SO_force.sto") < 0.03
+        text = (tmp_path / name).read_text()
+        (tmp_path / name).write_text(re.sub("(?s)<PathWrap .*?</PathWrap>", "", text))
+        run_analyze(tmp_path / "s.xml", analysis="StaticOptimization", prefix="straight")
+        assert joint_loads_differ("theirs/straight_StaticOptimization_force.sto") < 1e-4
+    else:
+        assert joint_loads_differ("theirs/trial_SO_force.sto") < 1e-5

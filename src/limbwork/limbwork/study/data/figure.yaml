@@ -33,5 +33,5 @@ muscles:  # the right leg's, in the gait example: newtons, the fibres' length, a
   rectus_femoris: [1200, 0.12, [pelvis, 0.045, -0.04, 0.1], [thigh, 0.05, -0.42, 0], [shank, 0.045, -0.03, 0]]
   vasti: [5000, 0.12, [thigh, 0.03, -0.2, 0], [thigh, 0.05, -0.42, 0], [shank, 0.045, -0.03, 0]]
   gastrocnemius: [2000, 0.08, [thigh, -0.025, -0.39, 0], [foot, -0.05, -0.03, 0]]
-  soleus: [4000, 0.07, [shank, -0.02, -0.15, 0], [foot, -0.05, -0.03, 0]]
-  tibialis_anterior: [1200, 0.1, [shank, 0.02, -0.16, 0], [shank, 0.035, -0.39, 0], [foot, 0.1, -0.03, 0]]
+  soleus: [5000, 0.1, [shank, -0.02, -0.15, 0], [foot, -0.05, -0.03, 0]]
+  tibialis_anterior: [2000, 0.1, [shank, 0.02, -0.16, 0], [shank, 0.035, -0.39, 0], [foot, 0.1, -0.03, 0]]
