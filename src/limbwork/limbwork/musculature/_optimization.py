@@ -148,8 +148,9 @@ class StaticOptimizer:
             "shortfall": missing,
         }
         shaped = {name: each.reshape(*shape, each.shape[1]) for name, each in arrays.items()}
-        names = model.muscle_names, self._actuator_names, self._free.names
-        return MuscleEffort(*names, **shaped, doubts=doubts)
+        return MuscleEffort(
+            model.muscle_names, self._actuator_names, self._free.names, **shaped, doubts=doubts
+        )
 
     def _effects(self, q: Floats) -> tuple[Floats, Floats]:
         """The muscles' lengths, and (frames, muscles + actuators, free dofs) for 1 N of each."""
