@@ -93,7 +93,7 @@ def process(folder: Path, *arguments: str) -> tuple[float, str]:
 def compare(title: str, folder: Path, frames: int) -> None:
     case, name, loads = CASES[title]
     trial, whole = prepare(folder, case, name, loads), limbwork.load_model(folder / name)
-    times = trial.times[:frames]
+    times = trial.times[len(trial.times) // 3 :][:frames]  # where the plates have both feet
     for kind, ours in (
         ("MuscleAnalysis", partial(analyse_muscles, whole, trial)),
         ("StaticOptimization", partial(kinetics.muscle_effort, trial)),
