@@ -13,7 +13,7 @@ from limbwork.model import Actuator, Model, warn_of_constraints
 from limbwork.musculature._drives import FreeDofs
 from limbwork.musculature._effort import MuscleEffort, find_doubts
 from limbwork.musculature._fibers import fibers_of
-from limbwork.musculature._geometry import _trace
+from limbwork.musculature._geometry import trace_paths
 from limbwork.musculature._hill import fill_capacities
 from limbwork.musculature._path_records import paths_of
 from limbwork.musculature._qp import minimize
@@ -155,7 +155,7 @@ class StaticOptimizer:
     def _effects(self, q: Floats) -> tuple[Floats, Floats]:
         """The muscles' lengths, and (frames, muscles + actuators, free dofs) for 1 N of each."""
         model, count, columns = self.model, len(self.model.muscles), self._free.columns
-        lengths, arms, _ = _trace(
+        lengths, arms, _ = trace_paths(
             model, paths_of(model), q, count, coupled=True, as_opensim=self._options[0]
         )
         effects = np.zeros((len(q), count + len(self.actuators), len(columns)))

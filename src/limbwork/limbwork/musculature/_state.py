@@ -9,7 +9,7 @@ from limbwork._core import Floats, as_floats
 from limbwork.kinematics import as_rows
 from limbwork.model import Model
 from limbwork.musculature._fibers import fibers_of
-from limbwork.musculature._geometry import _trace
+from limbwork.musculature._geometry import trace_paths
 from limbwork.musculature._hill import STATE_ROWS, fill_states
 from limbwork.musculature._path_records import paths_of
 
@@ -57,7 +57,7 @@ def muscle_state(
     activations: ArrayLike | None = None,
     *,
     rigid_tendon: bool | None = None,
-    as_opensim: bool = False,
+    as_opensim: bool = True,
 ) -> MuscleState:
     """What OpenSim's MuscleAnalysis reports. A muscle whose input is NaN gives NaN.
 
@@ -81,7 +81,7 @@ def muscle_state(
         ("qd", np.zeros(dofs) if qd is None else qd, dofs),
         ("activations", given if given.ndim else np.full(count, given), count),
     )
-    length, arms, _ = _trace(model, paths_of(model), rows, count, as_opensim=as_opensim)
+    length, arms, _ = trace_paths(model, paths_of(model), rows, count, as_opensim=as_opensim)
     speed = (arms @ -rates[:, :, None])[:, :, 0]
     levels = np.clip(levels, muscles["least_activation"], 1)
     rigid = muscles["rigid"] > 0 if rigid_tendon is None else np.full(count, bool(rigid_tendon))

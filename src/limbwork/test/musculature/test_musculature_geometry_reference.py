@@ -51,10 +51,10 @@ def test_wrapped_paths_agree_with_opensim(reference, opensim, case, name):
     spans, arms = lengths_and_moment_arms(model, q)
     arms, theirs = arms[..., model.dof_names.index(name)], peer.lengths(q)
     # Where a path runs from one object straight to another, OpenSim's is not a path's length.
-    single = spans == lengths(model, q, as_opensim=True)
+    single = spans == lengths(model, q, as_opensim=False)
     assert single.mean() > 0.9
     assert_allclose(spans[single], theirs[single], atol=1e-5, rtol=0)
-    assert_allclose(lengths(model, q, as_opensim=True), theirs, atol=1e-4, rtol=0)
+    assert_allclose(spans, theirs, atol=1e-4, rtol=0)
 
     step = 1e-3 * along
     slopes = (
@@ -69,7 +69,8 @@ def test_wrapped_paths_agree_with_opensim(reference, opensim, case, name):
 def test_moment_arms_are_exact_in_any_pose(reference, case):
     model = load_model(next((reference / "opensim" / case).glob("inputs/*.osim"))).reduced()
     q = poses(model, 40)
-    assert_allclose(moment_arms(model, q), shortening(lambda x: lengths(model, x), q), atol=1e-6)
+    slopes = shortening(lambda x: lengths(model, x, as_opensim=False), q)
+    assert_allclose(moment_arms(model, q, as_opensim=False), slopes, atol=1e-6)
 
 
 def test_opensims_gastrocnemius_contradicts_itself_and_its_own_points(reference, opensim):
@@ -93,6 +94,6 @@ def test_opensims_gastrocnemius_contradicts_itself_and_its_own_points(reference,
         np.linalg.norm(np.diff(x, axis=0)[::2], axis=1).sum()
         for x in (used, [x.to_numpy() for x in final])
     ]
-    ours = lengths(model, q[0])[m]
+    ours = lengths(model, q[0], as_opensim=False)[m]
     assert ours - reported > 0.005
     assert ours == pytest.approx(reported - straight[0] + straight[1], abs=1e-5)

@@ -68,10 +68,10 @@ def test_moment_arms_from_one_object_to_another_are_exact(first, second):
     calf = shape(second, "v", [0.005, -0.17, 0], xyz_body_rotation=[0.1, 0.2, 0], **SIZES[second])
     forces = [muscle(x, *ends, wraps=x) for x in ("wv", "w", "v")]
     model, q = limb(*forces, thigh=at_knee(first), shank=calf), bending(60) * 0.3
-    both, *alone = lengths(model, q).T
+    both, *alone = lengths(model, q, as_opensim=False).T
     assert (both > np.max(alone, axis=0) + 1e-4).sum() > 5
-    expected = shortening(lambda x: lengths(model, x), q)
-    assert_allclose(moment_arms(model, q, coupled=False), expected, atol=2e-6)
+    expected = shortening(lambda x: lengths(model, x, as_opensim=False), q)
+    assert_allclose(moment_arms(model, q, coupled=False, as_opensim=False), expected, atol=2e-6)
 
 
 def test_a_path_over_two_cylinders_is_the_shortest_and_opensims_is_not(opensim, tmp_path):
@@ -95,10 +95,10 @@ def test_a_path_over_two_cylinders_is_the_shortest_and_opensims_is_not(opensim, 
 
     angles = root(lambda x: flat_length(x)[1], [0.2, 0, 0, -0.2], tol=1e-13).x
     shortest = np.hypot(flat_length(angles)[0], ends[1, 2] - ends[0, 2])
-    assert lengths(model, q)[0] == pytest.approx(shortest, abs=1e-10)
+    assert lengths(model, q, as_opensim=False)[0] == pytest.approx(shortest, abs=1e-10)
     theirs = Peer(opensim, path, model).lengths(q)[0]
     assert abs(theirs - shortest) > 1e-3
-    assert lengths(model, q, as_opensim=True)[0] == pytest.approx(theirs, abs=1e-5)
+    assert lengths(model, q)[0] == pytest.approx(theirs, abs=1e-5)
 
 
 @pytest.mark.parametrize("kind", SIZES)
