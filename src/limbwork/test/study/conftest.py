@@ -31,7 +31,11 @@ class Folder:
 
 @pytest.fixture(scope="session")
 def pristine(tmp_path_factory):
-    return Folder(write_example(tmp_path_factory.mktemp("example") / "study").parent)
+    """The example, with static scaling and a fit frame by frame: the steps' defaults."""
+    file = write_example(tmp_path_factory.mktemp("example") / "study")
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join(x for x in lines if not x.startswith(("from_motion", "whole_trial"))))
+    return Folder(file.parent)
 
 
 @pytest.fixture(scope="session")

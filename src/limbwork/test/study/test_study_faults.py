@@ -174,7 +174,6 @@ def test_a_moved_study_is_still_up_to_date(finished, tmp_path):
 
 @pytest.mark.parametrize("where", ["model", "setup"])
 def test_an_edit_to_an_included_file_is_noticed(example, where):
-    example.set(from_motion=None)
     if where == "model":
         holder, tag, old, new = "figure.osim", "MarkerSet", 'name="head"', 'name="hat"'
         example.set(participants=None, static=None, setups={"loads": "loads.xml"})

@@ -15,8 +15,8 @@ from limbwork.study._keys import PLACES, SECTIONS
 
 @pytest.fixture
 def one(example):
-    """The example, less all but one trial, with the steps at their defaults."""
-    example.set(exclude=["data/P2/*", "data/P1/reach.trc"], from_motion=None, whole_trial=None)
+    """The example, less all but one trial."""
+    example.set(exclude=["data/P2/*", "data/P1/reach.trc"])
     return example
 
 

@@ -69,3 +69,14 @@ def test_a_pattern_chooses_the_trials_to_scale_from(file):
     file.write_text(text.replace("from_motion: true", "from_motion: data/{participant}/run*"))
     with pytest.raises(LimbworkError, match=r"from_motion.*for P1"):
         load_study(file)
+
+
+def test_the_first_example_as_it_is_written_finds_the_true_angles_and_moments(tmp_path):
+    file = write_example(tmp_path / "study")
+    assert "from_motion" in file.read_text()
+    for trial in run_study(file, jobs=1).trials:
+        assert trial.status == "ok" and "uncertainty" in trial.files
+        for kind, suffix, bound in (("smoothed", "mot", np.radians(0.5)), ("forces", "sto", 1.5)):
+            truth = read_motion(file.parent / f"truth/{trial.participant}/{trial.trial}.{suffix}")
+            found = read_motion(trial.files[kind]).select(truth.names)
+            assert np.sqrt(np.mean((found.values - truth.values) ** 2, axis=0))[6:].max() < bound

@@ -40,7 +40,7 @@ def test_a_dry_run_shows_the_matches_and_writes_nothing(example, run_limbwork):
         ),
         ({"static": "data/{participant}/*.trc"}, "both .* and .* match"),
         ({"static": "data/{participant}/tpose.trc"}, "(?s)for P1, nothing .* for P2, nothing"),
-        ({"static": None, "from_motion": None}, "needs a static trial"),
+        ({"static": None}, "needs a static trial"),
         ({"participants": None}, "each person's mass"),
         ({"ground_reactions": "data/{participant}/squat_grf.mot"}, "the same ground reactions"),
         ({"ground_reactions": None}, "find each trial's"),

@@ -296,7 +296,7 @@ def test_a_session_that_lacks_something_is_refused(session):
 ROW = {"participant": "Ann", "trial": "squat", "markers": "data/P1/squat.trc"}
 OTHER = ROW | {"trial": "reach", "markers": "data\\P1\\reach.trc"}
 LISTED = {"static": None, "setups": None, "ground_reactions": None, "trials": [ROW, OTHER]}
-LISTED |= {"from_motion": None, "participants": [{"participant": "Ann", "mass": 58, "group": "a"}]}
+LISTED |= {"participants": [{"participant": "Ann", "mass": 58, "group": "a"}]}
 
 
 def test_a_study_file_may_list_its_trials_and_participants(example):

@@ -60,8 +60,7 @@ def test_each_participant_gets_their_mass_and_size(finished):
         scaled = load_model(finished.results / person / f"{person}_scaled.osim")
         assert scaled.total_mass == pytest.approx(mass)
         for ours, plain in zip(scaled.markers, generic.markers, strict=True):
-            true = size * np.array(plain.position)
-            assert np.linalg.norm(ours.position - true) < 0.01 * np.linalg.norm(true)
+            assert ours.position == pytest.approx(size * np.array(plain.position), rel=0.01)
 
 
 @pytest.mark.slow
