@@ -162,7 +162,7 @@ def test_a_path_that_cannot_be_followed_loads_and_is_refused_by_name(force, thig
         lengths(model, model.default_q)
 
 
-def test_a_force_set_adds_to_the_forces_or_replaces_them(tmp_path):
+def test_a_force_set_adds_the_forces_that_the_model_lacks(tmp_path):
     reserve = tags(coordinate="glide", optimal_force=3, min_control="-Inf", max_control=2)
     push = tags(body="thigh", point=[0, 1, 0], direction=[0, 2, 0], force_is_global="true")
     forces = f"""<CoordinateActuator name="reserve">{reserve}</CoordinateActuator>
@@ -189,9 +189,8 @@ def test_a_force_set_adds_to_the_forces_or_replaces_them(tmp_path):
     assert "set.xml" in lost.problem and "'ankle'" in lost.problem
     folded = model.reduced().actuators[0]
     assert (folded.coordinate, folded.function(1.0)) == ("knee", pytest.approx(0.7))
-    replaced = add_force_set(limb(MUSCLES[0]), path, replace_own=True)
-    assert replaced.muscle_names == ("added",)
-    assert "long" not in [each.name for each in replaced.passed_over]
+    with pytest.warns(LimbworkWarning, match="already has reserve, push, added"):
+        assert add_force_set(model, path).passed_over == model.passed_over
     path.write_text("<MarkerSet/>")
     with pytest.raises(LimbworkError, match="no <ForceSet>"):
         add_force_set(model, path)

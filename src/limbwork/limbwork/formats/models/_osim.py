@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from limbwork._core import PathLike
-from limbwork.errors import unknown_name
+from limbwork.errors import listed, unknown_name
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.models._osim_component import Component, as_upgraded
 from limbwork.formats.models._osim_forces import ACTUATORS, ForceReader, read_wrap_objects
@@ -77,13 +77,11 @@ def read_osim(root: Component) -> Model:
     )
 
 
-def add_force_set(model: Model, path: PathLike, *, replace_own: bool = False) -> Model:
+def add_force_set(model: Model, path: PathLike) -> Model:
     """The model with the muscles and actuators of a ForceSet file after its own.
 
-    Every force of the file is added to ``passed_over`` too, as those of a model file are.
-
-    Args:
-        replace_own: First take away all the forces that the model has.
+    Every force of the file is added to ``passed_over`` too, as those of a model file are. As in
+    OpenSim, one is left out if the model already has a force of its name.
     """
     root = Component.read(path)
     if (holder := next(root.iter("ForceSet", "ActuatorSet"), None)) is None:
@@ -99,16 +97,20 @@ def add_force_set(model: Model, path: PathLike, *, replace_own: bool = False) ->
         return name, np.eye(4)
 
     forces = [each for each in holder.iterfind("objects/*") if each.is_on("appliesForce")]
+    taken = {x.name for x in model.passed_over if x.role in ("muscle", "actuator", "force")}
+    if twice := [each.name for each in forces if each.name in taken]:
+        problem = f"the model already has {listed(twice)}, and keeps its own, as in OpenSim"
+        warn_in(path, "setting-ignored", f"{problem}; rename these to add them", forces=twice)
+        forces = [each for each in forces if each.name not in taken]
     reader, groups = ForceReader(place_of, model.coordinates), _groups(holder)
     muscles = tuple(reader.muscle(each) for each in forces if _role(each) == "muscle")
     actuators = tuple(reader.actuator(each) for each in forces if each.tag in ACTUATORS)
     added = (PassedOver(x.tag, x.name, _role(x), tuple(groups[x.name])) for x in forces)
-    kept = (x for x in model.passed_over if not replace_own or x.role in ("constraint", "other"))
     return replace(
         model,
-        passed_over=(*kept, *added),
-        muscles=muscles if replace_own else model.muscles + muscles,
-        actuators=actuators if replace_own else model.actuators + actuators,
+        passed_over=(*model.passed_over, *added),
+        muscles=model.muscles + muscles,
+        actuators=model.actuators + actuators,
     )
 
 
