@@ -188,9 +188,7 @@ class Trial:
             peaks = np.nan_to_num(effort.activations).max(axis=0).tolist()
             most = _largest(dict(zip(effort.muscle_names, peaks, strict=True)), "{:.2f}")
             lines.append(f"peak activations: {most}")
-            lines.append(
-                f"peak that muscles leave to reserves: {figures['peak_reserve_Nm']:.3g} N·m"
-            )
+            lines.append(f"peak moment left by the muscles: {figures['peak_reserve_Nm']:.3g} N·m")
         if self._loads:
             lines.append(f"peak joint forces: {_largest(self._loads, '{:.0f} N')}")
         if (self._efforts or self._loads) and (gaps := np.isnan(self.motion.tau).any(axis=1)).any():

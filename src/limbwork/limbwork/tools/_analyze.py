@@ -64,6 +64,7 @@ class AnalyzeSettings(_muscles.MuscleSettings, SetupReading):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._count_muscles_in()
         if not self.setup:
             self._assume_a_lab()
 
@@ -133,6 +134,7 @@ def run(settings: AnalyzeSettings) -> Result:
     setup = settings.whole
     _report_lacking(setup)
     model, states = _forces.read_motion(settings, *settings.require(setup, "model", "motion"))
+    _muscles.report_exclusions(settings, model)
     kinetic = any(type(each).__name__ in _BY_DEFAULT for each in setup.analyses)
     with _core.accepting(*() if kinetic else ("no-loads", "forces-not-modelled")):
         forces = _forces.solve_motion(settings, model, states)

@@ -37,6 +37,8 @@ class GaitSettings(_muscles.MuscleSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.muscles:
+            self._count_muscles_in()
         self._assume_a_lab()
 
     def _setup(self) -> formats.IdSetup:
@@ -83,6 +85,7 @@ def _with_muscles(
     assert forces.footwork
     if not forces.trajectory.model.muscles:
         raise LimbworkError(f"the model has no muscles; leave {option('muscles')} out")
+    _muscles.report_exclusions(settings, forces.trajectory.model)
     known = gait.in_whole_cycles(found, forces.trajectory.times)
     trial = kinetics.loaded_motion(forces, damping=settings.damping, airborne=known)
     effort = _muscles.optimize(settings, trial)

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from limbwork.errors import LimbworkError, option
+from limbwork.errors import LimbworkError, listed, option
 from limbwork.tools import _forces
 from limbwork.tools import _settings as kinds
-from limbwork.tools._parts import kinetics, models, opensim
+from limbwork.tools._parts import _core, kinetics, models, opensim
 from limbwork.tools._settings import Either, Input, Switch, setting
 
 if TYPE_CHECKING:
+    from limbwork.model import Model
     from limbwork.musculature import MuscleEffort
 
 _RESERVES = 1.0  # N·m: so weak that they take only what the muscles can't
@@ -57,6 +58,11 @@ class MuscleSettings(_forces.ForceSettings):
         """A setup has the actuators that it names, and no others."""
         return _RESERVES * (not self.merged.sources) if self.reserves is None else self.reserves
 
+    def _count_muscles_in(self) -> None:
+        """They are modelled here, so excluding another force must not have them named as lost."""
+        if self.exclude and "Muscles" not in self.exclude:
+            vars(self)["exclude"] = (*self.exclude, "Muscles")
+
     def load_model(self, path: Any) -> Any:
         """The model, with the forces that the settings give it."""
         model, anew = super().load_model(path), self.replaces_forces
@@ -71,6 +77,19 @@ class MuscleSettings(_forces.ForceSettings):
 def named_files(settings: MuscleSettings) -> list[Any]:
     """The inputs that a setup may name for its loads and its forces."""
     return [*_forces.load_files(settings), *settings.force_files]
+
+
+def report_exclusions(settings: MuscleSettings, model: Model) -> None:
+    """Name the muscles and actuators that ``exclude`` lists, as it does not stop those."""
+    used = {*model.muscle_names, *(x.name for x in model.actuators)}
+    excluded = set(settings.merged.exclude)
+    named = (x.name for x in model.passed_over if excluded & {x.name, *x.groups})
+    if kept := [name for name in named if name in used]:
+        message = (
+            f"{option('exclude')} takes no muscle or actuator out of this analysis, so these still "
+            f"act: {listed(kept)}. To do without one, make its <appliesForce> false in the model"
+        )
+        _core.warn("setting-ignored", message, tag="forces_to_exclude")
 
 
 def optimize(

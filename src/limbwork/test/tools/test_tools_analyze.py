@@ -190,6 +190,30 @@ def test_what_is_lacking_is_named_and_the_rest_is_run(folder):
     assert "--muscle-forces" in said["no-muscle-forces"]
 
 
+@pytest.mark.slow
+def test_a_force_that_is_given_twice_acts_once_as_in_opensim(folder):
+    stronger = (folder / "reserves.xml").read_text().replace("force>1<", "force>500<")
+    assert "500" in stronger
+    (folder / "again.xml").write_text(stronger)
+    files = {"force_set_files": "reserves.xml again.xml"}
+    said = codes_of(lambda: in_both(folder, analysis("StaticOptimization", "SO"), **files))[1]
+    assert "again.xml" in said["setting-ignored"] and "_reserve" in said["setting-ignored"]
+    off = differences(folder, "SO_activation")
+    assert max(off[name] for name in load_model(folder / "figure.osim").muscle_names) < 0.01
+
+
+def test_excluding_a_force_never_says_that_the_muscles_are_left_out(folder):
+    spring = '<ForceSet><objects><BushingForce name="strap"/></objects></ForceSet>'
+    (folder / "strap.xml").write_text(spring)
+    setup = write_setup(folder / "s.xml", analysis("StaticOptimization", "SO"), **TRIAL)
+    given = {"force_set": folder / "strap.xml", "reserves": 1}
+    said = codes_of(lambda: run_analyze(setup, **given, exclude="strap"))[1]
+    assert not said.keys() & {"forces-not-modelled", "setting-ignored"}
+    said = codes_of(lambda: run_analyze(setup, **given, exclude="soleus_r"))[1]
+    assert "still act: soleus_r." in said["setting-ignored"]
+    assert "not modelled: strap (BushingForce)." in said["forces-not-modelled"]
+
+
 def test_reactions_take_the_forces_that_the_same_setup_writes(folder):
     reactions = analysis("JointReaction", "JR", forces_file="theirs/trial_SO_force.sto")
     setup = write_setup(folder / "s.xml", reactions, analysis("StaticOptimization", "SO"), **TRIAL)
