@@ -87,11 +87,12 @@ def _describe(muscle: Muscle) -> tuple[dict[str, float], list[Floats]]:
     shortest = width / math.sin(steepest) if steepest else max(0.01 * optimal, width)
     smooth = law == DE_GROOTE
     low = stated("min_control", 0 if smooth else 0.01)
+    rigid = law != THELEN and bool(stated("ignore_tendon_compliance", 0))
     fields = {
         "law": law,
         "force": stated("max_isometric_force", 1000, 0),
         "optimal": optimal,
-        "slack": stated.positive("tendon_slack_length", 0.2),
+        "slack": stated("tendon_slack_length", 0.2, 0 if rigid else 1e-9),
         "width": width,
         "shortest": max(width * (1 + 1e-9) if smooth else shortest, 1e-9 * optimal),
         "fastest": optimal * stated.positive("max_contraction_velocity", 10),
@@ -99,7 +100,7 @@ def _describe(muscle: Muscle) -> tuple[dict[str, float], list[Floats]]:
         "default_activation": stated("default_activation", 0.5 if smooth else 0.05),
         "low": low,
         "high": stated("max_control", 1, low),
-        "rigid": law != THELEN and bool(stated("ignore_tendon_compliance", 0)),
+        "rigid": rigid,
     }
     if law != MILLARD:
         return fields | (_de_groote(stated) if smooth else _thelen(stated)), []

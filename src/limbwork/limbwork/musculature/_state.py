@@ -85,6 +85,7 @@ def muscle_state(
     speed = (arms @ -rates[:, :, None])[:, :, 0]
     levels = np.clip(levels, muscles["least_activation"], 1)
     rigid = muscles["rigid"] > 0 if rigid_tendon is None else np.full(count, bool(rigid_tendon))
+    rigid |= muscles["slack"] == 0  # there is no tendon to stretch
     out = np.empty((STATE_ROWS, len(rows), count))
     fill_states(muscles, corners, rigid, length, speed, levels, out)
 

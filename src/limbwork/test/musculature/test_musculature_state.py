@@ -1,6 +1,7 @@
 """Fibres and tendons, against OpenSim and against what must hold of any muscle."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pytest
@@ -88,6 +89,20 @@ def compare_with_opensim(path, q, qd, activations):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_states_and_strengths_are_opensims(tmp_path, variant):
     (tmp_path / "arm.osim").write_text(arm_text(*VARIANTS[variant]))
+    compare_with_opensim(tmp_path / "arm.osim", *states())
+
+
+@pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")
+def test_a_muscle_with_no_tendon_has_opensims_forces(tmp_path):
+    def without_tendons(more):
+        text = re.sub("(<tendon_slack_length>)[^<]*", r"\g<1>0", arm_text(MILLARD, more))
+        (tmp_path / "arm.osim").write_text(text)
+        return load_model(tmp_path / "arm.osim")
+
+    with pytest.raises(LimbworkError, match="tendon_slack_length is 0"):
+        muscle_state(without_tendons(""), [0.0, 0.0])
+    elastic = muscle_state(without_tendons(RIGID), *states(), rigid_tendon=False)
+    np.testing.assert_allclose(elastic.tendon_length, 0, atol=1e-12)
     compare_with_opensim(tmp_path / "arm.osim", *states())
 
 
