@@ -71,20 +71,24 @@ def test_a_setup_gives_opensims_files(reference, tmp_path, case):
         off = differences(tmp_path, f"MA_{table}")
         assert max(off[each.name] for each in model.muscles if not each.path.wraps) < 1e-7
 
-    def joint_loads_differ(forces):
+    def compare_joint_loads(forces, in_force, in_moment):
+        """The tolerances are shares of the peak force, and of the peak moment."""
         run(analysis("JointReaction", "JR", forces_file=forces))
         ours, theirs = (
             read_loads(tmp_path / f"{x}/trial_JR_ReactionLoads.sto") for x in ("ours", "theirs")
         )
         assert sorted(ours.names) == sorted(theirs.names)  # welds may stand elsewhere
-        return np.abs(ours.select(theirs.names).values - theirs.values).max() / theirs.values.max()
+        off = np.abs(ours.select(theirs.names).values - theirs.values)
+        for kind, share in {"f": in_force, "m": in_moment, "p": 1e-5}.items():
+            own = [name[-2] == kind for name in theirs.names]
+            assert off[:, own].max() < share * np.abs(theirs.values[:, own]).max(), kind
 
     if any(each.path.wraps for each in model.muscles):
         # OpenSim's wrapped paths are not quite the shortest, and so pull a little aside.
-        assert joint_loads_differ("theirs/trial_SO_force.sto") < 0.03
+        compare_joint_loads("theirs/trial_SO_force.sto", 0.016 if case == "arm26" else 0.0012, 5e-3)
         text = (tmp_path / name).read_text()
         (tmp_path / name).write_text(re.sub("(?s)<PathWrap .*?</PathWrap>", "", text))
         run_analyze(tmp_path / "s.xml", analysis="StaticOptimization", prefix="straight")
-        assert joint_loads_differ("theirs/straight_StaticOptimization_force.sto") < 1e-4
+        compare_joint_loads("theirs/straight_StaticOptimization_force.sto", 1e-5, 1e-4)
     else:
-        assert joint_loads_differ("theirs/trial_SO_force.sto") < 1e-5
+        compare_joint_loads("theirs/trial_SO_force.sto", 1e-5, 1e-4)
