@@ -83,7 +83,9 @@ def _measure_frames(
                 loss = math.log1p(excess + excess * excess / (1.0 + root))  # asinh, but quicker
                 cost += 0.5 * weights[n, m] * cutoffs[m] ** 2 * loss
                 marker.weight = weights[n, m] / root
-                local = la.apply(la.transpose(la.matrix(fit.places[marker.joint].rotation)), error)
+                local = la.apply(
+                    la.transpose(la.matrix(fit.places[marker.joint]["rotation"])), error
+                )
             put_vector(residuals[n, m], local)
         costs[n] = cost
         _derive(fit, q[n], errors, gradient[n], stiffening[n])

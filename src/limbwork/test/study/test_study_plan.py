@@ -32,7 +32,7 @@ def test_a_dry_run_shows_the_matches_and_writes_nothing(example, run_limbwork):
         ({"up_axis": "w"}, "'w'"),
         ({"units": "furlong"}, "furlong"),
         ({"unclamp": ["knee"]}, "knee_flexion_r"),
-        ({"trials": "data/{participant}/walk/{trial}.trc"}, "'walk' fits none of data/P1/reach"),
+        ({"trials": "data/{participant}/walk/{trial}.trc"}, "'walk' fits none of .*data/P1/reach"),
         ({"trials": "data/{participant/*.trc"}, "brace"),
         (
             {"trials": "data/*/*.trc", "static": "data/P1/static.trc"},
