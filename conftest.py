@@ -25,6 +25,15 @@ def reference():
 
 
 @pytest.fixture(scope="session")
+def opensim():
+    """The oracle, silenced."""
+    module = pytest.importorskip("opensim")
+    module.Logger.removeFileSink()
+    module.Logger.setLevelString("off")
+    return module
+
+
+@pytest.fixture(scope="session")
 def run_limbwork():
     """Run the `limbwork` command in a process of its own, and check its exit status."""
 

@@ -17,7 +17,7 @@ from limbwork.model import Model
 from limbwork.scaling._beliefs import Beliefs
 from limbwork.scaling._shape import shape_jacobians
 from limbwork.series import Series
-from limbwork.tracking import Limits, Tracking, median, track
+from limbwork.tracking import Limits, Tracking, median, radius, track
 
 _MOST_ROUNDS, _SETTLED = 16, 2e-3
 _SORTING_ROUNDS, _EASING = 7, 0.8  # after those, each step is shorter by this factor again
@@ -48,19 +48,20 @@ class Calibration(NamedTuple):
     settled: bool
 
 
-def calibrate(stretched: Callable[[Floats], Model], stature: float, seen: Evidence) -> Calibration:
+def calibrate(
+    generic: Model, stretched: Callable[[Floats], Model], stature: float, seen: Evidence
+) -> Calibration:
     """``stretched`` gives the model for (bodies, 3) factors, which all start at ``stature``."""
-    generic, size = stretched(np.ones(3)), _size(seen.frames)
+    trusted, settled = np.isfinite(seen.frames.values[..., 0]), False
+    size = radius(seen.frames.values[trusted.sum(axis=1).argmax()])
     shape, offsets = np.zeros(3 * len(generic.bodies)), np.zeros((len(seen.weights), 3))
     beliefs = Beliefs(generic, seen.weights, seen.landmarks, seen.rooted, size, stature)
-    trusted, settled = np.isfinite(seen.frames.values[..., 0]), False
     for round_ in range(_MOST_ROUNDS + 1):
         factors = stature * np.exp(shape.reshape(-1, 3))
         model = _with_offsets(stretched(factors), list(seen.weights), offsets)
         fit = _poses(model, seen, trusted)
         if settled or round_ == _MOST_ROUNDS:
             break
-        errors = np.linalg.norm(seen.frames.values - fit.fitted.values, axis=2)
         system = _normal_equations(fit, seen, trusted, offsets, size)
         step = beliefs.step(*system, np.append(shape, offsets))
         step *= _EASING ** max(round_ - _SORTING_ROUNDS, 0)
@@ -68,16 +69,11 @@ def calibrate(stretched: Callable[[Floats], Model], stature: float, seen: Eviden
         step *= min(1.0, _LONGEST_STEP / max(reach, 1e-300))
         shape, offsets = shape + step[: len(shape)], offsets + step[len(shape) :].reshape(-1, 3)
         settled = reach < _SETTLED and round_ > 1
-        usual = np.fmax(median(errors), max(float(median(errors.ravel())), _LEAST_NOISE * size))
         if round_ < _SORTING_ROUNDS:  # or one that is in and out by turns would never let it settle
+            errors = np.linalg.norm(seen.frames.values - fit.fitted.values, axis=2)
+            usual = np.fmax(median(errors), max(float(median(errors.ravel())), _LEAST_NOISE * size))
             trusted = errors < _OUTLYING * usual
     return Calibration(factors, offsets, fit, settled)
-
-
-def _size(frames: Series) -> float:
-    """How far the markers lie from their centre, in the frame that shows the most."""
-    points = frames.values[np.isfinite(frames.values[..., 0]).sum(axis=1).argmax()]
-    return float(np.sqrt(np.nanvar(points, axis=0).sum()))
 
 
 def _with_offsets(model: Model, names: list[str], offsets: Floats) -> Model:

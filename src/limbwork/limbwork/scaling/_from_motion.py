@@ -17,7 +17,7 @@ from limbwork.scaling._geometry import Stretcher
 from limbwork.scaling._measure import GROUND, report_odd_factors
 from limbwork.scaling._scale import Scaling, check_mass, check_metres, stretch_osim
 from limbwork.series import Series
-from limbwork.tracking import find_doubts, median, size_ratio, swapped_frames, task_options
+from limbwork.tracking import median, poor_fit, size_ratio, spread, swapped_frames, task_options
 
 _FRAMES, _FEWEST_MARKERS = 200, 4
 _WELL_SEEN = 0.7  # of the markers that a trial's frames usually show
@@ -66,7 +66,7 @@ def scale_from_motion(
         with accepting(*CODES):
             return build_model(element.getroottree().getroot(), generic.source)
 
-    found = calibrate(stretched, stature, seen)
+    found = calibrate(generic.model, stretched, stature, seen)
     factors = _by_body(generic.model, found.factors)
     setup = ScaleSetup(name=name, mass=mass, preserve_mass_distribution=preserve_mass_distribution)
     scaled = stretch_osim(generic, factors, setup)
@@ -110,7 +110,7 @@ def _evidence(generic: Osim, trials: list[Series], tasks: TaskSet) -> Evidence:
             warn("trial-unused", f"{message}, and is left out")
         parts.append(values[usable & ~swapped_frames(model, trial.select(own)).any(axis=1)])
     values = np.concatenate(parts)
-    values = values[np.linspace(0, len(values) - 1, min(_FRAMES, len(values))).astype(int)]
+    values = values[spread(np.arange(len(values)), _FRAMES)]
     shown = np.isfinite(values).all(axis=2).any(axis=0)
     options = task_options(tasks, None, model, [0.0])
     given = options.pop("marker_weights")
@@ -147,8 +147,7 @@ def _in_range_pulls(model: Model) -> dict[str, float]:
 
 def _by_body(model: Model, factors: Floats) -> dict[str, Floats]:
     # Rounded, so that the factors of a body that must be stretched evenly are the very same.
-    rows = np.broadcast_to(factors, (len(model.bodies), 3))
-    rows = np.where(np.ptp(rows, axis=1, keepdims=True) < 1e-7, rows[:, :1], rows).round(7)
+    rows = np.where(np.ptp(factors, axis=1, keepdims=True) < 1e-7, factors[:, :1], factors).round(7)
     return {GROUND: np.ones(3), **dict(zip(model.body_names, rows, strict=True))}
 
 
@@ -177,8 +176,8 @@ def _report(found: Calibration, factors: dict[str, Floats], far: dict[str, float
         which = listed(f"{name} by {1e3 * way:.0f} mm" for name, way in far.items())
         message = f"these markers moved far: {which}; check their labels and their bodies"
         warn("markers-moved-far", message, markers=list(far), metres=list(far.values()))
-    for each in (each for each in find_doubts(found.fit) if each.code == "poor-fit"):
-        warn(each.code, f"even so calibrated, {each}", **each.values)
+    if poor := poor_fit(found.fit):
+        warn(poor.code, f"even so calibrated, {poor}", **poor.values)
     if not found.settled:
         remedy = "check the markers' labels, and that the trials are of one person"
         warn("not-converged", f"the factors and offsets did not settle; {remedy}")

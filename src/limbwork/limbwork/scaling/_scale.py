@@ -21,7 +21,7 @@ from limbwork.tracking import (
     Tracking,
     check_markers,
     clamps_are_mild,
-    find_doubts,
+    poor_fit,
     task_options,
     track,
 )
@@ -154,8 +154,8 @@ def _place_markers(
     if not pose.converged.all():
         remedy = "check the markers' labels and weights"
         warn("not-converged", f"the static pose did not converge; {remedy}")
-    for each in (each for each in find_doubts(pose) if each.code == "poor-fit"):
-        warn(each.code, f"in the static pose, {each}, and stands still", **each.values)
+    if poor := poor_fit(pose):
+        warn(poor.code, f"in the static pose, {poor}, and stands still", **poor.values)
     if limited := list(pose.limit_shares):
         message = f"the static pose has {listed(limited)} on a limit; check the fit"
         warn("on-limit", message, coordinates=limited, minor=clamps_are_mild(pose))

@@ -12,11 +12,12 @@ from limbwork.tracking._alignment import (
     up_rotation,
 )
 from limbwork.tracking._derived import parse_virtual
-from limbwork.tracking._doubts import clamps_are_mild, find_doubts, shares_in_words
+from limbwork.tracking._doubts import clamps_are_mild, find_doubts, poor_fit, shares_in_words
 from limbwork.tracking._heading import frames_in_view
+from limbwork.tracking._labels import spread
 from limbwork.tracking._lagged import LaggedTracker
 from limbwork.tracking._result import Jump, Limits, Tracking
-from limbwork.tracking._statistics import median
+from limbwork.tracking._statistics import median, radius
 from limbwork.tracking._swaps import swapped_frames
 from limbwork.tracking._tasks import task_options
 from limbwork.tracking._track import check_markers, track

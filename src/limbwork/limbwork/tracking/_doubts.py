@@ -12,6 +12,7 @@ import numpy as np
 from limbwork._core import describe_runs, doubt
 from limbwork.errors import LimbworkWarning, listed, option
 from limbwork.kinematics import marker_jacobians
+from limbwork.tracking._statistics import radius
 from limbwork.tracking._tracker import Flags
 from limbwork.tracking._trust import unseen
 
@@ -69,15 +70,8 @@ def find_doubts(fit: Tracking) -> Iterator[LimbworkWarning]:
         if found and (bridged or cause != "lost"):
             which = listed(map(str, found), _STRETCHES_LISTED)
             yield doubt(code, f"{what}; distrust {which}", seconds=[[*x[:2]] for x in found])
-    typical, size = np.nanmedian(fit.rms), math.sqrt(fit.fitted.values[0].var(axis=0).sum())
-    if typical > _POOR_FIT * size > 0:
-        worst = dict(sorted(fit.marker_rms.items(), key=lambda item: -item[1])[:3])
-        message = (
-            f"the fit is poor, with a marker RMS of {1e3 * typical:.3g} mm (worst: "
-            f"{listed(f'{name} {1e3 * error:.3g} mm' for name, error in worst.items())}); check "
-            "the labels, and that the model is scaled to this subject and free to reach them"
-        )
-        yield doubt("poor-fit", message, rms=float(typical), worst=worst)
+    if poor := poor_fit(fit):
+        yield poor
     if jumps := fit.jumps:
         counts = collections.Counter(jump.coordinate for jump in jumps)
         first = {jump.coordinate: jump for jump in reversed(jumps)}
@@ -99,6 +93,20 @@ def find_doubts(fit: Tracking) -> Iterator[LimbworkWarning]:
             f"further, widen the range or give {option('unclamp')}"
         )
         yield doubt("on-limit", message, shares=often, minor=clamps_are_mild(fit))
+
+
+def poor_fit(fit: Tracking) -> LimbworkWarning | None:
+    """The doubt about a fit that shows some markers, if they are far off throughout."""
+    typical = np.nanmedian(fit.rms)
+    if not typical > _POOR_FIT * radius(fit.fitted.values[0]) > 0:
+        return None
+    worst = dict(sorted(fit.marker_rms.items(), key=lambda item: -item[1])[:3])
+    message = (
+        f"the fit is poor, with a marker RMS of {1e3 * typical:.3g} mm (worst: "
+        f"{listed(f'{name} {1e3 * error:.3g} mm' for name, error in worst.items())}); check "
+        "the labels, and that the model is scaled to this subject and free to reach them"
+    )
+    return doubt("poor-fit", message, rms=float(typical), worst=worst)
 
 
 def _are_spare(fit: Tracking) -> bool:
@@ -127,7 +135,7 @@ def clamps_are_mild(fit: Tracking) -> bool:
         len(q), 3 * len(rows), -1
     )
     pulls = slopes.swapaxes(1, 2) @ (roots * np.nan_to_num(errors)).reshape(len(q), -1, 1)
-    size = math.sqrt(fit.fitted.values[0].var(axis=0).sum())
+    size = radius(fit.fitted.values[0])
     curvature = slopes.swapaxes(1, 2) @ slopes + (_MILD * size + 1e-9) ** 2 * np.eye(pulls.shape[1])
     gains = (pulls * np.linalg.solve(curvature, pulls)).sum(axis=(1, 2))
     return bool(np.quantile(gains, 1 - _OFTEN_ON_LIMIT) < (_MILD * size) ** 2)

@@ -14,6 +14,7 @@ from limbwork.model import BALL, SLIDE, TURN, Model, Records
 from limbwork.tracking import _layout as layout
 from limbwork.tracking._constraints import Spring, constrain, pack_constraints
 from limbwork.tracking._settings import Search
+from limbwork.tracking._statistics import radius
 
 Pairs = tuple[tuple[str, float], ...]  # names with their weights
 
@@ -81,7 +82,7 @@ def _marked_joints(model: Model, weights: Mapping[str, float]) -> tuple[Records,
     markers["column"], markers["usual"] = np.arange(len(points)), np.nan
     markers["given_weight"] = np.divide([*weights.values()], max(weights.values()))
     # How far the markers lie from their centre, or else how long a link is.
-    spread = math.sqrt(marker_positions(model, model.default_q)[chosen].var(axis=0).sum())
+    spread = radius(marker_positions(model, model.default_q)[chosen])
     links = [*joints["position"][joints["parent"] > 0], *points["position"]]
     size = max(spread, 0.5 * float(np.linalg.norm(links, axis=1).max())) or 1.0
     return joints, markers[np.argsort(markers["joint"], kind="stable")], size

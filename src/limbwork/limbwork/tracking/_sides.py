@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from limbwork._core import Floats, mirrored_names
 from limbwork.kinematics import marker_positions
 from limbwork.model import Model
+from limbwork.tracking._statistics import radius
 
 Order = NDArray[np.intp]
 
@@ -50,7 +51,7 @@ def expected_distances(model: Model, names: tuple[str, ...]) -> tuple[Floats, Fl
         :, rows
     ]
     distances = all_distances(points)
-    placing = _PLACING * np.sqrt(points[0].var(axis=0).sum())
+    placing = _PLACING * radius(points[0])
     return points[0], distances[0], 1 / (4 * distances.var(axis=0) + placing**2)
 
 

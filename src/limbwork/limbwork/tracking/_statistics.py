@@ -16,6 +16,11 @@ def squares(vectors: Floats) -> Floats:
     return np.asarray(np.einsum("...i,...i->...", vectors, vectors) / 3)
 
 
+def radius(points: Floats) -> float:
+    """How far (markers, 3) points lie from their centre, as an RMS over those that are not NaN."""
+    return float(np.sqrt(np.nanvar(points, axis=0).sum()))
+
+
 def median(values: Floats) -> Floats:
     """The lower median along the first axis of what is not NaN; NaN where all are."""
     if not len(values):

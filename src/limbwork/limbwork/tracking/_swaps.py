@@ -8,7 +8,7 @@ from limbwork._core import CODES, Floats, accepting, runs
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.tracking._sides import MOST_MARKERS, Order, expected_distances, swap_groups, swapping
-from limbwork.tracking._statistics import around, median, without_garbage
+from limbwork.tracking._statistics import around, median, radius, without_garbage
 from limbwork.tracking._tracker import Flags, Tracker
 
 _WITNESSES = 10  # distances from a group of markers to the rest of the body
@@ -124,7 +124,7 @@ def _witnesses(model: Model, names: tuple[str, ...]) -> tuple[Order, Order, Floa
 
 
 def _spread(model: Model, names: tuple[str, ...]) -> float:
-    return float(np.sqrt(expected_distances(model, names)[0].var(axis=0).sum()))
+    return radius(expected_distances(model, names)[0])
 
 
 def _best_order(model: Model, names: tuple[str, ...], frame: Floats, orders: list[Order]) -> Order:

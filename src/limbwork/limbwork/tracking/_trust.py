@@ -13,7 +13,7 @@ from limbwork.errors import listed
 from limbwork.kinematics import marker_jacobians
 from limbwork.series import Series
 from limbwork.tracking._breaks import frozen_samples, leaps_of_body
-from limbwork.tracking._statistics import around, median
+from limbwork.tracking._statistics import around, median, radius
 from limbwork.tracking._swaps import swapped_frames
 from limbwork.tracking._tracker import Flags
 
@@ -118,7 +118,7 @@ def _evidence(fit: Tracking) -> Iterator[tuple[str, Flags, Flags, float]]:
         )
         return np.asarray(flags | flags @ beyond)
 
-    size = math.sqrt(fit.fitted.values[0].var(axis=0).sum()) or math.inf
+    size = radius(fit.fitted.values[0]) or math.inf
     if fit.measured is not None and fit.weights is not None and len(times) > 1:
         points = np.where(fit.weights[:, None] > 0, fit.measured.values, np.nan)
         swapped = swapped_frames(fit.model, Series(times, fit.used, points))

@@ -9,13 +9,6 @@ from limbwork.formats import read_markers, read_motion, write_markers, write_mot
 pytestmark = pytest.mark.filterwarnings("error::limbwork.LimbworkWarning")
 
 
-@pytest.fixture(scope="module")
-def opensim():
-    module = pytest.importorskip("opensim")
-    module.Logger.removeFileSink()
-    return module
-
-
 def numbers_of(table):
     """The matrix is only a view, so the table must outlive it."""
     return table.getMatrix().to_numpy()

@@ -35,14 +35,6 @@ def _properties(opensim, path):
 
 
 @pytest.fixture(scope="session")
-def opensim():
-    module = pytest.importorskip("opensim")
-    module.Logger.removeFileSink()
-    module.Logger.setLevelString("off")
-    return module
-
-
-@pytest.fixture(scope="session")
 def assert_alike(opensim):
     """Compare two .osim files; rest lengths to ``lengths``."""
 
