@@ -18,5 +18,9 @@
     poor_fit: 0.06
     torques: false
     torque_delay: 0.05
-    activations: false  # of the muscles; valid for limbs that touch nothing
+    loads: none  # predict gives ground reactions, and torques under them; try torque_delay: 0.08
+    # floor_height: 0.0
+    # belt_speed: 1.2
+    # contact: [pelvis@0.52]
+    activations: false  # of the muscles; those of a leg that stands need loads: predict
     reserves: 0.0

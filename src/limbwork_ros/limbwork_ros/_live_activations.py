@@ -13,15 +13,16 @@ from limbwork_interfaces.msg import MuscleActivations
 from limbwork_ros._muscles import activations_message, share
 from limbwork_ros._node import LimbNode
 
+_UNLOADED = "with no ground reactions: valid for limbs that touch nothing, not a leg that stands"
+
 
 class LiveActivations:
     """Publishes `muscle_activations`, and reports on its node where they miss the moments."""
 
-    validity = "with no ground reactions: valid for limbs that touch nothing, not a leg that stands"
-
     def __init__(
-        self, node: LimbNode, optimizer: StaticOptimizer, renamed: Mapping[str, str]
+        self, node: LimbNode, optimizer: StaticOptimizer, renamed: Mapping[str, str], loaded: bool
     ) -> None:
+        self.validity = "with predicted ground reactions" if loaded else _UNLOADED
         self._node, self._optimizer, self._renamed = node, optimizer, renamed
         rest = np.zeros(len(optimizer.model.dof_names))
         share(optimizer, optimizer.model.default_q, rest, rest)  # loads the kernels
@@ -30,7 +31,7 @@ class LiveActivations:
 
     @classmethod
     def if_wanted(
-        cls, node: LimbNode, model: Model, renamed: Mapping[str, str]
+        cls, node: LimbNode, model: Model, renamed: Mapping[str, str], loaded: bool
     ) -> "LiveActivations | None":
         """Declare the parameters. ``renamed`` has the name to publish for each coordinate."""
         wanted = node.parameter(
@@ -43,7 +44,7 @@ class LiveActivations:
             return None
         if not model.muscles:
             raise LimbworkError("parameter 'activations' needs a model with muscles; use an osim")
-        return cls(node, StaticOptimizer(model, reserves=reserves), renamed)
+        return cls(node, StaticOptimizer(model, reserves=reserves), renamed, loaded)
 
     def reset(self) -> None:
         """Forget the frames so far."""

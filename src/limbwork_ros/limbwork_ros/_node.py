@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import math
 import time
 import traceback
 from collections import Counter
@@ -90,8 +91,8 @@ class LimbNode(Node):
         """Declare a parameter and return its checked value, of the type of ``default``.
 
         ``item`` is the type in a list whose default is empty. A required parameter may not be
-        empty. Without ``on_change`` it is read-only. ``setting`` is the library's name for it,
-        where that differs.
+        empty. A default of NaN stands for a number that need not be given. Without ``on_change``
+        it is read-only. ``setting`` is the library's name for it, where that differs.
         """
         if isinstance(default, list):
             rule = Rule(name, item or type(default[0]), True, low, high, choices, length)
@@ -103,7 +104,9 @@ class LimbNode(Node):
             read_only=on_change is None,
             dynamic_typing=True,  # or `rate:=100` would be refused for not being `100.0`
         )
-        value = rule.check(self.declare_parameter(name, default, descriptor).value)
+        value = self.declare_parameter(name, default, descriptor).value
+        unset = all(isinstance(x, float) and math.isnan(x) for x in (default, value))
+        value = value if unset else rule.check(value)
         if required and not value:
             raise LimbworkError(f"parameter '{name}' has no default; set it. {description}")
         if on_change:

@@ -1,4 +1,4 @@
-"""Joint angles of a whole model from its markers, and on request torques and activations."""
+"""Joint angles of a whole model from its markers, and on request its loads and muscles."""
 
 import itertools
 import math
@@ -7,18 +7,15 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Quaternion
-from rclpy.time import Time
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
 from transforms3d.quaternions import mat2quat
 
 from limbwork import Series, load_model, tracking
-from limbwork.dynamics import TorqueStream, Trajectory
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.formats import TaskSet, read_task_set
 from limbwork.kinematics import marker_positions
 from limbwork.tracking import Limits, size_doubt, up_axis_doubt
-from limbwork_ros._live_activations import LiveActivations
+from limbwork_ros._live_kinetics import LiveKinetics
 from limbwork_ros._marker_fit import FitPublisher
 from limbwork_ros._marker_frames import nanoseconds
 from limbwork_ros._marker_source import MarkerSource
@@ -58,9 +55,7 @@ class MarkerIk(LimbNode):
             "check_size", True, "Give no angles for markers over five times off the model's size."
         )
         self._poor_fit = self.parameter("poor_fit", 0.06, "Warn above this marker RMS in m.", low=0)
-        self._renamed = dict(zip(self._model.coordinate_names, self._names, strict=True))
-        self._muscles = LiveActivations.if_wanted(self, self._model, self._renamed)
-        self._torques = self._make_torque_stream()
+        self._kinetics = LiveKinetics.if_wanted(self, self._model, self._names)
         self._rotation: np.ndarray | None = None
         self._axes = Quaternion()
         if self._up_axis != "auto":
@@ -112,14 +107,6 @@ class MarkerIk(LimbNode):
             raise LimbworkError("parameter 'joint_map' must leave each joint a name of its own")
         return list(names.values())
 
-    def _make_torque_stream(self) -> TorqueStream | None:
-        wanted = self.parameter("torques", False, "Publish joint torques on `joint_efforts`.")
-        delay = self.parameter(
-            "torque_delay", 0.05, "Seconds that they lag; more smooths more.", low=0.001, high=2
-        )
-        self._efforts = self.advertise(JointState, "joint_efforts", 100) if wanted else None
-        return TorqueStream(self._model, delay=delay) if wanted or self._muscles else None
-
     def _warm_up(self) -> None:
         model, names = self._model, self._tracker.marker_names
         rows = [model.marker_names.index(name) for name in names]
@@ -127,17 +114,13 @@ class MarkerIk(LimbNode):
         for frame in range(_WARM_UP_FRAMES):
             if self._lagged:
                 self._lagged.step(frame * self._lagged.lag / 4, points)
-            if self._torques:
-                self._torques.update(frame * self._torques.delay / 4, model.default_q)
         self._reset()
 
     def _reset(self) -> None:
         (self._lagged or self._tracker).reset()
         self._waiting.clear()
-        if self._torques:
-            self._torques.reset()
-        if self._muscles:
-            self._muscles.reset()
+        if self._kinetics:
+            self._kinetics.reset()
 
     def _turn(self, up_axis: str) -> None:
         as_it_is = up_axis == "model"
@@ -205,34 +188,12 @@ class MarkerIk(LimbNode):
                 q=q,
                 model_axes=self._axes,
             )
-        if self._torques:
-            self._follow(self._torques, given, pose.q)  # arrival times are too rough
+        if self._kinetics and self._rotation is not None:
+            self._kinetics.follow(given, pose.q, self._rotation)  # arrival times are too rough
         self._judge(pose, header, solved - began)
 
     def _named(self, flags: Any) -> list[str]:
         return list(itertools.compress(self._names, flags.tolist()))
-
-    def _follow(self, torques: TorqueStream, header: Any, q: np.ndarray) -> None:
-        if not (stamp := nanoseconds(header)):
-            self.fault("no stamps", "no torques: the markers' stamps are 0; give them the time")
-        elif frame := torques.update(stamp / 1e9, q):
-            when = Time(nanoseconds=max(stamp - round(torques.delay * 1e9), 0))
-            header = Header(stamp=when.to_msg(), frame_id=header.frame_id)
-            if self._efforts:
-                self._efforts.publish(self._as_efforts(header, frame))
-            if self._muscles:
-                self._muscles.publish(header, frame)
-
-    def _as_efforts(self, header: Any, frame: Trajectory) -> JointState:
-        state = JointState(
-            header=header,
-            name=[self._renamed.get(name, name) for name in self._model.dof_names],
-            velocity=frame.qd[0].tolist(),
-            effort=frame.tau[0].tolist(),
-        )
-        if len(state.name) == len(self._names):  # a quaternion has no one position for each speed
-            state.position = frame.q[0].tolist()
-        return state
 
     def _judge(self, pose: tracking.Pose, header: Any, seconds: float) -> None:
         seen = pose.errors[~np.isnan(pose.errors)]
@@ -255,10 +216,8 @@ class MarkerIk(LimbNode):
         values["up axis"] = self._up_axis
         if self._lagged:
             values["lag (s)"] = self._lagged.lag
-        if self._torques:
-            values["torque delay (s)"] = self._torques.delay
-        if self._muscles:
-            values["activations"] = self._muscles.validity
+        if self._kinetics:
+            values |= self._kinetics.values
         return Status(level, message, values)
 
 

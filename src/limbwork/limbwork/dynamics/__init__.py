@@ -10,6 +10,7 @@ from limbwork.dynamics._equations import (
 )
 from limbwork.dynamics._loads import Load
 from limbwork.dynamics._noise import check_noise
+from limbwork.dynamics._sharing import share_wrench, wrench_effects
 from limbwork.dynamics._stance import Stance, gravity_compensation
 from limbwork.dynamics._trajectory import (
     TorqueStream,

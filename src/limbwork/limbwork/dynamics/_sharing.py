@@ -1,7 +1,7 @@
-"""Sharing a weight among points of contact: the least squared forces within their friction cones.
+"""Sharing a wrench among points of contact: the least squared shares within their friction cones.
 
 The dual problem has six unknowns, a small displacement and turn of the model as a whole. Each point
-answers like a spring, with the nearest force that its cone allows. Newton's method finds the
+answers like a spring, with the nearest share that its cone allows. Newton's method finds the
 displacement at which they balance, inside Rockafellar's proximal point iteration, which keeps it
 finite where no balance exists.
 """
@@ -11,50 +11,75 @@ import math
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import Vector, borrowing, inline, kernel, la, subroutine
+from limbwork._kernels import Vector, borrowing, inline, kernel, la, routine
 from limbwork.dynamics._inertia import solve_in_place
 
-_PROXIMAL_WEIGHTS = (1e-4, 1e-6, 1e-8, 1e-10, 1e-10)
+_EXACTLY, _LOOSELY = np.array([1e-4, 1e-6, 1e-8, 1e-10, 1e-10]), np.ones(1)  # proximal weights
 _SOLVED = 1e-13
 _NEWTON_STEPS = 50
 _HALVINGS = 60
 
 
-@kernel
-def fill_shares(
-    friction: Floats, levers: Floats, normals: Floats, up: Floats, forces: Floats, lack: Floats
-) -> None:
-    """The forces that carry a unit weight, or come nearest to it.
+def share_wrench(
+    friction: Floats, normals: Floats, effects: Floats, need: Floats, *, exactly: bool
+) -> tuple[Floats, Floats]:
+    """The (states, points, 3) shares, and what they lack of the (states, 6) ``need``.
 
     Args:
-        friction: (points,), and infinite at a point that can pull.
-        levers, normals: (states, points, 3): from the centre of mass; of unit length.
-        up: (states, 3) of unit length.
-        forces: (states, points, 3), out.
-        lack: (states, 6), out: the force and the moment that remain unbalanced.
+        friction: (points,) or (states, points), and infinite at a point that can pull.
+        normals: (states, points, 3) each cone's axis, of unit length.
+        effects: (states, points, 6, 3) the wrench of each share.
+        exactly: Come as near as can be. Otherwise the lack counts as one more squared share.
     """
+    shares, lack = np.empty(effects[:, :, 0].shape), np.empty(need.shape)
+    cones = np.broadcast_to(friction, shares.shape[:2]), np.broadcast_to(normals, shares.shape)
+    given = (np.array(each, order="C") for each in (*cones, effects, need))
+    _fill_shares(*given, _EXACTLY if exactly else _LOOSELY, shares, lack)
+    return shares, lack
+
+
+def wrench_effects(levers: Floats, forces: Floats) -> Floats:
+    """(..., 6, 3): the force and moment of each column of (..., 3, 3) ``forces`` at a lever."""
+    effects = np.empty((*levers.shape[:-1], 6, 3))
+    effects[..., :3, :] = forces
+    for i, j, k in ((3, 1, 2), (4, 2, 0), (5, 0, 1)):
+        effects[..., i, :] = levers[..., j, None] * forces[..., k, :]
+        effects[..., i, :] -= levers[..., k, None] * forces[..., j, :]
+    return effects
+
+
+@kernel
+def _fill_shares(
+    friction: Floats,
+    normals: Floats,
+    effects: Floats,
+    need: Floats,
+    weights: Floats,
+    shares: Floats,
+    lack: Floats,
+) -> None:
     shift, anchor, trial = np.empty(6), np.empty(6), np.empty(6)
     step, stiffness = np.empty((1, 6)), np.empty((1, 6, 6))
-    for n in range(len(up)):
-        state = friction, levers[n], normals[n], up[n], forces[n], lack[n]
+    for n in range(len(need)):
+        state = friction[n], normals[n], effects[n], need[n], shares[n], lack[n]
         shift[:] = 0.0
-        shift[:3] = up[n] / len(friction)
-        for weight in _PROXIMAL_WEIGHTS:
+        solved = _SOLVED * _length(need[n])
+        for weight in weights:
             anchor[:] = shift
             _respond(state, shift)
-            if not _length(lack[n]) > _SOLVED:
+            if not _length(lack[n]) > solved:
                 break
             for _ in range(_NEWTON_STEPS):
                 for i in range(6):
                     step[0, i] = lack[n, i] - weight * (shift[i] - anchor[i])
-                if _length(step[0]) < _SOLVED + 1e-15 * _length(shift):
+                if _length(step[0]) < solved + 1e-15 * _length(shift):
                     break
-                _fill_stiffness(friction, levers[n], normals[n], shift, weight, stiffness[0])
+                _fill_stiffness(state, shift, weight, stiffness[0])
                 solve_in_place(stiffness, step)
                 _advance(state, shift, step[0], anchor, weight, trial)
 
 
-@subroutine
+@routine
 def _advance(
     state: tuple[Floats, ...],
     shift: Floats,
@@ -63,7 +88,7 @@ def _advance(
     weight: float,
     at: Floats,
 ) -> None:
-    """Move ``shift`` along ``step`` to near the least energy, and leave the forces as there."""
+    """Move ``shift`` along ``step`` to near the least energy, and leave the shares as there."""
     start = _descent(state[5], shift, step, anchor, weight)
     short, long, size = 0.0, 1.0, 1.0
     for _ in range(_HALVINGS):
@@ -75,7 +100,8 @@ def _advance(
             break
         short, long = (size, long) if descent > 0.0 else (short, size)
         size = 0.5 * (short + long)
-    shift[:] = at
+    for i in range(6):
+        shift[i] = at[i]
 
 
 @borrowing
@@ -86,36 +112,35 @@ def _descent(lack: Floats, shift: Floats, step: Floats, anchor: Floats, weight: 
     return total
 
 
-@subroutine
+@routine
 def _respond(state: tuple[Floats, ...], shift: Floats) -> None:
-    """Fill the forces and their lack, for one displacement."""
-    friction, levers, normals, up, forces, lack = state
-    force, moment = la.vector(up), (0.0, 0.0, 0.0)
-    for p in range(len(friction)):
-        lever = la.vector(levers[p])
-        push = _in_cone(_moved(shift, lever), la.vector(normals[p]), friction[p])[0]
-        la.put_vector(forces[p], push)
-        force, moment = la.subtract(force, push), la.subtract(moment, la.cross(lever, push))
-    la.put_vector(lack, force)
-    la.put_vector(lack, moment, 3)
-
-
-@subroutine
-def _fill_stiffness(
-    friction: Floats, levers: Floats, normals: Floats, shift: Floats, weight: float, out: Floats
-) -> None:
-    """The derivative of the points' whole wrench by the displacement, plus the proximal weight."""
-    out[:] = 0.0
+    """Fill the shares and their lack, for one displacement."""
+    friction, normals, effects, need, shares, lack = state
     for i in range(6):
-        out[i, i] = weight
+        lack[i] = need[i]
     for p in range(len(friction)):
-        lever = la.vector(levers[p])
-        _, springs = _in_cone(_moved(shift, lever), la.vector(normals[p]), friction[p])
-        for spring in springs:
-            wrench = spring + la.cross(lever, spring)
-            for i in range(6):
-                for j in range(6):
-                    out[i, j] += wrench[i] * wrench[j]
+        share = _in_cone(_moved(shift, effects[p]), la.vector(normals[p]), friction[p])[0]
+        la.put_vector(shares[p], share)
+        for i in range(6):
+            lack[i] -= la.dot(la.vector(effects[p, i]), share)
+
+
+@routine
+def _fill_stiffness(state: tuple[Floats, ...], shift: Floats, weight: float, out: Floats) -> None:
+    """The derivative of the points' whole wrench by the displacement, plus the proximal weight."""
+    friction, normals, effects = state[:3]
+    for i in range(6):
+        for j in range(6):
+            out[i, j] = weight if i == j else 0.0
+    for p in range(len(friction)):
+        effect = effects[p]
+        for spring in _in_cone(_moved(shift, effect), la.vector(normals[p]), friction[p])[1]:
+            if la.dot(spring, spring) > 0.0:
+                force, moment = la.matrix(effect), la.matrix(effect[3:])
+                wrench = la.apply(force, spring) + la.apply(moment, spring)
+                for i in range(6):
+                    for j in range(6):
+                        out[i, j] += wrench[i] * wrench[j]
 
 
 @inline
@@ -136,8 +161,11 @@ def _in_cone(wish: Vector, normal: Vector, friction: float) -> tuple[Vector, la.
 
 
 @borrowing
-def _moved(shift: Floats, lever: Vector) -> Vector:
-    return la.add(la.vector(shift), la.cross(la.vector(shift, 3), lever))
+def _moved(shift: Floats, effect: Floats) -> Vector:
+    moved = 0.0, 0.0, 0.0
+    for i in range(6):
+        moved = la.add(moved, la.scale(shift[i], la.vector(effect[i])))
+    return moved
 
 
 @borrowing

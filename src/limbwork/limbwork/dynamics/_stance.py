@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, warn
 from limbwork.dynamics._contacts import Contact, Support, support_of
-from limbwork.dynamics._sharing import fill_shares
+from limbwork.dynamics._sharing import share_wrench, wrench_effects
 from limbwork.errors import LimbworkError
 from limbwork.kinematics import (
     as_rows,
@@ -125,9 +125,8 @@ def gravity_compensation(
 
 def _share(support: Support, levers: Floats, normals: Floats, up: Floats) -> tuple[Floats, Floats]:
     """Each point's share of the weight, and the sizes of the six parts of what they lack."""
-    shares, lack = np.empty(levers.shape), np.empty((len(up), 6))
-    levers, normals, up = map(np.ascontiguousarray, (levers, normals, up))
-    fill_shares(support.friction, levers, normals, up, shares, lack)
+    effects, need = wrench_effects(levers, np.eye(3)), np.hstack([up, np.zeros(up.shape)])
+    shares, lack = share_wrench(support.friction, normals, effects, need, exactly=True)
     return shares, np.abs(lack)
 
 

@@ -17,6 +17,7 @@ _FOOT_LENGTH, _HEEL_BEHIND, _ANKLE_HEIGHT = 0.31, 0.075, 0.08
 # Where a sole bears weight, in its length from the back and across: heel, toes, the ball's sides.
 _SOLE = np.array([[0.1, 0.0], [0.88, 0.0], [0.7, 0.1], [0.7, -0.1]])
 _IN_THE_FOOT = 0.15  # of the leg's height above its lowest joint
+_POINT_FOOT = 0.05  # of the leg: with no ankle and its mass so near, a foot is one point
 _NAMED_FOOT = re.compile("foot|calc", re.IGNORECASE)
 _NEAR_AN_AXIS = np.cos(np.radians(30))
 _MASSLESS = 1e-6  # kg
@@ -32,6 +33,7 @@ class Foot:
         bodies: All that lie below the ankle.
         leg: The bodies from the hip down to ``body``.
         sole: (4, 3) m in the body's frame: the heel, the toes, and each side of the ball.
+            At a point foot, all four are its origin.
         length: Metres, in proportion to the leg.
     """
 
@@ -188,4 +190,7 @@ class _Figure:
         sole = (self.joints[ankle] + size * local @ axes.T - pose[:3, 3]) @ pose[:3, :3]
         side = "right" if (self.joints[ankle] - middle) @ axes[:, 2] > 0 else "left"
         below = frozenset(self.below(ankle))
+        rigid = not any(self.bodies[name].motions for name in below)
+        if rigid and np.linalg.norm(self.reach(ankle)) < _POINT_FOOT * size:
+            sole = np.zeros((4, 3))
         return Foot(leg[-1], side, below, tuple(leg), sole, _FOOT_LENGTH * size)

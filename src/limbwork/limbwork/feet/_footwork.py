@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from limbwork._core import CODES, Floats, accepting, runs, up_direction
 from limbwork.feet._contacts import find_contacts
 from limbwork.feet._find import Feet
+from limbwork.feet._ground import find_belts
 from limbwork.filters import Filter, differentiate
-from limbwork.kinematics import body_poses
+from limbwork.kinematics import body_poses, center_of_mass
 from limbwork.model import Model
 
 Flags = NDArray[np.bool_]
@@ -23,9 +24,10 @@ Flags = NDArray[np.bool_]
 _CUTOFF = 10.0  # Hz
 _STRIKE, _OFF, _SWING = 0.4, 1.0, 1.25  # of the walking speed
 # In lengths of the foot a second. In a run, a foot is in the air long before it nears that speed.
-_SLOWEST, _FASTEST, _STILL_BELT = 1.2, 5.0, 0.4
+_SLOWEST, _FASTEST = 1.2, 5.0
 _SHORTEST_SWING = 0.08  # s
-_BELT_SPAN = 2.5  # s over which a belt's speed counts as steady
+_SUPPORT_CUTOFF = 6.0  # Hz
+_IN_THE_AIR = 0.5  # of the weight
 _OFF_THE_FOOT = 0.4  # of its length, from the line between its heel and its toes
 
 
@@ -37,12 +39,14 @@ class Footwork:
         model: With the gravity that holds in this motion.
         times: (frames,) seconds.
         q: (frames, coordinates).
+        belt_speed: m/s of a treadmill, if it is known; 0 overground.
     """
 
     model: Model
     feet: Feet
     times: Floats
     q: Floats
+    belt_speed: float | None = None
 
     @functools.cached_property
     def up(self) -> Floats:
@@ -65,21 +69,26 @@ class Footwork:
         """(frames, feet, 3) m/s: the velocity of the ground under each foot; zero overground."""
         heights = (self.soles[:, :, 0] + self.soles[:, :, 1]) @ self.up
         speeds = self.level((self._velocities[0][:, :, 0] + self._velocities[0][:, :, 1]) / 2)
-        lowest = (heights == heights.min(axis=1, keepdims=True)) & np.isfinite(speeds[..., 0])
-        spans = max(1, int(np.ptp(self.times) / _BELT_SPAN))
-        belts = np.zeros(speeds.shape)
-        for i, foot in enumerate(self.feet.each):
-            found = {}
-            for frames in np.array_split(np.arange(len(self.times)), spans):
-                if len(flat := frames[lowest[frames, i]]):
-                    flat = flat[np.argsort(heights[flat, i])[: (len(flat) + 1) // 2]]
-                    median = np.sort(speeds[flat, i], axis=0)[len(flat) // 2]
-                    found[self.times[flat].mean()] = median
-            if found:
-                known = np.array(list(found.values()))
-                known[np.linalg.norm(known, axis=1) < _STILL_BELT * foot.length] = 0
-                belts[:, i] = np.transpose([np.interp(self.times, [*found], x) for x in known.T])
-        return belts
+        travel, length = np.linalg.norm(self._velocities[1], axis=1), self.feet.each[0].length
+        belts = find_belts(self.times, heights, speeds, travel, self.carried, length)
+        if self.belt_speed is None:
+            return belts
+        way = belts.sum(axis=(0, 1))
+        if not way.any():
+            way = -self.level(np.nansum(self._poses[:, -1, :3, :3], axis=0) @ self.feet.axes[:, 0])
+        return np.broadcast_to(self.belt_speed * way / (np.linalg.norm(way) or 1), belts.shape)
+
+    @functools.cached_property
+    def support(self) -> Floats:
+        """(frames,) the upward force that the centre of mass needs, in weights; 1 in a gap."""
+        heights = center_of_mass(self.model, self.q) @ self.up
+        rising = np.nan_to_num(self.rates(heights, _SUPPORT_CUTOFF)[1])
+        return np.asarray(1 + rising * self.model.total_mass / self.weight)
+
+    @property
+    def carried(self) -> Flags:
+        """(frames,) whether something carries the body."""
+        return self.support > _IN_THE_AIR
 
     @functools.cached_property
     def stances(self) -> list[Floats]:
@@ -165,7 +174,7 @@ def _crossing(times: Floats, values: Floats, frame: int, level: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Reactions:
-    """What the ground was measured to do to each foot, in the frames of a result.
+    """What the ground does to each foot, in the frames of a result.
 
     Attributes:
         forces: (frames, feet, 3) N in the world's axes, as they were applied.
@@ -173,6 +182,7 @@ class Reactions:
         tau: (frames, dofs) the joint forces if no more than ``forces`` acted.
         times, pushes: (samples,) s and (samples, feet) N upwards, at the plates' rate, unfiltered.
         weight, threshold: The body's, and the newtons over which a foot is in contact.
+        predicted: (frames, feet) the load is from the motion, and not measured; None if none is.
     """
 
     forces: Floats
@@ -182,6 +192,7 @@ class Reactions:
     pushes: Floats
     weight: float
     threshold: float
+    predicted: Flags | None = None
 
     @property
     def contacts(self) -> list[NDArray[np.intp]]:

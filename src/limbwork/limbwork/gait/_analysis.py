@@ -91,7 +91,8 @@ def analyse_gait(
         if _rests_on(footwork, cycle, unseen or {}):
             continue
         frames = frames_around(times, cycle.start, cycle.end)
-        cycles.append(replace(cycle, whole=_is_whole(forces, cycle, frames)))
+        whole = _is_whole(forces, cycle, frames)
+        cycles.append(replace(cycle, whole=whole, loads=_source(forces, cycle) if whole else ""))
         values.append(curves.of(cycles[-1], frames))
     if not cycles:
         message = (
@@ -117,6 +118,13 @@ def _rests_on(
     return any(
         a - _SMOOTHED_ENDS < cycle.end and cycle.start < b + _SMOOTHED_ENDS for a, b in spans
     )
+
+
+def _source(forces: _JointForces, cycle: Cycle) -> str:
+    """Of the load in the cycle's own stance."""
+    predicted = forces.reactions.predicted if forces.reactions else None
+    stance, foot = frames_around(forces.trajectory.times, cycle.start, cycle.off), cycle.side == "right"
+    return "predicted" if predicted is not None and predicted[stance, int(foot)].any() else "measured"
 
 
 def _is_whole(forces: _JointForces, cycle: Cycle, frames: slice) -> bool:

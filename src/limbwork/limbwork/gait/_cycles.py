@@ -42,6 +42,7 @@ class Cycle:
         heading: (3,) the level unit vector along which the subject faces and travels.
         measures: By the names of the columns of ``cycles.csv``; NaN for one that needs an event of
             the other foot that is not known.
+        loads: Of a whole cycle, "measured", or "predicted" if any of this foot's is; else "".
     """
 
     side: str
@@ -52,6 +53,7 @@ class Cycle:
     whole: bool
     heading: Floats
     measures: dict[str, float]
+    loads: str = ""
 
 
 def find_cycles(footwork: Footwork, events: Sequence[Event]) -> list[Cycle]:

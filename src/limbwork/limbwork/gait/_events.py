@@ -27,7 +27,8 @@ def find_events(
     """Those within ``times``, in order."""
     if source not in SOURCES:
         raise LimbworkError(unknown_name("source of events", source, SOURCES))
-    if source == "plates" and not reactions:
+    measured = reactions and (reactions.predicted is None or reactions.pushes.any())
+    if source == "plates" and not measured:
         raise LimbworkError(f"events from plates need their forces; give {option('load_data')}")
     if source == "file" and not stated:
         remedy = f"name one that has them with {option('event_data')}"
@@ -108,6 +109,7 @@ def _fitting(stated: list[Event], seen: list[Event], times: Floats, source: str)
 def _of_plates(footwork: Footwork, reactions: Reactions, times: Floats) -> list[Event]:
     """The ends of each contact, but for those of the recording or of a stretch not measured."""
     events, stamps = [], reactions.times
+    lacking = reactions.unmeasured | (False if reactions.predicted is None else reactions.predicted)
     for i, (foot, contacts) in enumerate(zip(footwork.feet.each, reactions.contacts, strict=True)):
         standing = footwork.standing(stamps[contacts].mean(axis=1))[
             :, i
@@ -115,7 +117,7 @@ def _of_plates(footwork: Footwork, reactions: Reactions, times: Floats) -> list[
         for ends in contacts[standing]:
             for kind, sample, outward in zip(_KINDS, ends, (-1, 1), strict=True):
                 frame = int(np.searchsorted(times, stamps[sample]))
-                known = not reactions.unmeasured[max(frame - 2, 0) : frame + 2, i].any()
+                known = not lacking[max(frame - 2, 0) : frame + 2, i].any()
                 if known and 0 < sample < len(stamps) - 1:
                     time = float(stamps[sample] + stamps[sample + outward]) / 2
                     events.append(Event(time, foot.side, kind, "plates"))

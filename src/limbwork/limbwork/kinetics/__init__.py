@@ -13,9 +13,12 @@ from limbwork.kinetics._muscle_tables import (
     read_forces,
 )
 from limbwork.kinetics._plausible import LARGE_RESIDUAL, check_residuals
+from limbwork.kinetics._predicted import Prediction
+from limbwork.kinetics._reaction_stream import ReactionFrame, ReactionStream
 from limbwork.kinetics._reactions import JointReactions, joint_reactions
 from limbwork.kinetics._root import floating_root, tree_order
 from limbwork.kinetics._states import read_speeds, recorded_tensions
+from limbwork.kinetics._surroundings import Surroundings, Touch
 from limbwork.kinetics._tables import (
     body_tables,
     coordinate_tables,
@@ -30,6 +33,11 @@ __all__ = [
     "JointForces",
     "JointReactions",
     "LoadedMotion",
+    "Prediction",
+    "ReactionFrame",
+    "ReactionStream",
+    "Surroundings",
+    "Touch",
     "body_motion",
     "joint_forces",
     "joint_reactions",

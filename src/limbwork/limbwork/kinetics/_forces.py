@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from limbwork._core import Floats, earlier_frames, warn
+from limbwork._core import Floats, accepting, earlier_frames, warn
 from limbwork.dynamics import Trajectory, check_noise, differentiate_motion, inverse_dynamics
 from limbwork.errors import LimbworkError, option
 from limbwork.feet import Footwork, Reactions, contact_threshold, find_feet
-from limbwork.filters import Filter
+from limbwork.filters import Filter, half_amplitude
 from limbwork.formats import ExternalForce
 from limbwork.kinetics._applied import Applied
 from limbwork.kinetics._axes import loads_turn, supporting_axis, with_gravity
@@ -21,9 +21,14 @@ from limbwork.kinetics._loads import Measured, gather_loads
 from limbwork.kinetics._motion import check_motion, clock_of, coordinates_of
 from limbwork.kinetics._plates import loads_on_feet
 from limbwork.kinetics._plausible import check_ranges
+from limbwork.kinetics._predicted import Prediction, complete_loads
+from limbwork.kinetics._prediction import Predictor
 from limbwork.kinetics._root import floating_root, tree_order
+from limbwork.kinetics._surroundings import Surroundings
 from limbwork.model import Model
 from limbwork.series import Series
+
+_MENDED_BY_PREDICTION = "beside-plates", "foot-off-plate", "plate-shared", "loads-incomplete"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +43,8 @@ class JointForces:
             nowhere, in N and N·m; None for a model that is fixed to the world. They are NaN
             where a foot's load is not measured.
         footwork: The model's feet through the whole motion, if it has any.
-        reactions: What was measured on them, if anything was.
+        reactions: What was measured or predicted on them, if anything was.
+        prediction: Which loads were predicted, if any were to be.
     """
 
     forces: Series
@@ -49,6 +55,7 @@ class JointForces:
     reactions: Reactions | None = None
     _applied: Measured | None = field(default=None, repr=False)
     _sampled: Floats | None = field(default=None, repr=False)  # the same at the frames
+    prediction: Prediction | None = None
 
     def applied_loads(self) -> tuple[list[ExternalForce], Series]:
         """Each body's load as it was applied, at its own rate and in the model's ground axes.
@@ -67,7 +74,7 @@ def joint_forces(
     motion: Series,
     *,
     filter: Filter | None = None,
-    loads: Sequence[ExternalForce] | Literal["auto"] = (),
+    loads: Sequence[ExternalForce] | Literal["auto", "predict"] = (),
     load_data: Series | None = None,
     time_range: tuple[float, float] = (-math.inf, math.inf),
     exclude: Sequence[str] = ("Muscles",),
@@ -80,6 +87,8 @@ def joint_forces(
     feet: Sequence[str] = (),
     plate_corners: Mapping[str, ArrayLike] | None = None,
     trust_loads: bool = False,
+    fill_steps: bool = False,
+    surroundings: Surroundings | None = None,
 ) -> JointForces:
     """The forces that a motion needs, at its own times. What is doubtful comes as a warning.
 
@@ -88,7 +97,8 @@ def joint_forces(
         filter: By default the quintic spline, which smooths nothing. The whole motion is filtered,
             whatever the ``time_range`` in seconds.
         loads, load_data: Measured loads, and the series that holds their columns. With "auto",
-            each contact on each of its force plates goes to the foot that stands there.
+            each contact on each of its force plates goes to the foot that stands there. With
+            "predict", the ground's reactions come from the motion, which must be smooth.
         exclude: Loads to leave out, and the model's forces that you know not to be modelled: by
             name, by group, or as "All", "Actuators" or "Muscles".
         fold_couplers: Report the independent coordinates alone, each with the forces of those
@@ -104,10 +114,20 @@ def joint_forces(
         trust_loads: Apply the loads as they are, like OpenSim, even where a foot stands beside
             the plates or an idle plate reads a force. Both are then only reported. With
             "auto", it only keeps the load of a foot that seems to straddle an edge.
+        fill_steps: Predict the load of each step that was not measured, or only in part.
+        surroundings: What is known of the floor, the belt and other contacts.
     """
     excluded, auto = [exclude] if isinstance(exclude, str) else list(exclude), loads == "auto"
-    if isinstance(loads, str) and not auto:
-        raise LimbworkError(f"loads must be 'auto' or a list of ExternalForce, not '{loads}'")
+    if isinstance(loads, str) and loads not in ("auto", "predict"):
+        problem = "loads must be 'auto', 'predict' or a list of ExternalForce"
+        raise LimbworkError(f"{problem}, not '{loads}'")
+    predicts, surroundings = fill_steps or loads == "predict", surroundings or Surroundings()
+    if loads == "predict" and load_data:
+        remedy = f"give {option('loads', 'auto')} and {option('fill_steps')} to use both"
+        raise LimbworkError(f"predicted loads take no {option('load_data')}; {remedy}")
+    if not predicts and replace(surroundings, belt_speed=None) != Surroundings():
+        remedy = f"give {option('loads', 'predict')} or {option('fill_steps')}"
+        raise LimbworkError(f"the floor, friction and contacts serve predicted loads; {remedy}")
     check_exclusions(model, named := () if isinstance(loads, str) else loads, excluded)
     acting = [each for each in named if each.name not in excluded]
     if (acting or auto) and not load_data:
@@ -124,34 +144,48 @@ def joint_forces(
     weight = model.total_mass * float(np.linalg.norm(model.gravity))
     threshold, applied, support = contact_threshold(weight, force_threshold), None, None
     if acting and load_data:
-        raw = gather_loads(acting, load_data, clock[rows], weight, whole=bool(force_cutoff))
+        filtered = bool(force_cutoff) or predicts
+        raw = gather_loads(acting, load_data, clock[rows], weight, whole=filtered)
         applied = Applied(raw, rows, clock[rows], threshold, trust_loads, named=True)
         support = supporting_axis(raw, applied.sampled, weight)
     model = with_gravity(model, q, up_axis, support)
-    footwork = Footwork(model, found, clock, whole[0]) if found and weight else None
+    predictor = Predictor(model, found, surroundings) if predicts else None
+    belt, mended = surroundings.belt_speed, _MENDED_BY_PREDICTION * predicts
+    footwork = Footwork(model, found, clock, whole[0], belt) if found and weight else None
     if applied:
         if (turn := loads_turn(model, loads_up_axis, support)) is not None:
             applied.use(applied.raw.turned(turn))
         applied.check(model, q, footwork)
     elif auto and load_data:
         plates = load_data, plate_corners or {}, loads_up_axis
-        raw = loads_on_feet(footwork, clock[rows], *plates, threshold, trust_loads)
+        with accepting(*mended, *["loads-missing"] * predicts):
+            raw = loads_on_feet(footwork, clock[rows], *plates, threshold, trust_loads)
         applied = Applied(raw, rows, clock[rows], threshold)
     if applied and force_cutoff:
         order = filter.order if filter and filter.method == "butterworth" else 0
         applied.use(applied.raw, Filter("butterworth", cutoff=force_cutoff, order=order))
 
-    def solve(sampled: Floats | None) -> Floats:
-        each = applied.used.as_loads(sampled) if applied and sampled is not None else None
+    used, sampled = (applied.used, applied.sampled) if applied else (None, None)
+
+    def solve(values: Floats | None) -> Floats:
+        each = used.as_loads(values) if used and values is not None else None
         return inverse_dynamics(model, q, qd, qdd, each, damping=damping)
 
-    tau = solve(applied.sampled if applied else None)
-    reactions = applied.on_feet(footwork, tau, solve) if applied and footwork else None
+    tau, prediction = solve(sampled), None
+    with accepting(*mended):
+        reactions = applied.on_feet(footwork, tau, solve) if applied and footwork else None
     trajectory = Trajectory(model, times, q, qd, qdd, tau, ends[rows])
-    force, moment = _residuals(trajectory, reactions, loaded=bool(applied) or not weight)
-    extras = footwork, reactions, applied.used if applied else None
-    sampled = applied.sampled if applied else None
-    return JointForces(_as_in_opensim(trajectory), trajectory, force, moment, *extras, sampled)
+    if predictor and footwork:
+        hertz = filter and applied and not force_cutoff and half_amplitude(filter, motion.rate)
+        like = Filter("butterworth", cutoff=hertz or 0.0) if not force_cutoff else None
+        used, sampled, reactions, prediction = complete_loads(
+            predictor, footwork, whole, rows, trajectory, applied, reactions, like
+        )
+        trajectory = replace(trajectory, tau=solve(sampled))
+        reactions = replace(reactions, tau=trajectory.tau)
+    force, moment = _residuals(trajectory, reactions, loaded=bool(used) or not weight)
+    extras = footwork, reactions, used, sampled, prediction
+    return JointForces(_as_in_opensim(trajectory), trajectory, force, moment, *extras)
 
 
 def _residuals(
@@ -164,7 +198,8 @@ def _residuals(
             "no-loads",
             "no ground reactions are given, so the body's weight shows as a residual at "
             f"'{root.body}', and the moments of any leg that bears weight mean little. Those of "
-            "the trunk and of free limbs hold",
+            "the trunk and of free limbs hold. "
+            f"{option('loads', 'predict')} estimates the reactions from the motion",
             body=root.body,
         )
     sizes = [np.linalg.norm(trajectory.tau[:, x], axis=1) for x in (root.slides, root.turns)]

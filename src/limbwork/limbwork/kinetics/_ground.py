@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from limbwork._core import Floats, describe_runs, runs, warn
 from limbwork.errors import listed, option
 from limbwork.feet import Footwork, without_baseline
-from limbwork.kinematics import body_jacobians, body_poses, center_of_mass
+from limbwork.kinematics import body_jacobians, body_poses
 from limbwork.kinetics._loads import BEARING, IDLE, WORLD, Measured, on_the_ground
 from limbwork.model import Model
 
@@ -22,7 +22,6 @@ _STEPPED_ON, _UNLOADED, _CLEARLY_MISSING = 0.1, 0.02, 0.45
 # Seconds.
 _BRIEFEST, _SHORTEST_IDLE = 0.05, 0.2
 _MARGIN = 0.03  # by which strikes and offs from the motion may be off
-_SUPPORT_CUTOFF = 6.0  # Hz
 
 
 def feet_of(footwork: Footwork | None, loads: Measured) -> list[int | None]:
@@ -47,7 +46,7 @@ def bearing_dofs(footwork: Footwork) -> Flags:
     return np.array([each.any(axis=(0, 1, 2)) for each in moved])
 
 
-def _lasting(flags: Flags, times: Floats, seconds: float) -> Flags:
+def lasting(flags: Flags, times: Floats, seconds: float) -> Flags:
     """The runs of ``flags`` that last so long, or throughout."""
     kept = np.zeros(len(flags), bool)
     for start, stop in runs(flags):
@@ -87,7 +86,7 @@ def check_feet(footwork: Footwork, rows: slice, loads: Measured, sampled: Floats
         slight = off & (share > _FELT) & (share < IDLE)
         if slight.mean() * (times[-1] - times[0]) > _SHORTEST_IDLE:
             idle.append(i)
-        if not (off := _lasting(off & (share > _STEPPED_ON), times, _BRIEFEST)).any():
+        if not (off := lasting(off & (share > _STEPPED_ON), times, _BRIEFEST)).any():
             continue
         usual = np.median(distances[off], axis=0)
         remedy = "check that its point is in metres and in the motion's axes, and whose it is"
@@ -129,19 +128,17 @@ def find_unmeasured(footwork: Footwork, rows: slice, pushes: Floats, total: Floa
     Args:
         pushes, total: (frames, feet) and (frames,) N upwards: on each foot, and on all bodies.
     """
-    times, weight, model = footwork.times[rows], footwork.weight, footwork.model
-    rising = footwork.rates(center_of_mass(model, footwork.q) @ footwork.up, _SUPPORT_CUTOFF)[1]
-    needed = 1 + np.nan_to_num(rising[rows]) * model.total_mass / weight
+    times, weight, needed = footwork.times[rows], footwork.weight, footwork.support[rows]
     own, missing = np.nan_to_num(pushes) / weight, needed - total / weight
     near, firmly = footwork.standing(times, _MARGIN), footwork.standing(times, -2 * _MARGIN)
-    lacking = _lasting(missing > _CLEARLY_MISSING * np.maximum(needed, 1), times, _BRIEFEST)
+    lacking = lasting(missing > _CLEARLY_MISSING * np.maximum(needed, 1), times, _BRIEFEST)
     unmeasured, most = np.zeros(near.shape, bool), total.max() / weight
     steps = sum(own[a:b, i].max() > _UNLOADED for i, x in enumerate(near.T) for a, b in runs(x))
     if _STEPPED_ON < most < _CARRIED and steps > 2:
         return unmeasured  # a saddle or a harness carries the rest, in step after step
     for foot in range(near.shape[1]):
         alone = firmly[:, foot] & (near.sum(axis=1) == 1)
-        partly = _lasting(lacking & alone, times, _BRIEFEST) & np.isfinite(pushes[:, foot])
+        partly = lasting(lacking & alone, times, _BRIEFEST) & np.isfinite(pushes[:, foot])
         for stance in (slice(*run) for run in runs(near[:, foot])):
             beside = own[stance, foot].max() < _STEPPED_ON < missing[stance].mean()
             unmeasured[stance, foot] = beside or partly[stance].any()

@@ -37,6 +37,8 @@ def plot_gait(path: PathLike, gait: "Gait", *, inputs: Iterable[PathLike] = ()) 
     for place, (side, colour) in zip((0.3, 0.7), _COLOURS.items(), strict=True):
         whole = [each.whole for each in gait.cycles if each.side == side]
         label = f"{side}: {len(whole)} cycle{'s' * (len(whole) != 1)}, {sum(whole)} with loads"
+        predicted = sum(each.loads == "predicted" for each in gait.cycles if each.side == side)
+        label += f" ({predicted} predicted)" * bool(predicted)
         figure.text(place, 1 - 0.3 / height, label, color=colour, ha="center", weight="bold")
     save_figure(path, figure, inputs)
 

@@ -134,8 +134,9 @@ class _Matcher:
     def __init__(self, path: Path, file: StudyFile, method: Method, model_mass: float) -> None:
         self.path, self.file, self.model_mass = path, file, model_mass
         self.folder, self.output = method.folder, method.output
-        self.uses_loads = not method.settings["id"].get("no_loads")
-        self.own_plates = method.settings["id"]["loads"] == "auto"
+        keys = method.settings["id"]
+        self.uses_loads = not keys.get("no_loads") and keys["loads"] != "predict"
+        self.own_plates, self.fills_steps = keys["loads"] == "auto", keys.get("fill_steps")
         if self.folder.resolve().is_relative_to(self.output.resolve()):
             raise FileError(path, "results need a folder of their own, such as results", "output")
         self.excluded = {each for p in file.exclude for each in _patterns.find(self.folder, p)}
@@ -202,7 +203,7 @@ class _Matcher:
         if self.own_plates and not pattern:
             reactions = markers if _has_plates(markers) else None
         stem = person.stem.parent / name / parts[-1]
-        lacking = bool(pattern or self.own_plates) and not reactions
+        lacking = bool(pattern or (self.own_plates and not self.fills_steps)) and not reactions
         return Trial(person, name, markers, reactions, lacking, stem, tuple(values.items()))
 
     def _folder_name(self, name: str, values: dict[str, str]) -> str:

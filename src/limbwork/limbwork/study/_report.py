@@ -30,6 +30,7 @@ def write_report(
         smoothing=method.settings["smooth"]["filter"],
         differentiation=method.settings["id"]["filter"] or Filter(),
         comparisons=comparisons(study, trials, facts),
+        predicts=any("loads_predicted_percent" in trial.figures for trial in trials),
         version=limbwork.__version__,
         counts={status: counts[status] for status in STATUSES if counts[status]},
         trials=sorted(zip(trials, facts, range(len(trials)), strict=True), key=lambda x: x[0].rank),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import limbwork
 from limbwork.errors import listed, option
-from limbwork.tools import _muscles
+from limbwork.tools import _load_sources, _muscles
 from limbwork.tools._parts import _core, filters, formats, kinetics, np, opensim
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Trial:
                 table = limbwork.Series(times, whole.names, whole.values[rows], whole.units)
                 tables[path.name] = table
                 if self.setup.output:
-                    _write(path, table, degrees)
+                    _write(path, table, degrees, _load_sources.remark(self.forces))
         return tables
 
     def _rows(self, interval: int) -> Any:
@@ -181,7 +181,8 @@ class Trial:
         kinds = ", ".join(dict.fromkeys(type(each).__name__ for each in self.setup.analyses))
         lines = [
             f"{kinds} in {len(times)} frames from {times[0]:g} to {times[-1]:g} s, by "
-            f"{self.settings.chosen_filter or filters.Filter()}"
+            f"{self.settings.chosen_filter or filters.Filter()}",
+            *_load_sources.describe(self.forces),
         ]
         if "peak_activation" in figures:
             effort = next(iter(self._efforts.values()))
@@ -206,10 +207,10 @@ def _largest(values: dict[str, float], form: str) -> str:
     return listed(f"{name} {form.format(values[name])}" for name in names)
 
 
-def _write(path: Path, table: limbwork.Series, degrees: bool) -> None:
+def _write(path: Path, table: limbwork.Series, degrees: bool, remark: str) -> None:
     if path.suffix == ".xml":
         return _core.write_text(path, opensim.controls_text(table))
     # A file's header has one word for angles and all their rates.
     units = ["rad" if unit.startswith("rad") else "" for unit in table.units]
     table = limbwork.Series(table.times, table.names, table.values, units)
-    return formats.write_motion(path, table, degrees=degrees)
+    return formats.write_motion(path, table, degrees=degrees, remark=remark)

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import click
+
 import limbwork
 from limbwork.errors import FileError, LimbworkError, option
 from limbwork.tools import _settings as kinds
@@ -16,7 +18,7 @@ from limbwork.tools._reading import ModelReading, MotionReading
 from limbwork.tools._settings import Axis, Count, Either, Input, Names, Switch, declared, setting
 from limbwork.tools._step import Values
 
-AUTO = "auto"
+AUTO, PREDICT = "auto", "predict"
 WALK_CUTOFF = 6.0  # Hz, the usual one
 TAKES = {"model": "model", "motion": "smoothed", "load_data": "reactions"}
 
@@ -35,6 +37,10 @@ _Loads = Annotated[Any, kinds.parsed("BODY=FORCE[,POINT[,TORQUE]]", _parse_load,
 _Method = Annotated[Any, kinds.choice("spline", "central", "savgol", "butterworth")]
 _Hertz = Annotated[float | None, kinds.number("HZ")]
 _Newtons = Annotated[float | None, kinds.number("N", min=0, min_open=True)]
+_Height = Annotated[float | None, kinds.number("M")]
+_Speed = Annotated[float | None, kinds.number("M/S", min=0)]
+_Ratio = Annotated[float | None, kinds.number("RATIO", min=0, min_open=True)]
+_Touches = Annotated[Any, kinds.Kind(click.STRING, "NAME[:X,Y,Z...][@HEIGHT]", tuple)]
 
 
 class ForceSettings(ModelReading, MotionReading):
@@ -50,7 +56,8 @@ class ForceSettings(ModelReading, MotionReading):
     order: Count = setting("Of savgol or butterworth (3).", 0)
     filter: Any = None
     loads: Input = setting(
-        "An OpenSim external-loads XML file, or auto to give each plate's contacts to their feet.",
+        "An OpenSim external-loads XML file; auto, to give each plate's contacts to their feet; or "
+        "predict, for ground reactions from the motion, by default filtered at 6 Hz.",
         tag="external_loads_file",
     )
     load: _Loads = setting("Or a body, and its columns' prefixes, in the world's axes.", ())
@@ -66,6 +73,14 @@ class ForceSettings(ModelReading, MotionReading):
         "As OpenSim does, also where a foot is beside the plates or an idle plate reads a force; "
         "the default for a SETUP's own loads."
     )
+    fill_steps: Switch = setting("Predict the loads of steps that missed the plates.", False)
+    floor_height: _Height = setting("For predicted loads; by default it is found.")
+    belt_speed: _Speed = setting("Of a treadmill, or 0 overground; by default it is found.")
+    friction: _Ratio = setting("Of the contacts that bear predicted loads; by default 1.")
+    contact: _Touches = setting(
+        "A body, frame or marker that may bear load too, as on a seat; or a foot's own sole.", ()
+    )
+    grip: _Touches = setting("The same, if it can also pull.", ())
     exclude: Names = setting(
         "A force or group to leave out, or All, Actuators or Muscles (the default).",
         tag="forces_to_exclude",
@@ -78,8 +93,24 @@ class ForceSettings(ModelReading, MotionReading):
     def __post_init__(self) -> None:
         vars(self)["loads"] = () if self.loads == "" else self.loads  # none, and not the setup's
         super().__post_init__()
-        if isinstance(self.loads, Path) and self.loads.name.lower() == AUTO:
-            vars(self)["loads"] = self.loads if self.loads.is_file() else AUTO
+        if isinstance(self.loads, Path) and self.loads.name.lower() in (AUTO, PREDICT):
+            vars(self)["loads"] = self.loads if self.loads.is_file() else self.loads.name.lower()
+
+    @property
+    def predicts(self) -> bool:
+        """Whether any load is to come from the motion."""
+        return self.loads == PREDICT or self.fill_steps
+
+    @property
+    def surroundings(self) -> kinetics.Surroundings:
+        """What is given of the ground."""
+        touches = [
+            kinetics.Touch.parse(each, grips=grips) if isinstance(each, str) else each
+            for named, grips in ((self.contact, False), (self.grip, True))
+            for each in named
+        ]
+        given = self.given("floor_height", "belt_speed", "friction")
+        return kinetics.Surroundings(**given, touches=touches)
 
     def _assume_a_lab(self) -> None:
         """Give plates to the feet that stand on them, and filter loads like the angles."""
@@ -100,6 +131,8 @@ class ForceSettings(ModelReading, MotionReading):
         """How the motion is differentiated; None for the default spline."""
         from_setup = self.cutoff is None and self.method in (None, "butterworth")
         hertz = max((self.merged.cutoff if from_setup else self.cutoff) or 0.0, 0.0)
+        if self.predicts and not (hertz or self.method) and self.cutoff is None:
+            hertz = WALK_CUTOFF  # noise would be taken for the ground's doing
         method = self.method or ("butterworth" if hertz else "spline")
         chosen = filters.Filter(method, **self.given("window", "order"), cutoff=hertz)
         return self.filter or (chosen if self.method or hertz else None)
@@ -111,6 +144,7 @@ class ForceSettings(ModelReading, MotionReading):
             keys = option("loads"), option("load"), option("no_loads")
             raise LimbworkError("give only one of {}, {} and {}".format(*keys))
         loads = self.merged.loads if self.loads is None else self.loads
+        loads = () if loads == PREDICT else loads
         if self.loads == AUTO:
             own = not self.load_data and self.merged.loads
             loads = replace(formats.read_external_loads(own), forces=()) if own else ()
@@ -119,6 +153,11 @@ class ForceSettings(ModelReading, MotionReading):
             loads = formats.read_external_loads(loads)
         elif not isinstance(loads, formats.ExternalLoads):
             loads = formats.ExternalLoads(tuple(loads))
+        if self.no_loads and self.fill_steps:
+            raise LimbworkError(f"give only one of {option('no_loads')} and {option('fill_steps')}")
+        if self.load_data and self.loads == PREDICT:
+            remedy = f"give {option('loads', AUTO)} and {option('fill_steps')} to use both"
+            raise FileError(self.load_data, f"predicted loads take no measured ones; {remedy}")
         if self.load_data and not loads.forces and self.loads != AUTO:
             remedy = f"give {option('loads', AUTO)}, {option('loads', 'FILE')} or {option('load')}"
             raise FileError(self.load_data, f"nothing says what its columns act on; {remedy}")
@@ -151,7 +190,7 @@ def solve_motion(
         model,
         coordinates,
         filter=settings.chosen_filter,
-        loads="auto" if auto else loads.forces,
+        loads=settings.loads if settings.loads in (AUTO, PREDICT) else loads.forces,
         load_data=read_loads(settings),
         time_range=setup.time_range,
         exclude=setup.exclude,
@@ -159,9 +198,12 @@ def solve_motion(
         feet=[name.strip() for each in settings.feet for name in each.split(",")],
         plate_corners=formats.read_plate_corners(loads.data) if auto and loads.data else None,
         trust_loads=of_setup if settings.trust_loads is None else settings.trust_loads,
+        fill_steps=settings.fill_steps,
+        surroundings=settings.surroundings,
         **settings.given("fold_couplers", "up_axis", "loads_up_axis", "damping", "force_threshold"),
     )
-    if (auto or loads.forces) and result.residual_force is not None:
+    measured = (auto or loads.forces) and not (result.prediction and result.prediction.unexplained.any())
+    if measured and result.residual_force is not None:
         kinetics.check_residuals(
             result.trajectory, np.isnan(result.residual_force), bool(result.reactions)
         )
@@ -194,6 +236,12 @@ def prepare_loads(settings: ForceSettings, study: Values) -> Values:
     pattern, loads = study["ground_reactions"], formats.ExternalLoads()
     named = not settings.no_loads and bool(settings.loads or settings.load or settings.merged.loads)
     keys = {"filter": settings.chosen_filter, "load": ()}
+    if settings.predicts and study["smoothing_filter"] and settings.cutoff is None:
+        smooth = not (settings.method or (settings.merged.cutoff or 0) > 0)
+        keys |= {"filter": None, "cutoff": -1.0} if smooth else {}
+    settings.surroundings  # noqa: B018  # refuses a bad contact before any work
+    if settings.loads == PREDICT and not (settings.load or settings.no_loads):
+        return keys | {"loads": PREDICT}
     if settings.loads == AUTO and not (settings.load or settings.no_loads):
         return keys | {"loads": AUTO, "loads_like": study["smoothing_filter"] or keys["filter"]}
     if named and not pattern:
@@ -228,6 +276,8 @@ def as_in_id(section: str, keys: Values, study: Values) -> Values:
 def wire_loads(keys: Values, trial: Values) -> Values:
     """The settings with one trial's own loads."""
     reactions: Path | None = keys.pop("load_data")
+    if keys["loads"] == PREDICT or (reactions is None and keys.get("fill_steps")):
+        return keys | {"loads": PREDICT, "loads_up_axis": None}
     if reactions is None or keys.get("no_loads"):
         keys.pop("loads_output", None)
         return keys | {"loads": (), "loads_up_axis": None}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from limbwork.errors import LimbworkError, listed, option
-from limbwork.tools import _forces, _muscles
+from limbwork.tools import _forces, _load_sources, _muscles
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, formats, gait, kinetics, plots, recordings
 from limbwork.tools._settings import REQUIRED, Either, Input, declared, setting
@@ -69,14 +69,15 @@ def run(settings: GaitSettings) -> Result:
         ((round(x.time, 4), *x[1:3]) for x in found.events),
     )
     headings = "side", "cycle", "start_s", "off_s", "end_s", "strike_from", "whole", *gait.MEASURES
-    recordings.write_tidy(files["cycles"], headings, _cycle_rows(found))
+    headings += ("loads",) * settings.predicts
+    recordings.write_tidy(files["cycles"], headings, _cycle_rows(found, settings.predicts))
     headings = "side", "cycle", "percent", *(each.name for each in found.curves)
     recordings.write_tidy(files["curves"], headings, _curve_rows(found))
     if "figure" in files:
         plots.plot_gait(files["figure"], found)
     if "muscles_figure" in files:
         plots.plot_muscles(files["muscles_figure"], found)
-    return Result(found, _describe(found), lambda: _findings(found))
+    return Result(found, _load_sources.describe(forces) + _describe(found), lambda: _findings(found))
 
 
 def _with_muscles(
@@ -100,10 +101,11 @@ def _numbered(found: gait.Gait) -> Iterator[tuple[gait.Cycle, int]]:
         yield cycle, counts[cycle.side]
 
 
-def _cycle_rows(found: gait.Gait) -> Iterator[tuple[Any, ...]]:
+def _cycle_rows(found: gait.Gait, with_loads: bool) -> Iterator[tuple[Any, ...]]:
     for each, number in _numbered(found):
         times = (round(time, 4) for time in (each.start, each.off, each.end))
-        yield each.side, number, *times, each.source, each.whole, *each.measures.values()
+        last = *each.measures.values(), *[each.loads] * with_loads
+        yield each.side, number, *times, each.source, each.whole, *last
 
 
 def _curve_rows(found: gait.Gait) -> Iterator[tuple[Any, ...]]:
@@ -147,7 +149,8 @@ def _outputs(settings: GaitSettings) -> list[tuple[Any, ...]]:
 def _prepare(keys: Values, study: Values) -> Values | None:
     """The moments are those of the study's inverse dynamics, but for what ``gait`` itself says."""
     asked_for = study["gait"] or keys.keys() - declared(_muscles.MuscleSettings)
-    if study["gait"] is False or not (asked_for or study["id_settings"]["loads"] == _forces.AUTO):
+    on_feet = study["id_settings"]["loads"] in (_forces.AUTO, _forces.PREDICT)
+    if study["gait"] is False or not (asked_for or on_feet):
         return None
     muscles = study.get("muscle_settings", {})
     return {"figure": False} | muscles | _forces.as_in_id("gait", keys, study)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from limbwork.errors import FileError, listed
-from limbwork.tools import _forces
+from limbwork.tools import _forces, _load_sources
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, filters, formats, kinetics, opensim, plots
 from limbwork.tools._reading import SetupReading
@@ -48,10 +48,10 @@ def run(settings: IdSettings) -> Result:
         table = (
             forces if as_in_opensim else result.trajectory.series(*dict.fromkeys([*parts, "tau"]))
         )
-        formats.write_motion(setup.output, table)
+        _load_sources.write_marked(setup.output, table, result)
     if path := settings.loads_output:
         loads, columns = result.applied_loads()
-        formats.write_motion(path, columns)
+        _load_sources.write_marked(path, columns, result)
         _core.write_text(path.with_suffix(".xml"), opensim.external_loads_text(loads, path.name))
     if settings.plot:
         plots.plot_trajectory(settings.plot, result.trajectory, split="inertial" in parts)
@@ -66,7 +66,8 @@ def _describe(settings: IdSettings, result: kinetics.JointForces) -> list[str]:
     ]
     if settings.chosen_filter and (ends := result.trajectory.ends) is not None and ends.any():
         lines.append(f"less sure at the filter's ends: {_core.describe_runs(ends, times)}")
-    if (reactions := result.reactions) and result.footwork:
+    measured = not result.prediction or result.prediction.partly
+    if (reactions := result.reactions) and result.footwork and measured:
         hertz = settings.force_cutoff or 0
         lines.append(f"loads filtered at {hertz:g} Hz" if hertz > 0 else "loads not filtered")
         for foot, contacts in zip(result.footwork.feet.each, reactions.contacts, strict=True):
@@ -76,6 +77,7 @@ def _describe(settings: IdSettings, result: kinetics.JointForces) -> list[str]:
             lines += [f"{foot.body} on a plate: {when or 'never'}"] * (
                 settings.loads == _forces.AUTO
             )
+    lines += _load_sources.describe(result)
     weight = model.total_mass * math.hypot(*model.gravity)
     for name, (rms, peak) in _forces.residuals(result).items():
         share = f" ({rms / weight:.0%} of the weight)" if rms and weight else ""
@@ -91,7 +93,8 @@ def _findings(result: kinetics.JointForces) -> Values:
     at_root = [model.dof_names[dof] for dof in (root.slides + root.turns if root else ())]
     figures = {"force": "residual_force_rms_N", "moment": "residual_moment_rms_Nm"}
     return {
-        "figures": {figures[name]: rms for name, (rms, _) in _forces.residuals(result).items()},
+        "figures": {figures[name]: rms for name, (rms, _) in _forces.residuals(result).items()}
+        | _load_sources.figures(result),
         "root_columns": [columns[name] for name in at_root],
         "joint_columns": [columns[x] for x in model.reduced().dof_names if x not in at_root],
     }
@@ -117,7 +120,8 @@ def _prepare(keys: Values, study: Values) -> Values:
     template = formats.IdSetup(exclude=settings.merged.exclude, sources=settings.merged.sources)
     keys = keys | _forces.prepare_loads(settings, study) | {"setup": template}
     study["id_settings"] = keys
-    return {"loads_output": "grf.mot"} | keys if keys["loads"] == _forces.AUTO else keys
+    on_feet = keys["loads"] in (_forces.AUTO, _forces.PREDICT) or settings.fill_steps
+    return {"loads_output": "grf.mot"} | keys if on_feet else keys
 
 
 _IN_STUDY = InStudy("id.sto", _forces.TAKES, _prepare, _forces.wire_loads, _forces.read_loads)

@@ -61,6 +61,7 @@ def write_motion(
     degrees: bool = False,
     inputs: Iterable[PathLike] = (),
     as_frames: bool = False,
+    remark: str = "",
 ) -> None:
     """Write coordinates or loads as MOT, STO, CSV, TSV, NPY or NPZ, atomically and in SI units.
 
@@ -71,6 +72,7 @@ def write_motion(
             "deg" already, as after reading with ``keep_units``, that is done anyway.
         inputs: Files that must not be overwritten.
         as_frames: The times are frame numbers, and go in a ``frame`` column (CSV and TSV only).
+        remark: A line for the header of a MOT or STO; the other formats have no place for it.
     """
     suffix = _checked(path, series, "a motion", MOTION_SUFFIXES, as_frames)
     for name in () if suffix in (".npy", ".npz") else series.names:
@@ -82,9 +84,8 @@ def write_motion(
     if degrees:
         units = [unit.replace("rad", "deg") if unit in ("rad", "rad/s") else unit for unit in units]
     factors = [in_si(new)[1] / in_si(old)[1] for old, new in zip(series.units, units, strict=True)]
-    _write(
-        path, Series(series.times, series.names, series.values * factors, units), inputs, as_frames
-    )
+    scaled = Series(series.times, series.names, series.values * factors, units)
+    _write(path, scaled, inputs, as_frames, " ".join(remark.split()))
 
 
 def _checked(
@@ -111,7 +112,7 @@ def _checked(
     return suffix
 
 
-def _write(path: PathLike, series: Series, inputs: Iterable[PathLike], as_frames: bool) -> None:
+def _write(path: PathLike, series: Series, inputs: Iterable[PathLike], as_frames: bool, remark: str = "") -> None:
     suffix = Path(path).suffix.lower()
     with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
         if suffix == ".c3d":
@@ -122,17 +123,17 @@ def _write(path: PathLike, series: Series, inputs: Iterable[PathLike], as_frames
             np.save(stream, series.values)
             warn_in(path, "not-stored", "NPY keeps no times, names or units; NPZ keeps them all")
         else:
-            _write_text(stream, Path(path), series, as_frames)
+            _write_text(stream, Path(path), series, as_frames, remark)
 
 
-def _write_text(stream: BinaryIO, path: Path, series: Series, as_frames: bool) -> None:
+def _write_text(stream: BinaryIO, path: Path, series: Series, as_frames: bool, remark: str) -> None:
     suffix, columns = path.suffix.lower(), [series.times, series.values.reshape(len(series), -1)]
     delimiter = "," if suffix == ".csv" else "\t"
     if suffix == ".trc":
         header = _trc_header(series, path.name)
         columns.insert(0, np.arange(1, len(series) + 1, dtype=np.float64))
     elif suffix in (".mot", ".sto"):
-        header = _storage_header(series, "Coordinates" if suffix == ".mot" else "Results")
+        header = _storage_header(series, "Coordinates" if suffix == ".mot" else "Results", remark)
     else:
         header = _csv_header(series, "frame" if as_frames else "time", delimiter)
     stream.write(header.encode())
@@ -157,12 +158,13 @@ def _trc_header(series: Series, file: str) -> str:
     )
 
 
-def _storage_header(series: Series, title: str) -> str:
+def _storage_header(series: Series, title: str, remark: str) -> str:
     """For columns in SI units, but for angles, which may all be in degrees."""
     degrees = "yes" if any(unit.startswith("deg") for unit in series.units) else "no"
     counts = f"nRows={len(series)}\nnColumns={len(series.names) + 1}"
     names = "\t".join(series.names)
-    return f"{title}\nversion=1\n{counts}\ninDegrees={degrees}\nendheader\ntime\t{names}\n"
+    lines = title, "version=1", counts, f"inDegrees={degrees}", remark, "endheader"
+    return "\n".join(filter(None, lines)) + f"\ntime\t{names}\n"
 
 
 def _csv_header(series: Series, clock: str, delimiter: str) -> str:
