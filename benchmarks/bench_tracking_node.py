@@ -1,4 +1,4 @@
-"""The marker_ik node over DDS: Body135 at 240 Hz, with its fit and its torques listened to.
+"""The marker_ik node over DDS: Body135 at 240 Hz, with its fit, torques and reactions listened to.
 
 Run it in a shell that has sourced tools/env.sh. An argument sets the seconds.
 """
@@ -19,7 +19,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from limbwork.formats import read_markers
-from limbwork_interfaces.msg import MarkerFit, Markers
+from limbwork_interfaces.msg import GroundReactions, MarkerFit, Markers
 from limbwork_ros._run import make_executor
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tools"))
@@ -39,6 +39,7 @@ def measure(seconds: float, process: psutil.Process) -> None:
     ]
     node, executor = Node("benchmark"), make_executor()
     delays: list[float] = []
+    loads: list[bytes] = []
 
     def receive(state: JointState) -> None:
         delays.append(time.time() - state.header.stamp.sec - state.header.stamp.nanosec / 1e9)
@@ -47,10 +48,12 @@ def measure(seconds: float, process: psutil.Process) -> None:
     node.create_subscription(JointState, "joint_states", receive, 1000)
     node.create_subscription(JointState, "joint_efforts", lambda _: None, 1000, raw=True)
     node.create_subscription(MarkerFit, "marker_fit", lambda _: None, 1000, raw=True)
+    node.create_subscription(GroundReactions, "ground_reactions", loads.append, 1000, raw=True)
     executor.add_node(node)
 
     def stream(count: int) -> None:
         delays.clear()
+        loads.clear()
         start = time.perf_counter()
         for n in range(count + RATE // 10):
             while (left := start + n / RATE - time.perf_counter()) > 0:
@@ -70,6 +73,8 @@ def measure(seconds: float, process: psutil.Process) -> None:
         f"{harness.duration(np.median(delays))}, 99th percentile "
         f"{harness.duration(np.percentile(delays, 99))}, "
         f"CPU {harness.duration(busy / len(delays))} a frame"
+        + f"; {len(loads) / count:.2%} with predicted loads"
+        * bool(loads)
     )
     executor.shutdown()
 
@@ -82,13 +87,19 @@ def main() -> None:
         *("--ros-args", "-p", f"model:={CASE / 'expected' / 'scaled.osim'}"),
         *("-p", f"tasks:={CASE / 'inputs' / 'ik_0_1_26_p0.xml'}", "-p", "torques:=true"),
     ]
-    with private_domain(), subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            rclpy.init()
-            measure(float(sys.argv[1]) if sys.argv[1:] else 20.0, psutil.Process(process.pid))
-            rclpy.shutdown()
-        finally:
-            process.terminate()
+    for loads in ("none", "predict"):
+        with (
+            private_domain(),
+            subprocess.Popen(
+                [*command, "-p", f"loads:={loads}"], stderr=subprocess.DEVNULL
+            ) as node,
+        ):
+            try:
+                rclpy.init()
+                measure(float(sys.argv[1]) if sys.argv[1:] else 20.0, psutil.Process(node.pid))
+                rclpy.shutdown()
+            finally:
+                node.terminate()
 
 
 if __name__ == "__main__":

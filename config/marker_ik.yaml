@@ -18,7 +18,7 @@
     poor_fit: 0.06
     torques: false
     torque_delay: 0.05
-    loads: none  # predict gives ground reactions, and torques under them; try torque_delay: 0.08
+    loads: none  # predict gives ground reactions, and torques under them
     # floor_height: 0.0
     # belt_speed: 1.2
     # contact: [pelvis@0.52]

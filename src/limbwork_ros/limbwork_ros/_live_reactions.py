@@ -15,7 +15,7 @@ from limbwork_ros._node import LimbNode
 
 
 class LiveReactions:
-    """Publishes `ground_reactions` and `wrenches/BODY`, and reports on its node what is doubtful."""
+    """Publishes `ground_reactions` and `wrenches/BODY`, and reports doubts on its node."""
 
     def __init__(self, node: LimbNode, stream: ReactionStream) -> None:
         self._node, self.stream = node, stream

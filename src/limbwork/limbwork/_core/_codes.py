@@ -150,7 +150,9 @@ CODES = {
     # Predicted loads
     "feet-slide": Kind("the feet that bear predicted loads slide over the ground", "belt_speed"),
     "loads-unexplained": Kind("no contact can give what the motion needs", "contact"),
-    "steps-predicted": Kind("the loads of steps that missed the plates are predicted", expected=True),
+    "steps-predicted": Kind(
+        "the loads of steps that missed the plates are predicted", expected=True
+    ),
     # Muscles' forces
     "muscles-too-weak": Kind("the muscles can't make a joint's moment", "reserves"),
     "reserves-used": Kind("reserves make a notable share of a joint's moment", "reserves"),

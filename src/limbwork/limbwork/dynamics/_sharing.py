@@ -33,8 +33,8 @@ def share_wrench(
     """
     shares, lack = np.empty(effects[:, :, 0].shape), np.empty(need.shape)
     cones = np.broadcast_to(friction, shares.shape[:2]), np.broadcast_to(normals, shares.shape)
-    given = (np.array(each, order="C") for each in (*cones, effects, need))
-    _fill_shares(*given, _EXACTLY if exactly else _LOOSELY, shares, lack)
+    friction, normals, effects, need = (np.array(x, order="C") for x in (*cones, effects, need))
+    _fill_shares(friction, normals, effects, need, _EXACTLY if exactly else _LOOSELY, shares, lack)
     return shares, lack
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from limbwork._core import CODES, Floats, accepting, runs, up_direction
 from limbwork.feet._contacts import find_contacts
 from limbwork.feet._find import Feet
-from limbwork.feet._ground import find_belts
+from limbwork.feet._ground import at_speed, find_belts
 from limbwork.filters import Filter, differentiate
 from limbwork.kinematics import body_poses, center_of_mass
 from limbwork.model import Model
@@ -27,7 +27,6 @@ _STRIKE, _OFF, _SWING = 0.4, 1.0, 1.25  # of the walking speed
 _SLOWEST, _FASTEST = 1.2, 5.0
 _SHORTEST_SWING = 0.08  # s
 _SUPPORT_CUTOFF = 6.0  # Hz
-_IN_THE_AIR = 0.5  # of the weight
 _OFF_THE_FOOT = 0.4  # of its length, from the line between its heel and its toes
 
 
@@ -70,13 +69,11 @@ class Footwork:
         heights = (self.soles[:, :, 0] + self.soles[:, :, 1]) @ self.up
         speeds = self.level((self._velocities[0][:, :, 0] + self._velocities[0][:, :, 1]) / 2)
         travel, length = np.linalg.norm(self._velocities[1], axis=1), self.feet.each[0].length
-        belts = find_belts(self.times, heights, speeds, travel, self.carried, length)
+        belts = find_belts(self.times, heights, speeds, travel, self.support, length)
         if self.belt_speed is None:
             return belts
-        way = belts.sum(axis=(0, 1))
-        if not way.any():
-            way = -self.level(np.nansum(self._poses[:, -1, :3, :3], axis=0) @ self.feet.axes[:, 0])
-        return np.broadcast_to(self.belt_speed * way / (np.linalg.norm(way) or 1), belts.shape)
+        facing = np.nansum(self._poses[:, -1, :3, :3], axis=0) @ self.feet.axes[:, 0]
+        return at_speed(belts, self.belt_speed, self.level(facing))
 
     @functools.cached_property
     def support(self) -> Floats:
@@ -84,11 +81,6 @@ class Footwork:
         heights = center_of_mass(self.model, self.q) @ self.up
         rising = np.nan_to_num(self.rates(heights, _SUPPORT_CUTOFF)[1])
         return np.asarray(1 + rising * self.model.total_mass / self.weight)
-
-    @property
-    def carried(self) -> Flags:
-        """(frames,) whether something carries the body."""
-        return self.support > _IN_THE_AIR
 
     @functools.cached_property
     def stances(self) -> list[Floats]:

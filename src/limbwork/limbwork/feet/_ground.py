@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from limbwork._core import Floats
+
+IN_THE_AIR = 0.5  # of the weight; a body that needs less may touch nothing
 
 _BELT_SPAN = 2.5  # s over which a belt's speed counts as steady
 _STILL_BELT = 0.4  # lengths of the foot a second
@@ -54,7 +55,7 @@ def find_belts(
     heights: Floats,
     speeds: Floats,
     travel: Floats,
-    carried: NDArray[np.bool_],
+    support: Floats,
     length: float,
 ) -> Floats:
     """(frames, feet, 3) m/s of the ground under each foot: that of the foot where it is lowest.
@@ -62,10 +63,10 @@ def find_belts(
     Args:
         heights, speeds: (frames, feet) and (frames, feet, 3) of each foot's middle.
         travel: (frames,) the body's level m/s, by which a belt must not be dwarfed.
-        carried: (frames,) the body is not in the air.
+        support: (frames,) the upward force that the body needs, in its weight.
     """
     lowest = (heights == heights.min(axis=1, keepdims=True)) & np.isfinite(speeds[..., 0])
-    lowest &= carried[:, None]
+    lowest &= (support > IN_THE_AIR)[:, None]
     spans = np.array_split(np.arange(len(times)), max(1, int(np.ptp(times) / _BELT_SPAN)))
     belts, seen = np.zeros(speeds.shape), lowest.any(axis=0)
     for i in np.flatnonzero(seen):
@@ -80,3 +81,9 @@ def find_belts(
         belts[:, i] = np.transpose([np.interp(times, [*found], x) for x in known.T])
     belts[:, ~seen] = belts[:, [seen.argmax()]]
     return belts
+
+
+def at_speed(belts: Floats, speed: float, facing: Floats) -> Floats:
+    """The belts at a known speed. If they were found still, they run against a level ``facing``."""
+    way = belts.sum(axis=(0, 1)) if belts.any() else -facing
+    return np.broadcast_to(speed * way / (np.linalg.norm(way) or 1), belts.shape)

@@ -123,8 +123,13 @@ def _rests_on(
 def _source(forces: _JointForces, cycle: Cycle) -> str:
     """Of the load in the cycle's own stance."""
     predicted = forces.reactions.predicted if forces.reactions else None
-    stance, foot = frames_around(forces.trajectory.times, cycle.start, cycle.off), cycle.side == "right"
-    return "predicted" if predicted is not None and predicted[stance, int(foot)].any() else "measured"
+    stance, foot = (
+        frames_around(forces.trajectory.times, cycle.start, cycle.off),
+        cycle.side == "right",
+    )
+    return (
+        "predicted" if predicted is not None and predicted[stance, int(foot)].any() else "measured"
+    )
 
 
 def _is_whole(forces: _JointForces, cycle: Cycle, frames: slice) -> bool:

@@ -179,7 +179,7 @@ def joint_forces(
         hertz = filter and applied and not force_cutoff and half_amplitude(filter, motion.rate)
         like = Filter("butterworth", cutoff=hertz or 0.0) if not force_cutoff else None
         used, sampled, reactions, prediction = complete_loads(
-            predictor, footwork, whole, rows, trajectory, applied, reactions, like
+            predictor, footwork, whole, ends, rows, trajectory, applied, reactions, like
         )
         trajectory = replace(trajectory, tau=solve(sampled))
         reactions = replace(reactions, tau=trajectory.tau)

@@ -8,7 +8,7 @@ import numpy as np
 
 from limbwork._core import CODES, Floats, accepting, describe_runs, runs, warn
 from limbwork.dynamics import Trajectory, inverse_dynamics
-from limbwork.feet import Footwork, Reactions
+from limbwork.feet import IN_THE_AIR, Footwork, Reactions
 from limbwork.filters import Filter, about_origin, at_pressure_centre
 from limbwork.kinetics._applied import Applied
 from limbwork.kinetics._ground import Flags, lasting, ownership
@@ -18,7 +18,7 @@ from limbwork.kinetics._terrain import BRIEFEST_DOUBT, find_ground, report_doubt
 from limbwork.series import Series
 
 _FLANK = 0.1  # s by which a filter spreads a step's load past its strike and its off
-_AT_THE_ENDS = 4.0  # times as unsure are the accelerations, where a filter sees one side alone
+_AT_THE_ENDS = 3.0  # times as unsure are the accelerations, where a filter sees one side alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,7 @@ def complete_loads(
     predictor: Predictor,
     footwork: Footwork,
     whole: tuple[Floats, ...],
+    ends: Flags,
     rows: slice,
     motion: Trajectory,
     applied: Applied | None,
@@ -77,7 +78,8 @@ def complete_loads(
     """Predict each foot's load where none was measured, and every other touch's.
 
     Args:
-        whole, rows: The filtered q and qd of the whole motion, and its frames that ``motion`` has.
+        whole, ends, rows: The whole motion's filtered q and qd, the filter's ends in it, and the
+            frames of it that ``motion`` has.
         motion: Its ``tau`` is that under the ``applied`` loads.
         like: Makes the applied loads as smooth as the motion, if they are not yet.
     """
@@ -95,10 +97,11 @@ def complete_loads(
         known = applied.used.as_loads(np.where(replaced[..., None], 0.0, smooth))
         tau[rows] = inverse_dynamics(motion.model, motion.q, motion.qd, motion.qdd, known)
     pose = predictor.pose(whole[0], whole[1], tau)
-    ground = find_ground(predictor, footwork, pose.points, pose.velocities)
+    ground = find_ground(predictor, pose, footwork.belts, footwork.support)
     pose, ground = Pose(*(x[rows] for x in pose)), ground._replace(belts=ground.belts[rows])
-    doubt = 1.0 if motion.ends is None else np.where(motion.ends, _AT_THE_ENDS, 1.0)
-    shared = predictor.share(pose, ground, free=free.astype(float), doubt=doubt)
+    shared = predictor.share(
+        pose, ground, free=free.astype(float), doubt=_doubt(footwork.times, ends)[rows]
+    )
     flags = np.hstack([free, np.ones((len(times), len(bodies) - len(feet)), bool)])
     sampled = _at_centres(np.where(flags[..., None], shared.wrenches, 0.0), shared.places)
     loads = Measured([load_on(body) for body in bodies], times, sampled)
@@ -111,14 +114,27 @@ def complete_loads(
         limits = footwork.weight, footwork.weight
         reactions = Reactions(on_feet, free, motion.tau, times, np.zeros(free.shape), *limits)
     unknown = np.isnan(on_feet).any(axis=2)
-    reactions = replace(reactions, forces=np.nan_to_num(on_feet), unmeasured=unknown, predicted=free)
+    reactions = replace(
+        reactions, forces=np.nan_to_num(on_feet), unmeasured=unknown, predicted=free
+    )
     return Completed(loads, sampled, reactions, prediction)
+
+
+def _doubt(times: Floats, ends: Flags) -> Floats:
+    """(frames,) a factor that fades from the filter's ends, so that no load leaps."""
+    if not ends.any():
+        return np.ones(len(times))
+    stamps = times[ends]
+    after = np.searchsorted(stamps, times).clip(max=len(stamps) - 1)
+    apart = np.minimum(np.abs(stamps[after] - times), np.abs(stamps[after - 1] - times))
+    return np.interp(apart, (0, _FLANK), (_AT_THE_ENDS, 1))
 
 
 def _unmeasured_steps(times: Floats, reactions: Reactions) -> Flags:
     """(frames, feet): each with its flanks, as far as nothing is measured in those."""
     steps = reactions.unmeasured.copy()
-    for flags, idle in zip(steps.T, ~reactions.forces.any(axis=2).T, strict=True):
+    for foot, flags in enumerate(steps.T):
+        idle = ~reactions.forces[:, foot].any(axis=1)
         for start, stop in runs(flags):
             flags |= idle & (times > times[start] - _FLANK) & (times < times[stop - 1] + _FLANK)
     return steps
@@ -173,5 +189,5 @@ def _described(
     )
     if partly and some.any():
         warn("steps-predicted", str(prediction), feet=[k for k, x in predicted.items() if x.any()])
-    report_doubts(times, shared, unexplained, lasting(shared.sliding, times, BRIEFEST_DOUBT))
+    report_doubts(times, shared, unexplained, IN_THE_AIR * predictor.weight)
     return prediction

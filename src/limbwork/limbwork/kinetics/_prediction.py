@@ -21,15 +21,16 @@ from limbwork.kinetics._surroundings import Surroundings, patches_of
 from limbwork.model import Model
 
 _TALL = 3.6  # the height of the centre of mass
-_PIVOT = 1.1  # above it
+_PIVOT = 1.5  # above it
 _OUT_OF_REACH = 0.3  # above the floor, where a sole bears nothing
-_ROLL = 0.1  # by which a point is higher than its sole's lowest, and e times softer
+_ROLL = 0.08  # by which a point is higher than its sole's lowest, and e times softer
 _SHARPNESS = 6  # the power with which stiffness falls to 0, at a speed of 1
 _HURRY = 0.4  # of the body's squared speed, by which that grows, as filters blur a quick landing
-_SHEAR = 0.1  # the root of a point's stiffness across its push
+_SHEAR = 0.15  # the root of a point's stiffness across its push
 _LEANING = 0.6  # of the friction; further than that, no push leans of itself
-# How far the need may be off, against one point's force: upwards, and as vigour adds to it.
-_VERTICAL, _AT_REST, _LEVEL, _TILTING, _TWISTING = 0.015, 0.1, 0.25, 0.25, 0.06
+# How far the need may be off, against one point's force: upwards, level, in twist and in tilt.
+# At rest only the model's centre of mass is in doubt; accelerations grow unsure with vigour.
+_AT_REST, _WITH_VIGOUR = np.array([(0.001, 0.003, 0.003, 0.02), (0.02, 0.25, 0.06, 0.25)])
 _FRAMES_AT_ONCE = 2048
 _SLIDING = 0.4  # the mean speed of what bears the load
 _UNEXPLAINED = 0.25, 0.12  # of `Shared.lack`
@@ -99,12 +100,13 @@ class Predictor:
             raise LimbworkError(f"{problem}; name their bodies with {option('feet')}")
         self.model, self.feet, self.surroundings = model, feet, surroundings
         self.patches = patches_of(model, feet, tuple(surroundings.touches))
-        self.up, self.length = up_direction(model.gravity), np.mean([x.length for x in feet.each])
+        self.up = up_direction(model.gravity)
+        self.length = float(np.mean([each.length for each in feet.each]))
         self.on_feet = self.patches.owners < len(feet.each)
         self.root_dofs = root.slides + root.turns
         self._bodies = [*self.patches.bodies, root.body]
         self._upright = np.outer(self.up, self.up)
-        self._level = np.eye(3) - self._upright
+        self.level = np.eye(3) - self._upright
 
     def pose(self, q: Floats, qd: Floats, tau: Floats) -> Pose:
         """For (frames, dofs) ``tau``: the joint forces under all loads that are known."""
@@ -123,7 +125,7 @@ class Predictor:
         pivots = np.broadcast_to(_PIVOT * self.length * self.up, (len(q), legs, 3))
         if legs > 2:  # fore and hind legs each push towards their own hips
             hips = body_poses(model, q, [each.leg[0] for each in self.feet.each])[..., :3, 3]
-            pivots = pivots + (hips - hips.mean(axis=1, keepdims=True)) @ self._level
+            pivots = pivots + (hips - hips.mean(axis=1, keepdims=True)) @ self.level
         points, need = poses[..., :3, 3][:, owners] + arms, tau[:, self.root_dofs]
         return Pose(points, velocities, centre, twists[:, -1, :3], pivots, effects, need)
 
@@ -152,7 +154,7 @@ class Predictor:
         levers = places - pose.centre[:, None]
         leaning = np.zeros(levers.shape)
         towards = pose.pivots[:, patches.owners[self.on_feet]] - levers[:, self.on_feet]
-        leaning[:, self.on_feet] = towards @ self._level
+        leaning[:, self.on_feet] = towards @ self.level
         leaning[:, self.on_feet] /= np.maximum(towards @ self.up, self.length)[..., None]
         # With a seat or the hands to lean on, the legs no longer carry the body by themselves.
         leaning *= 1 - closeness[:, ~self.on_feet].max(axis=1, initial=0)[:, None, None]
@@ -161,13 +163,13 @@ class Predictor:
         # A narrower cone about the leaning push lies inside the true one.
         cones = (friction - np.minimum(lean, _LEANING * friction)) / _SHEAR
         shear = np.where(patches.grips, 1.0, _SHEAR)[:, None, None]
-        pushes = shear * self._level + self._upright + leaning[..., None] * self.up
+        pushes = shear * self.level + self._upright + leaning[..., None] * self.up
         pushes *= np.sqrt(closeness * patches.stiffness)[..., None, None]
         effects = wrench_effects(levers, pushes)
 
-        need, unseen = self._needed(pose)
+        need, unseen = self.needed(pose)
         vigour = _square(need[:, :3] - self.up) + hurry / _TALL
-        scales = self._scales(np.sqrt(_AT_REST**2 + vigour) * doubt)
+        scales = self._scales(np.sqrt(vigour) * doubt)
         if unseen is not None:
             scales = scales @ (np.eye(6) - unseen)
         known = np.isfinite(need.sum(axis=1) + effects.sum(axis=(1, 2, 3)))
@@ -213,7 +215,7 @@ class Predictor:
         closeness[:, feet] *= np.exp(-roll[:, feet] / (_ROLL * self.length))
         return places, closeness, speeds
 
-    def _needed(self, pose: Pose) -> tuple[Floats, Floats | None]:
+    def needed(self, pose: Pose) -> tuple[Floats, Floats | None]:
         """(frames, 6) in weights, and for a planar root what projects on the rest of a wrench."""
         effects, dofs = np.nan_to_num(pose.effects), len(self.root_dofs)
         gram = effects @ effects.swapaxes(1, 2) + 1e-12 * np.eye(dofs)  # at a gimbal lock too
@@ -224,10 +226,10 @@ class Predictor:
 
     def _scales(self, vigour: Floats) -> Floats:
         """(frames, 6, 6): a wrench in units of how far the need may be off."""
-        scales, vigour = np.zeros((len(vigour), 6, 6)), vigour[:, None, None]
-        scales[:, :3, :3] = self._upright / _VERTICAL + self._level / (_LEVEL * vigour)
-        turning = self._upright / _TWISTING + self._level / _TILTING
-        scales[:, 3:, 3:] = turning / (vigour * _TALL * self.length)
+        scales, doubts = np.zeros((len(vigour), 6, 6)), np.outer(vigour, _WITH_VIGOUR)
+        upwards, level, twist, tilt = np.hypot(_AT_REST, doubts).T[..., None, None]
+        scales[:, :3, :3] = self._upright / upwards + self.level / level
+        scales[:, 3:, 3:] = (self._upright / twist + self.level / tilt) / (_TALL * self.length)
         return scales
 
 

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from limbwork._core import Floats, doubt
 from limbwork.dynamics import TorqueStream, Trajectory
 from limbwork.errors import LimbworkError, LimbworkWarning
-from limbwork.feet import Footwork, find_feet
+from limbwork.feet import at_speed, find_belts, find_feet
 from limbwork.kinematics import body_jacobians, body_poses
-from limbwork.kinetics._prediction import Ground, Predictor, Shared, cross
+from limbwork.kinetics._prediction import Ground, Pose, Predictor, Shared, cross
 from limbwork.kinetics._surroundings import Surroundings
 from limbwork.kinetics._terrain import BRIEFEST_DOUBT, find_ground, sliding_text, unexplained_text
 from limbwork.model import Model
@@ -57,16 +57,18 @@ class ReactionStream:
         self,
         model: Model,
         *,
-        delay: float = 0.08,
+        delay: float = 0.05,
         feet: Sequence[str] = (),
         surroundings: Surroundings | None = None,
     ) -> None:
         self._predictor = Predictor(model, find_feet(model, feet), surroundings or Surroundings())
-        for touch in (x for x in self._predictor.patches.others if x.height is None and not x.grips):
+        for touch in (
+            x for x in self._predictor.patches.others if x.height is None and not x.grips
+        ):
             problem = f"a stream can't tell in advance where '{touch.name}' will rest"
             raise LimbworkError(f"{problem}; give its height, as in {touch.name}@0.5")
         self._torques = TorqueStream(model, delay=delay)
-        self._past: collections.deque[tuple[float, Floats, Floats, Floats]] = collections.deque()
+        self._past: collections.deque[tuple[float, Pose]] = collections.deque()
         self.reset()
 
     @property
@@ -104,30 +106,46 @@ class ReactionStream:
         if not np.isfinite(frame.tau).all():
             return None
         pose = self._predictor.pose(frame.q, frame.qd, frame.tau)
-        self._remember(time, frame.q[0], pose.points[0], pose.velocities[0])
+        self._remember(time, pose, frame.q[0])
         if self._ground is None:
             return None
         return self._loaded(frame, self._ground, self._predictor.share(pose, self._ground))
 
-    def _remember(self, time: float, *state: Floats) -> None:
-        past, predictor = self._past, self._predictor
+    def _remember(self, time: float, pose: Pose, q: Floats) -> None:
+        past = self._past
         if not past or time - past[-1][0] >= _KEPT_EVERY:
-            past.append((time, state[0], state[1], state[2]))
+            past.append((time, pose))
         while time - past[0][0] > _MEMORY:
             past.popleft()
         if time - past[0][0] >= _FIRST_LOOK and time - self._looked >= _LOOK_EVERY:
-            times, q, points, velocities = map(np.array, zip(*past, strict=True))
-            belt = predictor.surroundings.belt_speed
-            footwork = Footwork(predictor.model, predictor.feet, times - times[0], q, belt)
-            ground = find_ground(predictor, footwork, points, velocities)
-            self._ground, self._looked = ground._replace(belts=ground.belts[-1:]), time
+            times, poses = zip(*past, strict=True)
+            joined = Pose(*map(np.concatenate, zip(*poses, strict=True)))
+            self._ground, self._looked = self._look(np.array(times) - time, joined, q), time
+
+    def _look(self, times: Floats, pose: Pose, q: Floats) -> Ground:
+        """The ground as the last seconds show it."""
+        predictor, feet = self._predictor, self._predictor.feet
+        means = predictor.patches.owners == np.arange(len(feet.each))[:, None]
+        means = means / means.sum(axis=1, keepdims=True)
+        heights, speeds = means @ pose.points @ predictor.up, means @ pose.velocities
+        support = predictor.needed(pose)[0][:, :3] @ predictor.up
+        travel = np.linalg.norm(pose.travel @ predictor.level, axis=1)
+        belts = find_belts(
+            times, heights, speeds @ predictor.level, travel, support, predictor.length
+        )
+        if (speed := predictor.surroundings.belt_speed) is not None:
+            facing = body_poses(predictor.model, q, feet.pelvis)[:3, :3] @ feet.axes[:, 0]
+            belts = at_speed(belts, speed, facing @ predictor.level)
+        return find_ground(predictor, pose, belts, support)._replace(belts=belts[-1:])
 
     def _loaded(self, frame: Trajectory, ground: Ground, shared: Shared) -> ReactionFrame:
         model, bodies, up = self._predictor.model, self.bodies, self._predictor.up
         poses, places = body_poses(model, frame.q[0], bodies), shared.places[0]
         forces, moments = shared.wrenches[0, :, :3], shared.wrenches[0, :, 3:]
         wrenches = np.hstack([forces, moments - cross(poses[:, :3, 3], forces)])
-        tau = frame.tau - np.einsum("bi,bid->d", wrenches, body_jacobians(model, frame.q[0], bodies))
+        tau = frame.tau - np.einsum(
+            "bi,bid->d", wrenches, body_jacobians(model, frame.q[0], bodies)
+        )
         push = forces @ up
         push[push < _LEAST_PUSH * self._predictor.weight] = np.inf
         points = places + cross(up, moments - cross(places, forces)) / push[:, None]
@@ -151,6 +169,8 @@ class ReactionStream:
                 self._sound[code] = time
             elif not 0 <= time - self._sound[code] < BRIEFEST_DOUBT:
                 lack = float(shared.lack.max())
-                text = sliding_text("now") if code == "feet-slide" else unexplained_text("now", lack)
+                text = (
+                    sliding_text("now") if code == "feet-slide" else unexplained_text("now", lack)
+                )
                 doubts.append(doubt(code, text))
         return tuple(doubts)

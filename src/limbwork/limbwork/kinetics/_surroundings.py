@@ -151,7 +151,7 @@ def _placed(model: Model, touch: Touch, spread: float) -> tuple[str, Floats]:
             known = [*model.frame_names, *model.marker_names]
             raise LimbworkError(unknown_name("body, frame or marker for a contact", name, known))
         marker = model.markers[model.marker_names.index(touch.name)]
-        name, points = marker.frame, points + marker.position
+        name, points = marker.frame, points + np.asarray(marker.position)
     body = name if name in bodies else next((x.body for x in model.frames if x.name == name), None)
     if name is None or body is None:
         raise LimbworkError(f"the contact '{touch.name}' is fixed in the world; name a moving one")

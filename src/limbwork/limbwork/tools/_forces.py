@@ -202,7 +202,9 @@ def solve_motion(
         surroundings=settings.surroundings,
         **settings.given("fold_couplers", "up_axis", "loads_up_axis", "damping", "force_threshold"),
     )
-    measured = (auto or loads.forces) and not (result.prediction and result.prediction.unexplained.any())
+    measured = (auto or loads.forces) and not (
+        result.prediction and result.prediction.unexplained.any()
+    )
     if measured and result.residual_force is not None:
         kinetics.check_residuals(
             result.trajectory, np.isnan(result.residual_force), bool(result.reactions)
@@ -235,7 +237,7 @@ def prepare_loads(settings: ForceSettings, study: Values) -> Values:
     """The settings for the filter and the loads that hold for every trial of a study."""
     pattern, loads = study["ground_reactions"], formats.ExternalLoads()
     named = not settings.no_loads and bool(settings.loads or settings.load or settings.merged.loads)
-    keys = {"filter": settings.chosen_filter, "load": ()}
+    keys: Values = {"filter": settings.chosen_filter, "load": ()}
     if settings.predicts and study["smoothing_filter"] and settings.cutoff is None:
         smooth = not (settings.method or (settings.merged.cutoff or 0) > 0)
         keys |= {"filter": None, "cutoff": -1.0} if smooth else {}

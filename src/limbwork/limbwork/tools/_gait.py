@@ -77,7 +77,9 @@ def run(settings: GaitSettings) -> Result:
         plots.plot_gait(files["figure"], found)
     if "muscles_figure" in files:
         plots.plot_muscles(files["muscles_figure"], found)
-    return Result(found, _load_sources.describe(forces) + _describe(found), lambda: _findings(found))
+    return Result(
+        found, _load_sources.describe(forces) + _describe(found), lambda: _findings(found)
+    )
 
 
 def _with_muscles(

@@ -112,7 +112,9 @@ def _checked(
     return suffix
 
 
-def _write(path: PathLike, series: Series, inputs: Iterable[PathLike], as_frames: bool, remark: str = "") -> None:
+def _write(
+    path: PathLike, series: Series, inputs: Iterable[PathLike], as_frames: bool, remark: str = ""
+) -> None:
     suffix = Path(path).suffix.lower()
     with atomic_output(path, inputs) as scratch, scratch.open("wb") as stream:
         if suffix == ".c3d":
