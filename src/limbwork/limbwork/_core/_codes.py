@@ -147,6 +147,13 @@ CODES = {
     "plate-idle": Kind("an idle plate reads a force", "trust_loads"),
     "plate-shared": Kind("two feet are on one plate"),
     "plate-stray": Kind("a plate is loaded where no foot is", "feet"),
+    # Residual reduction
+    "large-adjustment": Kind(
+        "fitting the loads took more change than errors of measurement explain"
+    ),
+    "masses-kept": Kind("the model's format can't be written, so its masses stay", "keep_model"),
+    "not-adjusted": Kind("a study's trial has too few measured loads to adjust", expected=True),
+    "residual-remains": Kind("an adjusted residual is over its bound", "force_cutoff"),
     # Muscles' forces
     "muscles-too-weak": Kind("the muscles can't make a joint's moment", "reserves"),
     "reserves-used": Kind("reserves make a notable share of a joint's moment", "reserves"),

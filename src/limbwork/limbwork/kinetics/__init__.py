@@ -1,6 +1,8 @@
 """The forces in a recorded motion: at its joints, in its muscles, and between its bones."""
 
 from limbwork._core import moved
+from limbwork.kinetics._adjust import reduce_residuals, why_not_adjustable
+from limbwork.kinetics._adjustment import Adjustment, Residual, rms_and_peak
 from limbwork.kinetics._bodies import BodyMotion, body_motion, point_motion
 from limbwork.kinetics._effort import muscle_effort
 from limbwork.kinetics._files import read_coordinates, read_loads
@@ -26,10 +28,12 @@ from limbwork.kinetics._tables import (
 
 __getattr__ = moved(__name__, "limbwork.tools", "run_id")
 __all__ = [
+    "Adjustment",
     "BodyMotion",
     "JointForces",
     "JointReactions",
     "LoadedMotion",
+    "Residual",
     "body_motion",
     "joint_forces",
     "joint_reactions",
@@ -38,5 +42,6 @@ __all__ = [
     "point_motion",
     "read_coordinates",
     "read_loads",
+    "reduce_residuals",
     "run_id",
 ]

@@ -9,6 +9,7 @@ from limbwork.scaling._document import (
     scale_set_text,
 )
 from limbwork.scaling._from_motion import scale_from_motion
+from limbwork.scaling._masses import with_masses
 from limbwork.scaling._scale import Scaling, check_mass, scale_model
 
 __getattr__ = moved(__name__, "limbwork.tools", "run_scale")

@@ -51,7 +51,7 @@ class StudyFile(Section):
             return {key: each for key, each in value.items() if each != 0}  # 0 is "the default"
         return {_SHORT_FORMS[str(field.field_name)]: value} if type(value) in (str, bool) else value
 
-    @pydantic.field_validator("gait", "analyze", mode="wrap", check_fields=False)
+    @pydantic.field_validator("gait", "analyze", "adjust", mode="wrap", check_fields=False)
     @classmethod
     def _on_or_off(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
         return False if value is False else validate({} if value is True else value)

@@ -1,5 +1,6 @@
 """What is done to every trial: each step's settings, read and checked before any work."""
 
+import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,9 @@ class Method:
         values = place.wire(
             {name: facts.get(fact) for name, fact in place.takes.items()} | values, facts
         )
+        for earlier in itertools.takewhile(lambda each: each is not step, PLACES):
+            if hand_on := PLACES[earlier].hand_on:
+                values = hand_on(values, facts)
         return step.settings(**values, output=Path(f"{stem}_{place.ending}"), **more)
 
     def short(self, text: object) -> str:
@@ -66,7 +70,7 @@ def read_method(path: Path, file: StudyFile) -> tuple[Method, Model]:
         fitting = next(values for step, values in given.items() if step.name == "ik")
         tasks = fitting.get("tasks") or fitting.get("setup")
         study["ik_tasks"] = tasks and located(folder, tasks)
-        for step, values in given.items():
+        for step, values in sorted(given.items(), key=lambda x: bool(PLACES[x[0]].hand_on)):
             asked_for = values.keys() - declared(TrialReading).keys()
             wanted = asked_for or file.participants or file.mass or not PLACES[step].per_participant
             if wanted and (prepared := _prepared(path, step, values, study)) is not None:

@@ -3,7 +3,7 @@
 A module here declares one tool. It takes the rest of the library from `_parts`.
 """
 
-from limbwork.tools import _analyze, _convert, _gait, _id, _ik, _scale, _seqik, _smooth
+from limbwork.tools import _adjust, _analyze, _convert, _gait, _id, _ik, _scale, _seqik, _smooth
 from limbwork.tools._reading import AnyReading, ModelReading, MotionReading, TrialReading
 from limbwork.tools._settings import INPUT, INPUTS, OUTPUTS, SWITCH, Setting, by_name, declared
 from limbwork.tools._step import InStudy, Step, Values
@@ -13,6 +13,7 @@ STEPS = (
     _scale.STEP,
     _ik.STEP,
     _smooth.STEP,
+    _adjust.STEP,
     _id.STEP,
     _analyze.STEP,
     _gait.STEP,
@@ -23,6 +24,7 @@ STEPS = (
 run_scale = _scale.STEP.as_function()
 run_ik = _ik.STEP.as_function()
 run_smooth = _smooth.STEP.as_function()
+run_adjust = _adjust.STEP.as_function()
 run_id = _id.STEP.as_function()
 run_analyze = _analyze.STEP.as_function()
 run_gait = _gait.STEP.as_function()
@@ -30,6 +32,7 @@ run_seqik = _seqik.STEP.as_function()
 run_convert = _convert.STEP.as_function()
 
 __all__ = [
+    "run_adjust",
     "run_analyze",
     "run_convert",
     "run_gait",

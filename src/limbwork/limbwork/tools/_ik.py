@@ -255,6 +255,8 @@ def _prepare(keys: Values, study: Values) -> Values:
     ):
         problem = f"a task's target comes from a file; name each trial's in {option('coordinates')}"
         raise FileError(setup.sources[-1], problem)
+    reading = settings.reading(TrialReading)
+    study["marker_reading"] = {name: reading[name] for name in reading if name in keys}
     template = formats.IkSetup(tasks=setup.tasks, sources=setup.sources)
     return keys | {"setup": template, "tasks": None}
 

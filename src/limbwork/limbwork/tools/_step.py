@@ -46,6 +46,8 @@ class InStudy(NamedTuple):
         wire: Changes one trial's settings further, from its facts.
         check: Reads a trial's raw files as the step will, for a dry run.
         section: The key that holds its settings, if not its name. They then stand nowhere else.
+        hand_on: Changes each later step's settings for one trial, from its facts. A step that has
+            this is prepared last, as it follows their settings.
     """
 
     ending: str
@@ -55,6 +57,7 @@ class InStudy(NamedTuple):
     check: Callable[[Any], object] | None = None
     section: str = ""
     per_participant: bool = False
+    hand_on: Callable[[Values, Values], Values] | None = None
 
 
 @dataclass(frozen=True, eq=False)
