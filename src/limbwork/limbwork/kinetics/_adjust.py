@@ -4,7 +4,6 @@ The aim is that of OpenSim's RRA (Delp et al. 2007), with the bounds of Hicks et
 As in AddBiomechanics (Werling et al. 2023), the whole trial is solved at once, with no simulation.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -15,7 +14,7 @@ from limbwork.dynamics import Trajectory, differentiate_motion, gravity_forces, 
 from limbwork.errors import LimbworkError, option
 from limbwork.kinematics import center_of_mass
 from limbwork.kinetics._adjustment import Adjustment, Residual, judge, measure_changes
-from limbwork.kinetics._balance import Balance
+from limbwork.kinetics._balance import Balance, measured_frames
 from limbwork.kinetics._corrections import Correction, Spline
 from limbwork.kinetics._forces import JointForces
 from limbwork.kinetics._plausible import model_size
@@ -26,7 +25,7 @@ from limbwork.series import Series
 _FORCE_BOUND, _MOMENT_BOUND = 0.05, 0.01  # of the peak net force, and of that times the height
 _AIM, _ENOUGH, _SETTLED, _STALLED = 0.9, 0.98, 0.05, 0.005  # of a bound
 # Each costs as much as a residual at its bound; in heights of the centre of mass.
-_PATH, _TRUNK = 0.004, 0.05
+_PATH, _TRUNK = 0.004, 0.2
 _OTHER_BODY = 3.0  # times the model's weight, or that part of it
 _SMOOTH = 6.0  # Hz, above which a change of path costs more and more
 _FEWEST_FRAMES, _MOST_STEPS, _NUDGE = 10, 30, 1e-3
@@ -40,7 +39,7 @@ def why_not_adjustable(forces: JointForces) -> str | None:
         )
     if forces._sampled is None:
         return f"no measured loads act; give {option('load_data')} or {option('loads', 'FILE')}"
-    known = np.isfinite(np.add(forces.residual_force, forces.residual_moment))
+    known = measured_frames(forces)
     if known.sum() < _FEWEST_FRAMES or not forces._sampled[known, :, :3].any():
         return (
             f"fewer than {_FEWEST_FRAMES} frames have a load that is measured on every foot that "
@@ -82,21 +81,25 @@ def reduce_residuals(
         if not keep_model:
             balance.scale(share)
         bounds = _FORCE_BOUND * push, _MOMENT_BOUND * height * push
-        parts = slice(len(root.slides)), slice(len(root.slides), None)
         scales = np.repeat(bounds, [len(root.slides), len(root.turns)])
-        adjusted, q = _solve(balance, root, scales, height, keep_model)
-        state = differentiate_motion(adjusted, times, q, None)
-        motion = Trajectory(adjusted, times, *state, state[1]).series("q")
-        if repeat:
-            again = repeat(adjusted, motion)
-            after = [again.residual_force, again.residual_moment]
-        else:
-            left = np.where(balance.known[:, None], balance.residual(adjusted, q), np.nan)
-            after = [np.linalg.norm(left[:, part], axis=1) for part in parts]
+        for _ in range(2):
+            adjusted, q = _solve(balance, root, scales, height, keep_model)
+            state = differentiate_motion(adjusted, times, q, None)
+            motion = Trajectory(adjusted, times, *state, state[1]).series("q")
+            if repeat:
+                again = repeat(adjusted, motion)
+                after = np.array([again.residual_force, again.residual_moment])
+            else:
+                left = np.where(balance.known[:, None], balance.residual(adjusted, q), np.nan)
+                after = np.array(
+                    [np.linalg.norm(x, axis=1) for x in np.hsplit(left, [len(root.slides)])]
+                )
+            # With the right mass, a step that seemed to lack its load may count as measured.
+            if not (found := np.isfinite(after).all(axis=0) & ~balance.known).any():
+                break
+            balance.known |= found
     before = forces.residual_force, forces.residual_moment
-    force, moment = (
-        Residual(*map(np.asarray, x[:2]), x[2]) for x in zip(before, after, bounds, strict=True)
-    )
+    force, moment = map(Residual, np.array(before), after, bounds)
     changes = measure_changes(balance, root, adjusted, q, markers)
     result = Adjustment(adjusted, motion, force, moment, **changes)
     judge(result, float(heights.max()), share if keep_model else None)
@@ -147,7 +150,7 @@ def _solve(
         by_constant[..., i] = (nudged - residual) / _NUDGE
     spline = Spline(balance.times)
     metric = balance.metric(height) / (_PATH * height) ** 2
-    blocks = spline.blocks(metric, (2 * math.pi * _SMOOTH) ** -2)
+    blocks = spline.blocks(metric, _SMOOTH)
     slopes = balance.slopes() / scales[:, None, None]
     parts = [0] * len(root.slides) + [1] * len(root.turns)
     correction = Correction(spline, slopes, by_constant, blocks, parts, _AIM)

@@ -15,7 +15,7 @@ from limbwork.model import Model
 from limbwork.series import Series
 
 # The most that is plausible. Lengths are in the height of the centre of mass, which is near 1 m.
-_MASS, _TRUNK = 0.05, 0.05
+_MASS, _TRUNK = 0.05, 0.1  # the second is RRA's own limit; half of it is worth a note
 _ROOT, _ANGLE, _PEAK = 0.02, math.radians(2), 2.5  # RMS, and what a peak may be times that
 _OTHER_MARKERS = 0.1  # RMS
 
@@ -83,6 +83,7 @@ def measure_changes(
     """The fields of an `Adjustment` from ``mass_change`` on."""
     model, times, both = balance.forces.trajectory.model, balance.times, np.array([balance.q, q])
     trunk = model.body_names.index(balance.trunk)
+    centres = np.array([each.bodies[trunk].center_of_mass for each in (model, adjusted)])
     old, new = body_poses(model, both, root.body)[..., :3, :]
     chord = np.linalg.norm(new[..., :3] - old[..., :3], axis=(1, 2))
     angles = [
@@ -95,7 +96,7 @@ def measure_changes(
     return {
         "mass_change": adjusted.total_mass - model.total_mass,
         "trunk": balance.trunk,
-        "trunk_shift": np.subtract(*(x.bodies[trunk].center_of_mass for x in (adjusted, model))),
+        "trunk_shift": centres[1] - centres[0],
         "root_moved": np.linalg.norm(new[..., 3] - old[..., 3], axis=1),
         "root_turned": 2 * np.arcsin((chord / math.sqrt(8)).clip(max=1)),
         "joints_turned": Series(times, names, (q - balance.q)[:, angles], "rad"),
@@ -150,7 +151,8 @@ def judge(result: Adjustment, height: float, carried: float | None) -> None:
     if over:
         message = (
             f"{'; '.join(over)}. Check the loads and the fit there, and that loads and angles are "
-            f"filtered alike ({option('force_cutoff')})"
+            f"filtered alike ({option('force_cutoff')}). Near an end, where a filter is "
+            f"less sure, narrow {option('time_range')}"
         )
         warn("residual-remains", message, force=result.force.within, moment=result.moment.within)
     if carried and abs(carried - 1) > _MASS:
@@ -167,6 +169,12 @@ def judge(result: Adjustment, height: float, carried: float | None) -> None:
             "clock, and that no load is lacking"
         )
         warn("large-adjustment", message, parts=list(large))
+    elif (shift := np.linalg.norm(result.trunk_shift)) > _TRUNK / 2 * height:
+        message = (
+            f"the centre of mass of '{result.trunk}' moved {1e3 * shift:.0f} mm, which is far. "
+            "Check the markers' places on it, and the plates' in the lab"
+        )
+        warn("large-adjustment", message, parts=["trunk"], minor=True)
     if result.marker_errors:
         error = rms_and_peak(result.marker_errors[0].values)[0]
         if error > _OTHER_MARKERS * height:

@@ -23,6 +23,13 @@ _FOOT_TURN, _JOINT_TURN = 0.1, 0.07  # the lever of its turning, and of any join
 _AT_A_LIMIT, _NEAR_A_LIMIT = 100.0, np.radians(3)  # a joint, times its usual cost
 
 
+def measured_frames(forces: JointForces) -> Flags:
+    """(frames,) those in which a floating root's residual is known."""
+    return np.asarray(
+        np.isfinite(np.array([forces.residual_force, forces.residual_moment])).all(axis=0)
+    )
+
+
 class Balance:
     """The equations of the root, in the frames where every load is known.
 
@@ -40,7 +47,7 @@ class Balance:
         self.model, self.times, self.q = (
             getattr(forces.trajectory, x) for x in ("model", "times", "q")
         )
-        self.known = np.isfinite(np.add(forces.residual_force, forces.residual_moment))
+        self.known = measured_frames(forces)
         self._loads = forces._applied.as_loads(np.nan_to_num(forces._sampled))
         whole = np.isfinite(self.q).all(axis=1, keepdims=True)
         self._q = np.where(whole, self.q, self.q[self.known][0])  # with no gaps, for the costs

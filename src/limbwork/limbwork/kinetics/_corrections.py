@@ -27,11 +27,12 @@ _QUINTIC = (
     / 120
 )
 _KNOTS_APART = 0.01  # s, to the nearest frame
+_JERK = 2.0  # the jerk outweighs the acceleration from so many times `hertz` on
 _NATURAL = 1e6  # what a third or a fourth derivative at an end costs, times the usual
 _RIDGE = 1e-12  # of the usual diagonal: knots between rows that are missing have nothing else
 # Of the limit. The accelerations of the last frames at each end are tied to their neighbours', and
 # a stiff limit there would bend the whole path instead.
-_STIFFNESS, _AT_AN_END, _END = 1e4, 100.0, 3
+_STIFFNESS, _AT_AN_END, _END = 1e4, 1e3, 3
 _PULL, _RELAXATION, _ROUNDS = 30.0, 1.7, 10  # ADMM's rho and alpha, and its rounds in a step
 
 
@@ -49,10 +50,14 @@ class Spline:
         derive = np.diag(np.arange(1.0, _SPAN), 1)
         rates = np.stack([powers @ np.linalg.matrix_power(derive, i) for i in range(5)], axis=1)
         self.knots, self.touched = pieces + _SPAN - 1, piece[:, None] + np.arange(_SPAN)
-        # (frames, 3, span): the value and two derivatives of each touched knot's function
-        self.basis = rates[:, :3] @ _QUINTIC / step ** np.arange(3)[:, None]
+        # (frames, derivatives, span): the value and the derivatives of each touched knot's function
+        self._rates = rates[:, :4] @ _QUINTIC / step ** np.arange(4)[:, None]
+        self.basis = self._rates[:, :3]
         self._ends = rates[[0, -1], 3:] @ _QUINTIC * (frame / step) ** np.array([[3], [4]])
-        firsts, counts = np.searchsorted(piece, np.arange(pieces)), np.bincount(piece, minlength=pieces)
+        firsts, counts = (
+            np.searchsorted(piece, np.arange(pieces)),
+            np.bincount(piece, minlength=pieces),
+        )
         self._filled = np.arange(counts.max()) < counts[:, None]
         self._frames = np.where(self._filled, firsts[:, None] + np.arange(counts.max()), 0)
 
@@ -66,12 +71,14 @@ class Spline:
         grouped[~self._filled] = 0
         return grouped
 
-    def blocks(self, metric: Floats, smoothing: float) -> Floats:
+    def blocks(self, metric: Floats, hertz: float) -> Floats:
         """(knots, n, span, n): each knot with itself and those after it, in Σ xᵀ·metric·x.
 
-        x is the correction, and also its acceleration times ``smoothing`` in s².
+        x is the correction; also its acceleration, which counts as much at ``hertz``; and its
+        jerk, or the joints' moments would get kinks.
         """
-        basis = self.by_piece(self.basis[:, ::2] * [[1], [smoothing]])
+        pace = 2 * math.pi * hertz
+        basis = self.by_piece(self._rates[:, [0, 2, 3]] / [[1], [pace**2], [_JERK * pace**3]])
         weights, metric = basis.swapaxes(2, 3) @ basis, self.by_piece(metric)
         weights[[0, -1], 0] += _NATURAL * self._ends.swapaxes(1, 2) @ self._ends
         pieces, _, n, _ = metric.shape
@@ -92,7 +99,7 @@ class Correction:
     Args:
         slopes: (frames, rows, 3, n) of the residual, by each coordinate and its two derivatives.
         by_constant: (frames, rows, p). A constant of 1 costs 1 in each frame that has slopes.
-        blocks: The cost of the knots, from `Spline.blocks`.
+        blocks: The cost of the knots, from `Spline.blocks`. It is overwritten.
         parts: (rows,) the vector, counted from 0, that each row belongs to.
     """
 
@@ -115,7 +122,7 @@ class Correction:
         self._stiffness = np.full((frames, 1), _AT_AN_END)
         self._stiffness[_END:-_END] = _STIFFNESS
 
-        self._factor = self._factorised(blocks / _PULL)
+        self._factor = self._factorised(blocks)
         self._border = self._to_knots(by_constant)
         self._across = self._divided(self._border)
         corner = np.einsum("fri,frj->ij", by_constant, by_constant) - self._border.T @ self._across
@@ -165,14 +172,13 @@ class Correction:
         from scipy.linalg import cholesky_banded
 
         (count, n), pieces = self.knots.shape, self._spline.pieces
-        rows = np.zeros((count, n, (_SPAN + 1) * n))
-        rows[..., : _SPAN * n] = blocks.reshape(count, n, -1)
+        band = blocks.reshape(count, n, -1)
+        band /= _PULL
         for a in range(_SPAN):
             later = self._grouped[..., a * n :]
-            rows[a : a + pieces, :, : later.shape[2]] += later[..., :n].swapaxes(1, 2) @ later
-        band = np.empty((count, n, _SPAN * n))  # each row from its diagonal on, as LAPACK has it
-        for i in range(n):
-            band[:, i] = rows[:, i, i : i + _SPAN * n]
+            band[a : a + pieces, :, : later.shape[2]] += later[..., :n].swapaxes(1, 2) @ later
+        for i in range(1, n):  # each row from its diagonal on, as LAPACK has it
+            band[:, i, :-i], band[:, i, -i:] = band[:, i, i:], 0.0
         band[..., 0] += _RIDGE * np.median(band[..., 0])
         return np.asarray(cholesky_banded(band.reshape(count * n, -1).T, True, lower=True))
 

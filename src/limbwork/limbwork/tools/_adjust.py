@@ -14,7 +14,7 @@ from limbwork.tools._parts import _core, filters, formats, kinetics, np, scaling
 from limbwork.tools._settings import REQUIRED, Axis, Input, Output, Switch, Text, declared, setting
 from limbwork.tools._step import InStudy, Result, Step, Values, motion_file
 
-_UNFILTERED = dict.fromkeys(("method", "filter", "loads_like"))
+_UNFILTERED: Values = dict.fromkeys(("method", "filter", "loads_like"))
 _UNFILTERED |= {"cutoff": -1.0, "window": 0, "order": 0}
 
 
@@ -59,15 +59,17 @@ def run(settings: AdjustSettings) -> Result:
         filtered = _forces.solve_motion(settings, model, recorded).trajectory
     q = model.expand(filtered.q) if settings.fold_couplers else filtered.q
     units = [{"rotational": "rad", "translational": "m"}.get(x.kind, "") for x in model.coordinates]
-    motion = limbwork.Series(filtered.times, model.coordinate_names, q, units)
+    times = filters.true_times(filtered.times)  # OpenSim would take their rounding for motion
+    motion = limbwork.Series(times, model.coordinate_names, q, units)
 
     # From here on, everything is solved as `id` will solve the files.
     hertz = settings.force_cutoff
     if hertz is None and settings.loads_like:
         hertz = filters.half_amplitude(settings.loads_like, recorded.rate)
+    hertz = max(hertz or 0.0, 0.0)
     shared = {x.name: getattr(settings, x.name) for x in fields(_forces.ForceSettings)}
-    later = _UNFILTERED | {"force_cutoff": (hertz := max(hertz or 0.0, 0.0)), "time_range": None}
-    plain = _forces.ForceSettings(**shared | later)
+    later: Values = _UNFILTERED | {"force_cutoff": hertz, "time_range": None}
+    plain = _forces.ForceSettings(**{**shared, **later})
     with _core.accepting(*_core.CODES):
         forces = _forces.solve_motion(plain, model, motion)
     if problem := kinetics.why_not_adjustable(forces):
@@ -77,13 +79,16 @@ def run(settings: AdjustSettings) -> Result:
         q = model.expand(adjusted.values) if settings.fold_couplers else adjusted.values
         return limbwork.Series(motion.times, motion.names, q, units)
 
-    result = kinetics.reduce_residuals(
-        forces,
-        trunk=settings.trunk,
-        keep_model=not settings.writes_model,
-        markers=_read_markers(settings, model),
-        repeat=lambda x, y: _forces.solve_motion(plain, _weighted_as(x, model), in_full(y)),
-    )
+    def repeat(adjusted: limbwork.Model, path: limbwork.Series) -> kinetics.JointForces:
+        return _forces.solve_motion(plain, _weighted_as(adjusted, model), in_full(path))
+
+    markers, kept = _read_markers(settings, model), not settings.writes_model
+    try:
+        result = kinetics.reduce_residuals(
+            forces, trunk=settings.trunk, keep_model=kept, markers=markers, repeat=repeat
+        )
+    except LimbworkError as error:
+        raise FileError(settings.motion, str(error)) from None
     formats.write_motion(settings.output, in_full(result.motion), degrees=True)
     if path := _model_output(settings):
         changes = result.model.total_mass, result.trunk, result.trunk_shift
