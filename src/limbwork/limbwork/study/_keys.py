@@ -44,10 +44,11 @@ def _top_keys() -> dict[str, list[Step]]:
     very setting. How markers are read concerns only the steps that read them.
     """
     found: dict[str, list[Step]] = {}
-    for step in sorted(PLACES, key=lambda step: PLACES[step].per_participant):
+    for step in sorted(PLACES, key=lambda x: (bool(PLACES[x].hand_on), PLACES[x].per_participant)):
         for key, each in keys_of(step).items() if not PLACES[step].section else ():
             steps = found.setdefault(key, [])
             concerned = issubclass(step.settings, TrialReading) or key not in declared(TrialReading)
+            concerned &= not PLACES[step].hand_on  # which takes them from the next step
             if not steps or (concerned and keys_of(steps[0])[key] is each):
                 steps.append(step)
     del found["exclude"]  # the study's own
@@ -63,11 +64,20 @@ def spelling_keys(step: Step, stated: Collection[str]) -> contextlib.AbstractCon
     def spell(key: str, value: str) -> str:
         # What is wrong with a motion of the study's own is mended where its markers are read.
         with_markers = key in declared(TrialReading) and key not in stated
-        at_top = step in TOP_KEYS.get(key, ()) or with_markers
-        place = f"{SECTIONS[step]}." * (key in keys_of(step) and not at_top)
+        owner = _owner(step, key)
+        at_top = owner in TOP_KEYS.get(key, ()) or with_markers
+        place = f"{SECTIONS[owner]}." * (key in keys_of(owner) and not at_top)
         return f"`{_instead(step, key) or place + key}` {value}".rstrip()
 
     return spelling_options(spell)
+
+
+def _owner(step: Step, key: str) -> Step:
+    """Whose section sets a key: a step that hands on follows the settings of the next one."""
+    if not PLACES[step].hand_on:
+        return step
+    following = [*PLACES][[*PLACES].index(step) + 1]
+    return following if keys_of(following).get(key) is keys_of(step).get(key) else step
 
 
 def _instead(step: Step, name: str) -> str | None:

@@ -14,6 +14,7 @@ from limbwork.tools._parts import _core, filters, formats, kinetics, np, scaling
 from limbwork.tools._settings import REQUIRED, Axis, Input, Output, Switch, Text, declared, setting
 from limbwork.tools._step import InStudy, Result, Step, Values, motion_file
 
+_ON_A_TICK = 0.01  # of a frame
 _UNFILTERED: Values = dict.fromkeys(("method", "filter", "loads_like"))
 _UNFILTERED |= {"cutoff": -1.0, "window": 0, "order": 0}
 
@@ -59,8 +60,7 @@ def run(settings: AdjustSettings) -> Result:
         filtered = _forces.solve_motion(settings, model, recorded).trajectory
     q = model.expand(filtered.q) if settings.fold_couplers else filtered.q
     units = [{"rotational": "rad", "translational": "m"}.get(x.kind, "") for x in model.coordinates]
-    times = filters.true_times(filtered.times)  # OpenSim would take their rounding for motion
-    motion = limbwork.Series(times, model.coordinate_names, q, units)
+    motion = limbwork.Series(_unrounded(filtered.times), model.coordinate_names, q, units)
 
     # From here on, everything is solved as `id` will solve the files.
     hertz = settings.force_cutoff
@@ -95,6 +95,16 @@ def run(settings: AdjustSettings) -> Result:
         scaling.with_masses(_read_osim(settings), *changes).save(path)
     lines = _describe(result, settings, hertz)
     return Result(result, lines, lambda: {"figures": _figures(result), "force_cutoff": hertz})
+
+
+def _unrounded(times: Any) -> Any:
+    """Stamps as their clock had them, since OpenSim would take their rounding for motion."""
+    even = filters.true_times(times)
+    if even is times:
+        return times
+    rate = max(round(1 / (even[1] - even[0])), 1)
+    ticks = np.round(even * rate)
+    return ticks / rate if np.abs(ticks - even * rate).max() < _ON_A_TICK else even
 
 
 def _weighted_as(adjusted: limbwork.Model, model: limbwork.Model) -> limbwork.Model:
@@ -218,7 +228,7 @@ def _outputs(settings: AdjustSettings) -> list[tuple[Any, ...]]:
 
 def _prepare(keys: Values, study: Values) -> Values | None:
     """The filter and the loads are those of the study's ``id``, and of each step after it."""
-    if not study["adjust"]:
+    if study["adjust"] is False or not (study["adjust"] or keys):
         return None
     if own := keys.keys() & declared(_forces.ForceSettings):
         raise LimbworkError(f"adjust takes {listed(sorted(own))} from `id`; set it there")
@@ -244,5 +254,5 @@ def _hand_on(keys: Values, trial: Values) -> Values:
 
 
 _TAKES = _forces.TAKES | {"markers": "markers"}
-_IN_STUDY = InStudy("adjusted.mot", _TAKES, _prepare, _wire, section="adjust", hand_on=_hand_on)
+_IN_STUDY = InStudy("adjusted.mot", _TAKES, _prepare, _wire, hand_on=_hand_on)
 STEP = Step("adjust", AdjustSettings, run, _outputs, _forces.load_files, _IN_STUDY)

@@ -7,13 +7,15 @@ import pytest
 import yaml
 
 from limbwork import LimbworkError, Series, load_model
+from limbwork.errors import option
 from limbwork.formats import read_motion, write_markers, write_motion
 from limbwork.kinematics import body_poses, marker_positions
 from limbwork.kinetics import joint_forces, reduce_residuals, rms_and_peak
 from limbwork.scaling import read_osim, with_masses
 from limbwork.study import run_study, write_example
 from limbwork.study._example_model import file_text
-from limbwork.tools import run_adjust, run_id
+from limbwork.study._keys import spelling_keys
+from limbwork.tools import STEPS, run_adjust, run_id
 
 FEET = ["foot_l", "foot_r"]
 MASS_ERROR = 0.1  # kg; a plate counts only over 20 N
@@ -232,3 +234,9 @@ def test_a_study_goes_on_from_the_adjusted_files(tmp_path):
     for more in {"adjust": {"cutoff": 4}}, {"adjust": True, "gait": {"cutoff": 4}}:
         with pytest.raises(LimbworkError, match="cutoff"):
             run(**more)
+
+
+def test_a_study_names_the_key_that_mends_a_doubt():
+    with spelling_keys(next(x for x in STEPS if x.name == "adjust"), ()):
+        spelled = [*map(option, ("force_cutoff", "time_range", "trunk"))]
+    assert spelled == ["`force_cutoff`", "`id.time_range`", "`trunk`"]
