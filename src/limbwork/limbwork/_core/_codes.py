@@ -113,6 +113,7 @@ CODES = {
     "coordinates-missing": Kind("the motion lacks coordinates"),
     "cutoff-lowered": Kind("the cutoff is not below half the rate", "cutoff"),
     "ends": Kind("the ends of a motion can't be differentiated", "cutoff"),
+    "filtered-again": Kind("an adjusted motion is filtered once more", "cutoff"),
     "forces-not-modelled": Kind("forces of the model are not modelled", "exclude"),
     "large-residual": Kind("the root residual is too large for the body's weight and size"),
     "load-off-body": Kind("a load acts off its foot, or far from its body"),

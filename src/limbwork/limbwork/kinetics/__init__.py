@@ -20,7 +20,7 @@ from limbwork.kinetics._reaction_stream import ReactionFrame, ReactionStream
 from limbwork.kinetics._reactions import JointReactions, joint_reactions
 from limbwork.kinetics._root import floating_root, tree_order
 from limbwork.kinetics._states import read_speeds, recorded_tensions
-from limbwork.kinetics._surroundings import Surroundings, Touch
+from limbwork.kinetics._surroundings import Surroundings, Touch, check_surroundings
 from limbwork.kinetics._tables import (
     body_tables,
     coordinate_tables,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, as_finite, as_floats, up_direction
 from limbwork.errors import LimbworkError, option, unknown_name
-from limbwork.feet import Feet
+from limbwork.feet import Feet, find_feet
 from limbwork.kinematics import body_poses
 from limbwork.model import Model
 
@@ -135,6 +135,12 @@ def patches_of(model: Model, feet: Feet, touches: tuple[Touch, ...]) -> Patches:
     owners = np.repeat(np.arange(len(counts)), counts)
     each = np.vstack(patches), (4 * np.array(stiffness) / counts)[owners], np.array(grips)[owners]
     return Patches([*bodies], others, np.cumsum(counts) - counts, owners, *each)
+
+
+def check_surroundings(model: Model, feet: Sequence[str], surroundings: Surroundings) -> None:
+    """Refuse feet or touches that the model lacks."""
+    if found := find_feet(model, feet):
+        patches_of(model, found, tuple(surroundings.touches))
 
 
 def _placed(model: Model, touch: Touch, spread: float) -> tuple[str, Floats]:

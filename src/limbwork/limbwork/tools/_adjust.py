@@ -9,7 +9,7 @@ from typing import Any
 
 import limbwork
 from limbwork.errors import FileError, LimbworkError, listed, option
-from limbwork.tools import _forces
+from limbwork.tools import _forces, _study_loads
 from limbwork.tools._parts import _core, filters, formats, kinetics, np, scaling, tracking
 from limbwork.tools._settings import REQUIRED, Axis, Input, Output, Switch, Text, declared, setting
 from limbwork.tools._step import InStudy, Result, Step, Values, motion_file
@@ -54,6 +54,7 @@ def run(settings: AdjustSettings) -> Result:
     """
     if not (settings.model and settings.motion):
         raise LimbworkError(f"give both {option('model')} and {option('motion')}")
+    _refuse_predicted(settings.loads)
     _report_format(settings)
     model, recorded = _forces.read_motion(settings, settings.model, settings.motion)
     with _core.accepting("no-loads", "large-residual"):  # both are judged below
@@ -63,10 +64,7 @@ def run(settings: AdjustSettings) -> Result:
     motion = limbwork.Series(_unrounded(filtered.times), model.coordinate_names, q, units)
 
     # From here on, everything is solved as `id` will solve the files.
-    hertz = settings.force_cutoff
-    if hertz is None and settings.loads_like:
-        hertz = filters.half_amplitude(settings.loads_like, recorded.rate)
-    hertz = max(hertz or 0.0, 0.0)
+    hertz = _forces.force_cutoff(settings, recorded.rate)
     shared = {x.name: getattr(settings, x.name) for x in fields(_forces.ForceSettings)}
     later: Values = _UNFILTERED | {"force_cutoff": hertz, "time_range": None}
     plain = _forces.ForceSettings(**{**shared, **later})
@@ -89,12 +87,18 @@ def run(settings: AdjustSettings) -> Result:
         )
     except LimbworkError as error:
         raise FileError(settings.motion, str(error)) from None
-    formats.write_motion(settings.output, in_full(result.motion), degrees=True)
+    _forces.write_adjusted(settings.output, in_full(result.motion))
     if path := _model_output(settings):
         changes = result.model.total_mass, result.trunk, result.trunk_shift
         scaling.with_masses(_read_osim(settings), *changes).save(path)
     lines = _describe(result, settings, hertz)
     return Result(result, lines, lambda: {"figures": _figures(result), "force_cutoff": hertz})
+
+
+def _refuse_predicted(loads: Any) -> None:
+    if loads == _forces.PREDICT:
+        problem = "predicted loads come from the motion, so there is nothing to adjust it to"
+        raise LimbworkError(f"{problem}; give measured ones, as with {option('loads', 'auto')}")
 
 
 def _unrounded(times: Any) -> Any:
@@ -230,6 +234,7 @@ def _prepare(keys: Values, study: Values) -> Values | None:
     """The filter and the loads are those of the study's ``id``, and of each step after it."""
     if study["adjust"] is False or not (study["adjust"] or keys):
         return None
+    _refuse_predicted(study["id_settings"]["loads"])
     if own := keys.keys() & declared(_forces.ForceSettings):
         raise LimbworkError(f"adjust takes {listed(sorted(own))} from `id`; set it there")
     for section in ("analyze", "gait"):
@@ -238,11 +243,11 @@ def _prepare(keys: Values, study: Values) -> Values | None:
             problem = f"a filter of its own would undo the adjustment in `{section}`"
             raise LimbworkError(f"{problem}; move {listed(sorted(own))} to the top of the file")
     own_reading = {"marker_reading": study["marker_reading"], "optional": True}
-    return _forces.as_in_id("adjust", keys, study) | own_reading
+    return _study_loads.as_in_id("adjust", keys, study, _forces.ForceSettings) | own_reading
 
 
 def _wire(keys: Values, trial: Values) -> Values:
-    return {"markers_up_axis": trial.get("up_axis")} | _forces.wire_loads(keys, trial)
+    return {"markers_up_axis": trial.get("up_axis")} | _study_loads.wire_loads(keys, trial)
 
 
 def _hand_on(keys: Values, trial: Values) -> Values:

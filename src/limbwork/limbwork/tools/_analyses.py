@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import limbwork
 from limbwork.errors import listed, option
-from limbwork.tools import _load_sources, _muscles
+from limbwork.tools import _muscles, _predicting
 from limbwork.tools._parts import _core, filters, formats, kinetics, np, opensim
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Trial:
                 table = limbwork.Series(times, whole.names, whole.values[rows], whole.units)
                 tables[path.name] = table
                 if self.setup.output:
-                    _write(path, table, degrees, _load_sources.remark(self.forces))
+                    _write(path, table, degrees, _predicting.remark(self.forces))
         return tables
 
     def _rows(self, interval: int) -> Any:
@@ -182,7 +182,7 @@ class Trial:
         lines = [
             f"{kinds} in {len(times)} frames from {times[0]:g} to {times[-1]:g} s, by "
             f"{self.settings.chosen_filter or filters.Filter()}",
-            *_load_sources.describe(self.forces),
+            *_predicting.describe(self.forces),
         ]
         if "peak_activation" in figures:
             effort = next(iter(self._efforts.values()))

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import click
 
 from limbwork.errors import FileError, LimbworkError, listed, option, unknown_name
-from limbwork.tools import _analyses, _forces, _muscles
+from limbwork.tools import _analyses, _forces, _muscles, _predicting, _study_loads
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, kinetics, opensim
 from limbwork.tools._reading import MotionReading, SetupReading
@@ -173,12 +173,12 @@ def _outputs(settings: AnalyzeSettings) -> list[tuple[Any, ...]]:
 
 def _prepare(keys: Values, study: Values) -> Values | None:
     """A setup lends its analyses and its forces; the motion and the loads are each trial's."""
-    asked_for = study["analyze"] or keys.keys() - declared(_forces.ForceSettings)
+    asked_for = study["analyze"] or keys.keys() - declared(_predicting.PredictingSettings)
     if study["analyze"] is False or not asked_for:
         return None
     if named := keys.keys() & {"speeds", "muscle_forces"}:
         raise LimbworkError(f"a study finds {listed(sorted(named))} for each trial; leave it out")
-    keys = _forces.as_in_id("analyze", keys, study)
+    keys = _study_loads.as_in_id("analyze", keys, study)
     settings = AnalyzeSettings(**keys)
     if settings.setup:
         keys["setup"] = _template(settings._setup())
@@ -206,7 +206,7 @@ def _template(setup: opensim.AnalyzeSetup) -> opensim.AnalyzeSetup:
 
 
 def _wire(keys: Values, trial: Values) -> Values:
-    return {"prefix": Path(trial["markers"]).stem} | _forces.wire_loads(keys, trial)
+    return {"prefix": Path(trial["markers"]).stem} | _study_loads.wire_loads(keys, trial)
 
 
 _IN_STUDY = InStudy("analyze", _forces.TAKES, _prepare, _wire)

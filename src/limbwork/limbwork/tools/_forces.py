@@ -8,21 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import click
-
 import limbwork
 from limbwork.errors import FileError, LimbworkError, option
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, filters, formats, kinetics, np
 from limbwork.tools._reading import ModelReading, MotionReading
-from limbwork.tools._settings import Axis, Count, Either, Input, Names, Switch, declared, setting
+from limbwork.tools._settings import Axis, Count, Either, Input, Names, Switch, setting
 from limbwork.tools._step import Values
 
 AUTO, PREDICT = "auto", "predict"
 WALK_CUTOFF = 6.0  # Hz, the usual one
 TAKES = {"model": "model", "motion": "smoothed", "load_data": "reactions"}
 
-_FILTER_KEYS = {"method", "cutoff", "window", "order", "filter"}
+_ADJUSTED = "adjusted to its loads, and filtered already"
+_HEADER = 1000  # bytes
 
 
 def _parse_load(text: str) -> formats.ExternalForce:
@@ -37,10 +36,6 @@ _Loads = Annotated[Any, kinds.parsed("BODY=FORCE[,POINT[,TORQUE]]", _parse_load,
 _Method = Annotated[Any, kinds.choice("spline", "central", "savgol", "butterworth")]
 _Hertz = Annotated[float | None, kinds.number("HZ")]
 _Newtons = Annotated[float | None, kinds.number("N", min=0, min_open=True)]
-_Height = Annotated[float | None, kinds.number("M")]
-_Speed = Annotated[float | None, kinds.number("M/S", min=0)]
-_Ratio = Annotated[float | None, kinds.number("RATIO", min=0, min_open=True)]
-_Touches = Annotated[Any, kinds.Kind(click.STRING, "NAME[:X,Y,Z...][@HEIGHT]", tuple)]
 
 
 class ForceSettings(ModelReading, MotionReading):
@@ -73,14 +68,6 @@ class ForceSettings(ModelReading, MotionReading):
         "As OpenSim does, also where a foot is beside the plates or an idle plate reads a force; "
         "the default for a SETUP's own loads."
     )
-    fill_steps: Switch = setting("Predict the loads of steps that missed the plates.", False)
-    floor_height: _Height = setting("For predicted loads; by default it is found.")
-    belt_speed: _Speed = setting("Of a treadmill, or 0 overground; by default it is found.")
-    friction: _Ratio = setting("Of the contacts that bear predicted loads; by default 1.")
-    contact: _Touches = setting(
-        "A body, frame or marker that may bear load too, as on a seat; or a foot's own sole.", ()
-    )
-    grip: _Touches = setting("The same, if it can also pull.", ())
     exclude: Names = setting(
         "A force or group to leave out, or All, Actuators or Muscles (the default).",
         tag="forces_to_exclude",
@@ -99,18 +86,12 @@ class ForceSettings(ModelReading, MotionReading):
     @property
     def predicts(self) -> bool:
         """Whether any load is to come from the motion."""
-        return self.loads == PREDICT or self.fill_steps
+        return self.loads == PREDICT
 
     @property
-    def surroundings(self) -> kinetics.Surroundings:
-        """What is given of the ground."""
-        touches = [
-            kinetics.Touch.parse(each, grips=grips) if isinstance(each, str) else each
-            for named, grips in ((self.contact, False), (self.grip, True))
-            for each in named
-        ]
-        given = self.given("floor_height", "belt_speed", "friction")
-        return kinetics.Surroundings(**given, touches=touches)
+    def prediction(self) -> Values:
+        """The keywords of `joint_forces` that concern it."""
+        return {}
 
     def _assume_a_lab(self) -> None:
         """Give plates to the feet that stand on them, and filter loads like the angles."""
@@ -153,7 +134,7 @@ class ForceSettings(ModelReading, MotionReading):
             loads = formats.read_external_loads(loads)
         elif not isinstance(loads, formats.ExternalLoads):
             loads = formats.ExternalLoads(tuple(loads))
-        if self.no_loads and self.fill_steps:
+        if self.no_loads and self.predicts:
             raise LimbworkError(f"give only one of {option('no_loads')} and {option('fill_steps')}")
         if self.load_data and self.loads == PREDICT:
             remedy = f"give {option('loads', AUTO)} and {option('fill_steps')} to use both"
@@ -175,7 +156,38 @@ def read_motion(
     """The model, and all the columns of its motion."""
     _core.note_inputs(*settings.external.sources)
     model = settings.load_model(model_file)
-    return model, kinetics.read_coordinates(motion, model, **settings.reading(MotionReading))
+    coordinates = kinetics.read_coordinates(motion, model, **settings.reading(MotionReading))
+    if (
+        settings.chosen_filter
+        and settings.chosen_filter.method != "spline"
+        and _is_adjusted(motion)
+    ):
+        message = (
+            f"{motion} was {_ADJUSTED}. Another filter brings the residuals back; give "
+            f"{option('cutoff', '-1')}, and the {option('force_cutoff')} that it was adjusted with"
+        )
+        _core.warn("filtered-again", message)
+    return model, coordinates
+
+
+def write_adjusted(path: Path, motion: limbwork.Series) -> None:
+    """Write a motion with the mark that `read_motion` looks for."""
+    formats.write_motion(path, motion, degrees=True, remark=_ADJUSTED)
+
+
+def _is_adjusted(motion: Path) -> bool:
+    if motion.suffix.lower() not in (".mot", ".sto"):
+        return False
+    with _core.open_bytes(motion) as stream:
+        return _ADJUSTED.encode() in stream.read(_HEADER)
+
+
+def force_cutoff(settings: ForceSettings, rate: float) -> float:
+    """The Hz of the loads' low-pass, or 0, for a motion at this rate."""
+    hertz = settings.force_cutoff
+    if hertz is None and settings.loads_like:
+        hertz = filters.half_amplitude(settings.loads_like, rate)
+    return max(hertz or 0.0, 0.0)
 
 
 def solve_motion(
@@ -183,9 +195,7 @@ def solve_motion(
 ) -> kinetics.JointForces:
     """`solve`, for what `read_motion` gave."""
     setup, loads, auto = settings.merged, settings.external, settings.loads == AUTO
-    hertz, of_setup = settings.force_cutoff, settings.loads is None and not settings.load
-    if hertz is None and settings.loads_like:
-        hertz = filters.half_amplitude(settings.loads_like, coordinates.rate)
+    of_setup = settings.loads is None and not settings.load
     result = kinetics.joint_forces(
         model,
         coordinates,
@@ -194,12 +204,11 @@ def solve_motion(
         load_data=read_loads(settings),
         time_range=setup.time_range,
         exclude=setup.exclude,
-        force_cutoff=max(hertz or 0.0, 0.0),
-        feet=[name.strip() for each in settings.feet for name in each.split(",")],
+        force_cutoff=force_cutoff(settings, coordinates.rate),
+        feet=named_feet(settings),
         plate_corners=formats.read_plate_corners(loads.data) if auto and loads.data else None,
         trust_loads=of_setup if settings.trust_loads is None else settings.trust_loads,
-        fill_steps=settings.fill_steps,
-        surroundings=settings.surroundings,
+        **settings.prediction,
         **settings.given("fold_couplers", "up_axis", "loads_up_axis", "damping", "force_threshold"),
     )
     measured = (auto or loads.forces) and not (
@@ -210,6 +219,11 @@ def solve_motion(
             result.trajectory, np.isnan(result.residual_force), bool(result.reactions)
         )
     return result
+
+
+def named_feet(settings: ForceSettings) -> list[str]:
+    """Given one by one, or with commas."""
+    return [name.strip() for each in settings.feet for name in each.split(",")]
 
 
 def read_loads(settings: ForceSettings) -> limbwork.Series | None:
@@ -231,64 +245,3 @@ def residuals(result: kinetics.JointForces) -> dict[str, tuple[float, float]]:
 def load_files(settings: ForceSettings) -> list[Any]:
     """The inputs that a setup may name for its loads."""
     return [*settings.external.sources, settings.external.data]
-
-
-def prepare_loads(settings: ForceSettings, study: Values) -> Values:
-    """The settings for the filter and the loads that hold for every trial of a study."""
-    pattern, loads = study["ground_reactions"], formats.ExternalLoads()
-    named = not settings.no_loads and bool(settings.loads or settings.load or settings.merged.loads)
-    keys: Values = {"filter": settings.chosen_filter, "load": ()}
-    if settings.predicts and study["smoothing_filter"] and settings.cutoff is None:
-        smooth = not (settings.method or (settings.merged.cutoff or 0) > 0)
-        keys |= {"filter": None, "cutoff": -1.0} if smooth else {}
-    settings.surroundings  # noqa: B018  # refuses a bad contact before any work
-    if settings.loads == PREDICT and not (settings.load or settings.no_loads):
-        return keys | {"loads": PREDICT}
-    if settings.loads == AUTO and not (settings.load or settings.no_loads):
-        return keys | {"loads": AUTO, "loads_like": study["smoothing_filter"] or keys["filter"]}
-    if named and not pattern:
-        remedy = f"find each trial's with {option('load_data')}"
-        raise LimbworkError(f"the setups have external loads; {remedy}")
-    if pattern and not settings.no_loads and not pattern.lower().endswith(".xml"):
-        if not named:
-            raise LimbworkError(
-                f"nothing says which bodies the {option('load_data')} act on; give "
-                f"{option('loads', AUTO)}, name an ExternalLoads file under `setups.loads`, or "
-                "match each trial's own .xml"
-            )
-        loads = replace(settings.external, data=None)
-    return keys | {"loads": loads}
-
-
-def as_in_id(section: str, keys: Values, study: Values) -> Values:
-    """A later step's settings: those of the study's ``id``, but for what its section says."""
-    theirs = study["id_settings"]
-    own = {key for key, value in dict(study[section] or {}).items() if value is not None}
-    if own & {"loads", "load"}:
-        problem = f"{section} takes the study's loads; move that key to the top of the file"
-        raise LimbworkError(problem)
-    shared = {*declared(ForceSettings), "filter", "loads_like"}
-    shared -= _FILTER_KEYS if own & _FILTER_KEYS else set()
-    inherited = {"cutoff": -1.0, "exclude": theirs["setup"].exclude}
-    inherited |= {} if "loads_like" in theirs else {"force_cutoff": -1.0}
-    inherited |= {key: value for key, value in theirs.items() if key in shared}
-    return inherited | {k: v for k, v in keys.items() if k in own or k not in shared}
-
-
-def wire_loads(keys: Values, trial: Values) -> Values:
-    """The settings with one trial's own loads."""
-    reactions: Path | None = keys.pop("load_data")
-    if keys["loads"] == PREDICT or (reactions is None and keys.get("fill_steps")):
-        return keys | {"loads": PREDICT, "loads_up_axis": None}
-    if reactions is None or keys.get("no_loads"):
-        keys.pop("loads_output", None)
-        return keys | {"loads": (), "loads_up_axis": None}
-    if reactions.suffix.lower() != ".xml":
-        loads = formats.ExternalLoads(data=reactions)
-        loads = loads if keys["loads"] == AUTO else replace(keys["loads"], data=reactions)
-    elif (loads := formats.read_external_loads(reactions)).data is None:
-        raise FileError(reactions, "no file of forces is named; fill in <datafile>")
-    if keys["loads"] == AUTO:  # which finds the axes of another file's plates by itself
-        own = {"loads_up_axis": trial.get("up_axis")} if loads.data == trial["markers"] else {}
-        return own | keys | {"load_data": loads.data}
-    return {"loads_up_axis": trial.get("up_axis")} | keys | {"loads": loads}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from limbwork.errors import LimbworkError, listed, option
-from limbwork.tools import _forces, _load_sources, _muscles
+from limbwork.tools import _forces, _muscles, _predicting, _study_loads
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, formats, gait, kinetics, plots, recordings
 from limbwork.tools._settings import REQUIRED, Either, Input, declared, setting
@@ -77,9 +77,7 @@ def run(settings: GaitSettings) -> Result:
         plots.plot_gait(files["figure"], found)
     if "muscles_figure" in files:
         plots.plot_muscles(files["muscles_figure"], found)
-    return Result(
-        found, _load_sources.describe(forces) + _describe(found), lambda: _findings(found)
-    )
+    return Result(found, _predicting.describe(forces) + _describe(found), lambda: _findings(found))
 
 
 def _with_muscles(
@@ -155,13 +153,13 @@ def _prepare(keys: Values, study: Values) -> Values | None:
     if study["gait"] is False or not (asked_for or on_feet):
         return None
     muscles = study.get("muscle_settings", {})
-    return {"figure": False} | muscles | _forces.as_in_id("gait", keys, study)
+    return {"figure": False} | muscles | _study_loads.as_in_id("gait", keys, study)
 
 
 def _wire(keys: Values, trial: Values) -> Values:
     if "event_data" not in keys and trial["markers"].suffix.lower() == ".c3d":
         keys["event_data"] = trial["markers"]
-    return _forces.wire_loads(keys, trial) | {"unseen": trial.get("unseen") or None}
+    return _study_loads.wire_loads(keys, trial) | {"unseen": trial.get("unseen") or None}
 
 
 _IN_STUDY = InStudy("gait", _forces.TAKES, _prepare, _wire)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from limbwork.errors import FileError, listed
-from limbwork.tools import _forces, _load_sources
+from limbwork.tools import _forces, _predicting, _study_loads
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, filters, formats, kinetics, opensim, plots
 from limbwork.tools._reading import SetupReading
@@ -19,7 +19,7 @@ _PARTS = ("q", "qd", "qdd", "inertial", "nonlinear")
 _Parts = Annotated[Any, kinds.choice(*_PARTS, "all", collect=tuple)]
 
 
-class IdSettings(_forces.ForceSettings, SetupReading):
+class IdSettings(_predicting.PredictingSettings, SetupReading):
     """The result is a `JointForces`. A setup or loads may be data; ``filter`` takes a `Filter`."""
 
     output: Output = setting("The joint forces: STO, CSV or NPZ.", tag="output_gen_force_file")
@@ -48,10 +48,10 @@ def run(settings: IdSettings) -> Result:
         table = (
             forces if as_in_opensim else result.trajectory.series(*dict.fromkeys([*parts, "tau"]))
         )
-        _load_sources.write_marked(setup.output, table, result)
+        _predicting.write_marked(setup.output, table, result)
     if path := settings.loads_output:
         loads, columns = result.applied_loads()
-        _load_sources.write_marked(path, columns, result)
+        _predicting.write_marked(path, columns, result)
         _core.write_text(path.with_suffix(".xml"), opensim.external_loads_text(loads, path.name))
     if settings.plot:
         plots.plot_trajectory(settings.plot, result.trajectory, split="inertial" in parts)
@@ -77,7 +77,7 @@ def _describe(settings: IdSettings, result: kinetics.JointForces) -> list[str]:
             lines += [f"{foot.body} on a plate: {when or 'never'}"] * (
                 settings.loads == _forces.AUTO
             )
-    lines += _load_sources.describe(result)
+    lines += _predicting.describe(result)
     weight = model.total_mass * math.hypot(*model.gravity)
     for name, (rms, peak) in _forces.residuals(result).items():
         share = f" ({rms / weight:.0%} of the weight)" if rms and weight else ""
@@ -94,7 +94,7 @@ def _findings(result: kinetics.JointForces) -> Values:
     figures = {"force": "residual_force_rms_N", "moment": "residual_moment_rms_Nm"}
     return {
         "figures": {figures[name]: rms for name, (rms, _) in _forces.residuals(result).items()}
-        | _load_sources.figures(result),
+        | _predicting.figures(result),
         "root_columns": [columns[name] for name in at_root],
         "joint_columns": [columns[x] for x in model.reduced().dof_names if x not in at_root],
     }
@@ -118,11 +118,14 @@ def _outputs(settings: IdSettings) -> list[tuple[Any, ...]]:
 def _prepare(keys: Values, study: Values) -> Values:
     settings = IdSettings(**keys)
     template = formats.IdSetup(exclude=settings.merged.exclude, sources=settings.merged.sources)
-    keys = keys | _forces.prepare_loads(settings, study) | {"setup": template}
+    keys = keys | _study_loads.prepare_loads(settings, study) | {"setup": template}
     study["id_settings"] = keys
+    if settings.predicts:  # refuses a contact that the model lacks before any work
+        surroundings = settings.prediction["surroundings"]
+        kinetics.check_surroundings(study["model"], _forces.named_feet(settings), surroundings)
     on_feet = keys["loads"] in (_forces.AUTO, _forces.PREDICT) or settings.fill_steps
     return {"loads_output": "grf.mot"} | keys if on_feet else keys
 
 
-_IN_STUDY = InStudy("id.sto", _forces.TAKES, _prepare, _forces.wire_loads, _forces.read_loads)
+_IN_STUDY = InStudy("id.sto", _forces.TAKES, _prepare, _study_loads.wire_loads, _forces.read_loads)
 STEP = Step("id", IdSettings, run, _outputs, _forces.load_files, _IN_STUDY, needs="forces")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from limbwork.errors import LimbworkError, listed, option
-from limbwork.tools import _forces
+from limbwork.tools import _forces, _predicting
 from limbwork.tools import _settings as kinds
 from limbwork.tools._parts import _core, kinetics, models, opensim
 from limbwork.tools._settings import Either, Input, Switch, setting
@@ -22,7 +22,7 @@ _Strength = Annotated[float | None, kinds.number("N·m", min=0)]
 _Exponent = Annotated[float | None, kinds.number("P")]
 
 
-class MuscleSettings(_forces.ForceSettings):
+class MuscleSettings(_predicting.PredictingSettings):
     """For static optimisation."""
 
     force_set: Input = setting("A ForceSet file of further actuators.", tag="force_set_files")

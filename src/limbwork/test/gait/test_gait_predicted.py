@@ -172,6 +172,13 @@ def test_a_grip_holds_a_hanging_body(lab):
     assert_allclose(wrench_of(result, "forearm_l")[0][:, 1], weight_of(lab.model) / 2, rtol=5e-3)
 
 
+def test_a_noisy_motion_is_reported(lab, said):
+    motion = posed(lab.model)
+    motion["pelvis_tx"][:] += np.random.default_rng(0).normal(0, 0.02, len(TIMES))
+    with said("large-residual"), accepting("noise"):
+        joint_forces(lab.model, motion, loads="predict", filter=Filter("butterworth"))
+
+
 def test_a_gap_is_nan_and_the_rest_stands(lab, walk, said):
     motion = lab.motion()
     motion.values[200:210] = np.nan

@@ -12,7 +12,7 @@ from limbwork.formats import read_external_loads, write_motion
 from limbwork.kinetics import read_loads
 from limbwork.study import run_study
 from limbwork.study._example_model import file_text
-from limbwork.tools import run_id
+from limbwork.tools import run_adjust, run_id
 
 pytestmark = pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")
 
@@ -82,6 +82,19 @@ def test_settings_that_clash_are_named(files, settings, cause):
         run_id(**files, **settings)
 
 
+def test_adjusting_takes_measured_loads_and_its_motion_is_not_filtered_again_in_silence(
+    files, call_limbwork
+):
+    with pytest.raises(LimbworkError, match="nothing to adjust it to"):
+        run_adjust(**files, loads="predict", output="adjusted.mot")
+    run_adjust(**files, load_data="plates.mot", output="adjusted.mot")
+    gait = (
+        "gait --model adjusted.osim --motion adjusted.mot --load-data plates.mot --no-figure -o g"
+    )
+    assert "[filtered-again]" in call_limbwork(gait)
+    assert "[filtered-again]" not in call_limbwork(f"{gait} --cutoff -1 --force-cutoff 6")
+
+
 def test_a_fixed_model_is_refused(tmp_path, request):
     model = request.config.rootpath / "urdf" / "limbwork.urdf"
     (tmp_path / "still.csv").write_text("time,arm_elbow\n0,0\n0.1,0\n0.2,0\n")
@@ -100,7 +113,7 @@ def test_a_study_has_gait_and_muscles_with_measured_filled_or_predicted_loads(
     keys["exclude"], found = ["data/P[2-9]/*"], {}
     for name, more in (
         ("auto", {}),
-        ("filled", {"fill_steps": True}),
+        ("filled", {"fill_steps": True, "adjust": True}),
         ("all", {"loads": "predict"}),
     ):
         path.write_text(yaml.safe_dump(keys | more | {"output": name}))
