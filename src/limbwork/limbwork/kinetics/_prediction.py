@@ -205,7 +205,7 @@ class Predictor:
         roll = heights - lowest[:, owners]
         # A foot far under the floor stands on a lower step.
         surface = np.where(above > -_OUT_OF_REACH * self.length, above, 0.0)
-        places = pose.points - (feet * (roll + surface[:, owners]))[..., None] * self.up
+        places = pose.points - np.where(feet, roll + surface[:, owners], 0.0)[..., None] * self.up
         velocities = pose.velocities.copy()
         velocities[:, feet] -= ground.belts[:, owners[feet]]
         pace = self.gravity * self.length * (1 + _HURRY * hurry)
