@@ -150,6 +150,7 @@ CODES = {
     "plate-stray": Kind("a plate is loaded where no foot is", "feet"),
     # Predicted loads
     "feet-slide": Kind("the feet that bear predicted loads slide over the ground", "belt_speed"),
+    "ground-unsure": Kind("the motion does not bear out a given floor, belt or contact"),
     "loads-unexplained": Kind("no contact can give what the motion needs", "contact"),
     "steps-predicted": Kind(
         "the loads of steps that missed the plates are predicted", expected=True

@@ -14,7 +14,13 @@ from limbwork.kinetics._applied import Applied
 from limbwork.kinetics._ground import Flags, lasting, ownership
 from limbwork.kinetics._loads import Measured, load_on
 from limbwork.kinetics._prediction import Ground, Pose, Predictor, Shared
-from limbwork.kinetics._terrain import BRIEFEST_DOUBT, find_ground, report_doubts
+from limbwork.kinetics._terrain import (
+    BRIEFEST_DOUBT,
+    check_given,
+    check_rests,
+    find_ground,
+    report_doubts,
+)
 from limbwork.series import Series
 
 _FLANK = 0.1  # s by which a filter spreads a step's load past its strike and its off
@@ -98,17 +104,25 @@ def complete_loads(
         tau[rows] = inverse_dynamics(motion.model, motion.q, motion.qd, motion.qdd, known)
     pose = predictor.pose(whole[0], whole[1], tau)
     ground = find_ground(predictor, pose, footwork.belts, footwork.support)
-    pose, ground = Pose(*(x[rows] for x in pose)), ground._replace(belts=ground.belts[rows])
-    shared = predictor.share(
-        pose, ground, free=free.astype(float), doubt=_doubt(footwork.times, ends)[rows]
-    )
+    part, ground = Pose(*(x[rows] for x in pose)), ground._replace(belts=ground.belts[rows])
     flags = np.hstack([free, np.ones((len(times), len(bodies) - len(feet)), bool)])
+
+    def share(on: Ground) -> tuple[Shared, Flags]:
+        doubt = _doubt(footwork.times, ends)[rows]
+        shared = predictor.share(part, on, free=free.astype(float), doubt=doubt)
+        return shared, lasting(shared.unexplained & flags.any(axis=1), times, BRIEFEST_DOUBT)
+
+    shared, unexplained = share(ground)
     sampled = _at_centres(np.where(flags[..., None], shared.wrenches, 0.0), shared.places)
     loads = Measured([load_on(body) for body in bodies], times, sampled)
     if applied:
         loads = _joined(applied.used, replaced, loads, flags)
         sampled = np.hstack([np.where(replaced[..., None], 0.0, applied.sampled), sampled])
-    prediction = _described(predictor, motion.times, ground, shared, flags, bool(applied))
+    prediction = _described(predictor, motion.times, ground, unexplained, flags, bool(applied))
+    questioned = report_doubts(motion.times, shared, unexplained, IN_THE_AIR * predictor.weight)
+    if flags.any() and not questioned:
+        check_given(predictor, pose, footwork)
+        check_rests(predictor, ground, shared, lambda other: bool(share(other)[1].any()))
     on_feet = ownership(footwork, loads).T.astype(float) @ sampled[..., :3]
     if reactions is None:  # the plates' own signal gives events, and there is none
         limits = footwork.weight, footwork.weight
@@ -169,11 +183,15 @@ def _joined(measured: Measured, replaced: Flags, predicted: Measured, flags: Fla
 
 
 def _described(
-    predictor: Predictor, times: Floats, ground: Ground, shared: Shared, flags: Flags, partly: bool
+    predictor: Predictor,
+    times: Floats,
+    ground: Ground,
+    unexplained: Flags,
+    flags: Flags,
+    partly: bool,
 ) -> Prediction:
-    """What was predicted. What is doubtful about it comes as a warning."""
-    patches, some = predictor.patches, flags.any(axis=1)
-    unexplained = lasting(shared.unexplained & some, times, BRIEFEST_DOUBT)
+    """What was predicted. If some loads were measured, that comes as a note too."""
+    patches = predictor.patches
     predicted: dict[str, Flags] = {}
     for body, own in zip(patches.bodies, flags.T, strict=True):
         predicted[body] = predicted.get(body, False) | own
@@ -187,7 +205,6 @@ def _described(
         {name: height for name, height in heights.items() if np.isfinite(height)},
         unexplained,
     )
-    if partly and some.any():
+    if partly and flags.any():
         warn("steps-predicted", str(prediction), feet=[k for k, x in predicted.items() if x.any()])
-    report_doubts(times, shared, unexplained, IN_THE_AIR * predictor.weight)
     return prediction

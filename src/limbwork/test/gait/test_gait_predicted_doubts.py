@@ -1,5 +1,6 @@
 """Predicted loads when what is said of the ground does not fit the motion."""
 
+import pytest
 from numpy.testing import assert_allclose
 
 from limbwork.kinetics import Surroundings, Touch, joint_forces
@@ -14,3 +15,30 @@ def test_a_contact_that_is_never_still_bears_nothing(lab):
     result = predict(lab, touches=[Touch("pelvis")])
     assert not result.prediction.heights
     assert_allclose(result.forces.values, predict(lab).forces.values, atol=1e-6)
+
+
+BELT = 1.2 / 1.1
+
+
+def test_a_seat_that_the_motion_does_not_need_is_doubted_until_it_has_a_height(lab, said):
+    with said("ground-unsure") as messages:
+        height = predict(lab, BELT, touches=[Touch("pelvis")]).prediction.heights["pelvis"]
+    assert f"pelvis@{height:.2f}" in messages["ground-unsure"]
+    result = predict(lab, BELT, touches=[Touch("pelvis", height=0.5)])
+    assert_allclose(result.forces.values, predict(lab, BELT).forces.values, atol=1e-6)
+
+
+def test_a_floor_that_the_feet_hover_over_is_doubted(lab, said):
+    floor = predict(lab).prediction.floor_height
+    with said("ground-unsure") as messages:
+        predict(lab, floor_height=floor - 0.055)
+    assert f"stand at {floor:.3f} m" in messages["ground-unsure"]
+    for near_or_above in (-0.02, 0.3):
+        predict(lab, floor_height=floor + near_or_above)
+
+
+@pytest.mark.parametrize("given", [BELT - 0.5, BELT + 0.5])
+def test_a_belt_speed_that_is_off_is_doubted_before_the_feet_slide(lab, said, given):
+    with said("ground-unsure") as messages:
+        predict(lab, BELT, belt_speed=given)
+    assert "move at 1.09 m/s" in messages["ground-unsure"]
