@@ -123,13 +123,10 @@ def _rests_on(
 def _source(forces: _JointForces, cycle: Cycle) -> str:
     """Of the load in the cycle's own stance."""
     predicted = forces.reactions.predicted if forces.reactions else None
-    stance, foot = (
-        frames_around(forces.trajectory.times, cycle.start, cycle.off),
-        cycle.side == "right",
-    )
-    return (
-        "predicted" if predicted is not None and predicted[stance, int(foot)].any() else "measured"
-    )
+    if predicted is None:
+        return "measured"
+    stance = frames_around(forces.trajectory.times, cycle.start, cycle.off)
+    return "predicted" if predicted[stance, int(cycle.side == "right")].any() else "measured"
 
 
 def _is_whole(forces: _JointForces, cycle: Cycle, frames: slice) -> bool:

@@ -6,7 +6,7 @@ from limbwork.kinetics._adjustment import Adjustment, Residual, rms_and_peak
 from limbwork.kinetics._bodies import BodyMotion, body_motion, point_motion
 from limbwork.kinetics._effort import muscle_effort
 from limbwork.kinetics._files import read_coordinates, read_loads
-from limbwork.kinetics._forces import JointForces, joint_forces
+from limbwork.kinetics._forces import UNMEASURED_STEPS, JointForces, joint_forces
 from limbwork.kinetics._loaded import LoadedMotion, loaded_motion
 from limbwork.kinetics._muscle_tables import (
     MUSCLE_TABLES,

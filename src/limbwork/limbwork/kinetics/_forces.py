@@ -17,7 +17,7 @@ from limbwork.formats import ExternalForce
 from limbwork.kinetics._applied import Applied
 from limbwork.kinetics._axes import loads_turn, supporting_axis, with_gravity
 from limbwork.kinetics._exclusions import check_exclusions
-from limbwork.kinetics._loads import Measured, gather_loads
+from limbwork.kinetics._loads import WORLD, Measured, gather_loads
 from limbwork.kinetics._motion import check_motion, clock_of, coordinates_of
 from limbwork.kinetics._plates import loads_on_feet
 from limbwork.kinetics._plausible import check_ranges
@@ -28,7 +28,8 @@ from limbwork.kinetics._surroundings import Surroundings
 from limbwork.model import Model
 from limbwork.series import Series
 
-_MENDED_BY_PREDICTION = "beside-plates", "foot-off-plate", "plate-shared", "loads-incomplete"
+# The codes of what `fill_steps` mends.
+UNMEASURED_STEPS = "beside-plates", "foot-off-plate", "plate-shared", "loads-incomplete"
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,12 +146,16 @@ def joint_forces(
     threshold, applied, support = contact_threshold(weight, force_threshold), None, None
     if acting and load_data:
         filtered = bool(force_cutoff) or predicts
-        raw = gather_loads(acting, load_data, clock[rows], weight, whole=filtered)
+        on_feet = found and all(
+            x.frame in WORLD and found.index_of(x.body) is not None for x in acting
+        )
+        with accepting(*["loads-missing"] * bool(predicts and on_feet)):
+            raw = gather_loads(acting, load_data, clock[rows], weight, whole=filtered)
         applied = Applied(raw, rows, clock[rows], threshold, trust_loads, named=True)
         support = supporting_axis(raw, applied.sampled, weight)
     model = with_gravity(model, q, up_axis, support)
     predictor = Predictor(model, found, surroundings) if predicts else None
-    belt, mended = surroundings.belt_speed, _MENDED_BY_PREDICTION * predicts
+    belt, mended = surroundings.belt_speed, UNMEASURED_STEPS * predicts
     footwork = Footwork(model, found, clock, whole[0], belt) if found and weight else None
     if applied:
         if (turn := loads_turn(model, loads_up_axis, support)) is not None:
@@ -176,8 +181,10 @@ def joint_forces(
         reactions = applied.on_feet(footwork, tau, solve) if applied and footwork else None
     trajectory = Trajectory(model, times, q, qd, qdd, tau, ends[rows])
     if predictor and footwork:
-        hertz = filter and applied and not force_cutoff and half_amplitude(filter, motion.rate)
-        like = Filter("butterworth", cutoff=hertz or 0.0) if not force_cutoff else None
+        like = None
+        if applied and not force_cutoff:
+            hertz = half_amplitude(filter, motion.rate) if filter else None
+            like = Filter("butterworth", cutoff=hertz or 0.0)
         used, sampled, reactions, prediction = complete_loads(
             predictor, footwork, whole, ends, rows, trajectory, applied, reactions, like
         )

@@ -68,8 +68,8 @@ def check_given(predictor: Predictor, pose: Pose, footwork: Footwork) -> None:
         height = float(floor.point @ predictor.up) if floor else -math.inf
         if height - given.floor_height > _HOVERING * predictor.length:
             message = (
-                f"the feet stand at {height:.3f} m, above the given floor, so it is unsure which of "
-                f"them bears the load; check {option('floor_height')}, or leave it out"
+                f"the feet stand at {height:.3f} m, above the given floor, so it is unsure which "
+                f"of them bears the load; check {option('floor_height')}, or leave it out"
             )
             warn("ground-unsure", message, floor_height=height)
     if given.belt_speed is not None:
@@ -77,7 +77,7 @@ def check_given(predictor: Predictor, pose: Pose, footwork: Footwork) -> None:
         if abs(speed - given.belt_speed) > _OTHER_BELT * max(speed, _pace(predictor)):
             message = (
                 f"the standing feet move at {speed:.2f} m/s, not {given.belt_speed:g}, so it is "
-                f"unsure which of them bears the load; check {option('belt_speed')}, or leave it out"
+                f"unsure which bears the load; check {option('belt_speed')}, or leave it out"
             )
             warn("ground-unsure", message, belt_speed=speed)
 

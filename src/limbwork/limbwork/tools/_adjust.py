@@ -57,7 +57,8 @@ def run(settings: AdjustSettings) -> Result:
     _refuse_predicted(settings.loads)
     _report_format(settings)
     model, recorded = _forces.read_motion(settings, settings.model, settings.motion)
-    with _core.accepting("no-loads", "large-residual"):  # both are judged below
+    left_to_id = (*kinetics.UNMEASURED_STEPS, "loads-missing") * settings.optional  # in a study
+    with _core.accepting("no-loads", "large-residual", *left_to_id):  # the first two: see below
         filtered = _forces.solve_motion(settings, model, recorded).trajectory
     q = model.expand(filtered.q) if settings.fold_couplers else filtered.q
     units = [{"rotational": "rad", "translational": "m"}.get(x.kind, "") for x in model.coordinates]

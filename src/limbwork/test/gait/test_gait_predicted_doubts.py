@@ -1,8 +1,11 @@
 """Predicted loads when what is said of the ground does not fit the motion."""
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from limbwork import Series
+from limbwork.formats import ExternalForce
 from limbwork.kinetics import Surroundings, Touch, joint_forces
 
 
@@ -42,3 +45,16 @@ def test_a_belt_speed_that_is_off_is_doubted_before_the_feet_slide(lab, said, gi
     with said("ground-unsure") as messages:
         predict(lab, BELT, belt_speed=given)
     assert "move at 1.09 m/s" in messages["ground-unsure"]
+
+
+def test_only_loads_that_stay_unknown_are_called_missing(lab, said):
+    forces, whole = predict(lab).applied_loads()
+    short = Series(whole.times[100:300], whole.names, whole.values[100:300])
+    given = {"load_data": short, "fill_steps": True}
+    with said("steps-predicted"):
+        result = joint_forces(lab.model, lab.motion(), loads=forces, **given)
+    assert np.isfinite(result.forces.values).all()
+    pushed = [*forces, ExternalForce("torso", "foot_r_torque_")]
+    with said("steps-predicted", "loads-missing"):
+        result = joint_forces(lab.model, lab.motion(), loads=pushed, **given)
+    assert np.isnan(result.forces.values[:99]).any(axis=1).all()

@@ -126,6 +126,8 @@ def test_a_study_has_gait_and_muscles_with_measured_filled_or_predicted_loads(
     assert auto["activations_known_percent"] < whole["activations_known_percent"] == 100
     loads = [name for name in auto if name.endswith("_load_BW")]
     assert loads and all(whole[x] == pytest.approx(auto[x], rel=0.2) for x in loads)
+    assert "moments are NaN" in (tmp_path / "walks/auto/summary.csv").read_text()
+    assert "moments are NaN" not in (tmp_path / "walks/filled/summary.csv").read_text()
     assert "Loads predicted, %" in (tmp_path / "walks/all/report.html").read_text()
     assert {x["loads"] for x in rows(tmp_path / "walks/all/gait_cycles.csv")} <= {"predicted", ""}
     headers = [x.read_text()[:300] for x in (tmp_path / "walks/all").rglob("*activation.sto")]
