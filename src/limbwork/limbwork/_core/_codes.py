@@ -152,6 +152,7 @@ CODES = {
     "feet-slide": Kind("the feet that bear predicted loads slide over the ground", "belt_speed"),
     "ground-unsure": Kind("the motion does not bear out a given floor, belt or contact"),
     "loads-unexplained": Kind("no contact can give what the motion needs", "contact"),
+    "predicted-as-measured": Kind("a file of predicted loads is given as measured ones"),
     "steps-predicted": Kind(
         "the loads of steps that missed the plates are predicted", expected=True
     ),

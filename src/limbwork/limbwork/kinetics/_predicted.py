@@ -94,8 +94,10 @@ def complete_loads(
     tau = np.zeros(whole[1].shape)
     tau[rows] = motion.tau
     if applied:
-        free = _unmeasured_steps(times, reactions) if reactions else free
-        replaced = free @ ownership(footwork, applied.used).T
+        owned = ownership(footwork, applied.used)
+        if reactions:
+            free = _unmeasured_steps(times, reactions) | ~owned.any(axis=0)
+        replaced = free @ owned.T
         with accepting(*CODES):  # about a filter that the user did not choose
             smooth = applied.raw.smoothed(like).at(times) if like else applied.sampled
         # Beside a gap the filter has nothing to go by.

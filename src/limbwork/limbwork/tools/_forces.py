@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,6 +22,7 @@ WALK_CUTOFF = 6.0  # Hz, the usual one
 TAKES = {"model": "model", "motion": "smoothed", "load_data": "reactions"}
 
 _ADJUSTED = "adjusted to its loads, and filtered already"
+_PREDICTED = re.compile("^loads (on .* predicted from|predicted on (?!no step))", re.MULTILINE)
 _HEADER = 1000  # bytes
 
 
@@ -157,16 +159,19 @@ def read_motion(
     _core.note_inputs(*settings.external.sources)
     model = settings.load_model(model_file)
     coordinates = kinetics.read_coordinates(motion, model, **settings.reading(MotionReading))
-    if (
-        settings.chosen_filter
-        and settings.chosen_filter.method != "spline"
-        and _is_adjusted(motion)
-    ):
+    smooths = settings.chosen_filter and settings.chosen_filter.method != "spline"
+    if smooths and _ADJUSTED in _header(motion):
         message = (
             f"{motion} was {_ADJUSTED}. Another filter brings the residuals back; give "
             f"{option('cutoff', '-1')}, and the {option('force_cutoff')} that it was adjusted with"
         )
         _core.warn("filtered-again", message)
+    if (data := settings.external.data) and _PREDICTED.search(_header(data)):
+        message = (
+            f"{data} holds loads that were predicted from a motion. Here they count as measured, "
+            "so no result marks them, and a small residual proves nothing"
+        )
+        _core.warn("predicted-as-measured", message, path=str(data))
     return model, coordinates
 
 
@@ -175,11 +180,12 @@ def write_adjusted(path: Path, motion: limbwork.Series) -> None:
     formats.write_motion(path, motion, degrees=True, remark=_ADJUSTED)
 
 
-def _is_adjusted(motion: Path) -> bool:
-    if motion.suffix.lower() not in (".mot", ".sto"):
-        return False
-    with _core.open_bytes(motion) as stream:
-        return _ADJUSTED.encode() in stream.read(_HEADER)
+def _header(path: Path) -> str:
+    """The start of a MOT or STO, where a remark stands."""
+    if path.suffix.lower() not in (".mot", ".sto") or not path.is_file():
+        return ""
+    with _core.open_bytes(path) as stream:
+        return stream.read(_HEADER).decode(errors="replace")
 
 
 def force_cutoff(settings: ForceSettings, rate: float) -> float:

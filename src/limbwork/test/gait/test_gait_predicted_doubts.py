@@ -58,3 +58,15 @@ def test_only_loads_that_stay_unknown_are_called_missing(lab, said):
     with said("steps-predicted", "loads-missing"):
         result = joint_forces(lab.model, lab.motion(), loads=pushed, **given)
     assert np.isnan(result.forces.values[:99]).any(axis=1).all()
+
+
+def test_a_foot_that_no_load_names_is_predicted_throughout(lab, said):
+    whole = predict(lab)
+    (_, right), columns = whole.applied_loads()
+    with said("steps-predicted"):
+        result = joint_forces(
+            lab.model, lab.motion(), loads=[right], load_data=columns, fill_steps=True
+        )
+    assert result.reactions.predicted[:, 0].all() and not result.reactions.predicted[:, 1].any()
+    apart = (result.reactions.forces - whole.reactions.forces)[20:-20, 0, 1]
+    assert np.abs(apart).max() < 0.05 * whole.footwork.weight

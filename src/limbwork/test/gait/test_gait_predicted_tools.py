@@ -61,6 +61,14 @@ def test_filled_steps_are_marked_in_every_table(lab, files, call_limbwork):
     assert right == ["predicted", "measured", "predicted"]
 
 
+def test_predicted_loads_are_not_read_again_as_measured_in_silence(files, call_limbwork):
+    plates = "--loads auto --load-data plates.mot"
+    for loads, warns in (("--loads predict", 1), (f"{plates} --fill-steps", 1), (plates, 0)):
+        call_limbwork(f"id {WALK} {loads} --loads-output grf.mot -o id.sto")
+        said = call_limbwork(f"id {WALK} --loads grf.xml -o id.sto")
+        assert said.count("[predicted-as-measured]") == warns
+
+
 def test_contacts_come_from_flags(files, call_limbwork):
     said = call_limbwork(
         f"id {WALK} --loads predict --contact pelvis@0.2 --grip forearm_r -o id.sto"
