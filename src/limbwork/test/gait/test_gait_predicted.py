@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from limbwork import LimbworkError, Series, accepting
+from limbwork import Series, accepting
 from limbwork.dynamics import Load, inverse_dynamics
 from limbwork.filters import Filter
 from limbwork.formats import ExternalForce
@@ -291,33 +291,3 @@ def test_a_stream_doubts_a_body_in_the_air_and_survives_gaps(lab):
     assert stream.update(2.0, lab.model.default_q * np.nan) is None
     assert [stream.update(2.01 + t, lab.model.default_q) for t in TIMES[:20]][-1]
     assert not any(stream.update(t, lab.model.default_q) for t in TIMES[:50])  # time went back
-
-
-@pytest.mark.parametrize(
-    ("make", "cause"),
-    [
-        (lambda: Touch.parse("pelvis:1,2"), "not NAME"),
-        (lambda: Touch.parse("pelvis@high"), "not NAME"),
-        (lambda: Touch.parse("pelvis@nan"), "finite|not NAME"),
-        (lambda: Surroundings(belt_speed=40), "in m/s"),
-        (lambda: Surroundings(friction=0), "--friction"),
-        (lambda: Surroundings(floor_height=np.nan), "--floor-height"),
-        (lambda: Surroundings(touches=[Touch("pelvs")]), "pelvis"),
-        (lambda: Surroundings(touches=[Touch("foot_r", grips=True)]), "can't grip"),
-        (lambda: Surroundings(touches=[Touch("pelvis", np.zeros((300, 3)))]), "limit of 256"),
-    ],
-)
-def test_bad_surroundings_are_named(lab, make, cause):
-    with pytest.raises(LimbworkError, match=cause):
-        joint_forces(lab.model, posed(lab.model), loads="predict", surroundings=make())
-
-
-def test_settings_that_would_do_nothing_are_refused(lab):
-    with pytest.raises(LimbworkError, match="--loads predict or --fill-steps"):
-        joint_forces(lab.model, posed(lab.model), surroundings=Surroundings(friction=0.5))
-    with pytest.raises(LimbworkError, match="--fill-steps to use both"):
-        lab.solve(lab.step(0), loads="predict")
-    with pytest.raises(LimbworkError, match=r"pelvis@0\.5"):
-        ReactionStream(lab.model, surroundings=Surroundings(touches=[Touch("pelvis")]))
-    with pytest.raises(LimbworkError, match="need their forces"):
-        analyse_gait(predict(lab.model, lab.motion()), events="plates")

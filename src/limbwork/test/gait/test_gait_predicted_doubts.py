@@ -1,12 +1,13 @@
-"""Predicted loads when what is said of the ground does not fit the motion."""
+"""Predicted loads when what is said of the ground is wrong, or does not fit the motion."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from limbwork import Series
+from limbwork import LimbworkError, Series
 from limbwork.formats import ExternalForce
-from limbwork.kinetics import Surroundings, Touch, joint_forces
+from limbwork.gait import analyse_gait
+from limbwork.kinetics import ReactionStream, Surroundings, Touch, joint_forces
 
 
 def predict(lab, belt=0.0, **ground):
@@ -70,3 +71,33 @@ def test_a_foot_that_no_load_names_is_predicted_throughout(lab, said):
     assert result.reactions.predicted[:, 0].all() and not result.reactions.predicted[:, 1].any()
     apart = (result.reactions.forces - whole.reactions.forces)[20:-20, 0, 1]
     assert np.abs(apart).max() < 0.05 * whole.footwork.weight
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: Touch.parse("pelvis:1,2"), "not NAME"),
+        (lambda: Touch.parse("pelvis@high"), "not NAME"),
+        (lambda: Touch.parse("pelvis@nan"), "finite|not NAME"),
+        (lambda: Surroundings(belt_speed=40), "in m/s"),
+        (lambda: Surroundings(friction=0), "--friction"),
+        (lambda: Surroundings(floor_height=np.nan), "--floor-height"),
+        (lambda: Surroundings(touches=[Touch("pelvs")]), "pelvis"),
+        (lambda: Surroundings(touches=[Touch("foot_r", grips=True)]), "can't grip"),
+        (lambda: Surroundings(touches=[Touch("pelvis", np.zeros((300, 3)))]), "limit of 256"),
+    ],
+)
+def test_bad_surroundings_are_named(lab, make, cause):
+    with pytest.raises(LimbworkError, match=cause):
+        joint_forces(lab.model, lab.motion(), loads="predict", surroundings=make())
+
+
+def test_settings_that_would_do_nothing_are_refused(lab):
+    with pytest.raises(LimbworkError, match="--loads predict or --fill-steps"):
+        joint_forces(lab.model, lab.motion(), surroundings=Surroundings(friction=0.5))
+    with pytest.raises(LimbworkError, match="--fill-steps to use both"):
+        lab.solve(lab.step(0), loads="predict")
+    with pytest.raises(LimbworkError, match=r"pelvis@0\.5"):
+        ReactionStream(lab.model, surroundings=Surroundings(touches=[Touch("pelvis")]))
+    with pytest.raises(LimbworkError, match="need their forces"):
+        analyse_gait(predict(lab), events="plates")
