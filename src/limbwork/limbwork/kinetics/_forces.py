@@ -24,7 +24,7 @@ from limbwork.kinetics._plausible import check_ranges
 from limbwork.kinetics._predicted import Prediction, complete_loads
 from limbwork.kinetics._prediction import Predictor
 from limbwork.kinetics._root import floating_root, tree_order
-from limbwork.kinetics._surroundings import Surroundings
+from limbwork.kinetics._surroundings import Surroundings, check_surroundings
 from limbwork.model import Model
 from limbwork.series import Series
 
@@ -126,9 +126,7 @@ def joint_forces(
     if loads == "predict" and load_data:
         remedy = f"give {option('loads', 'auto')} and {option('fill_steps')} to use both"
         raise LimbworkError(f"predicted loads take no {option('load_data')}; {remedy}")
-    if not predicts and replace(surroundings, belt_speed=None) != Surroundings():
-        remedy = f"give {option('loads', 'predict')} or {option('fill_steps')}"
-        raise LimbworkError(f"the floor, friction and contacts serve predicted loads; {remedy}")
+    check_surroundings(model, feet, surroundings, predicts)
     check_exclusions(model, named := () if isinstance(loads, str) else loads, excluded)
     acting = [each for each in named if each.name not in excluded]
     if (acting or auto) and not load_data:

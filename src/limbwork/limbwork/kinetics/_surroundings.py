@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -137,9 +137,14 @@ def patches_of(model: Model, feet: Feet, touches: tuple[Touch, ...]) -> Patches:
     return Patches([*bodies], others, np.cumsum(counts) - counts, owners, *each)
 
 
-def check_surroundings(model: Model, feet: Sequence[str], surroundings: Surroundings) -> None:
-    """Refuse feet or touches that the model lacks."""
-    if found := find_feet(model, feet):
+def check_surroundings(
+    model: Model, feet: Sequence[str], surroundings: Surroundings, predicts: bool
+) -> None:
+    """Refuse touches that the model lacks, and what would do nothing unless it ``predicts``."""
+    if not predicts and replace(surroundings, belt_speed=None) != Surroundings():
+        remedy = f"give {option('loads', 'predict')} or {option('fill_steps')}"
+        raise LimbworkError(f"the floor, friction and contacts serve predicted loads; {remedy}")
+    if surroundings.touches and (found := find_feet(model, feet)):
         patches_of(model, found, tuple(surroundings.touches))
 
 

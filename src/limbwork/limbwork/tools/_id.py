@@ -120,9 +120,8 @@ def _prepare(keys: Values, study: Values) -> Values:
     template = formats.IdSetup(exclude=settings.merged.exclude, sources=settings.merged.sources)
     keys = keys | _study_loads.prepare_loads(settings, study) | {"setup": template}
     study["id_settings"] = keys
-    if settings.predicts:  # refuses a contact that the model lacks before any work
-        surroundings = settings.prediction["surroundings"]
-        kinetics.check_surroundings(study["model"], _forces.named_feet(settings), surroundings)
+    ground = settings.prediction["surroundings"], settings.predicts
+    kinetics.check_surroundings(study["model"], _forces.named_feet(settings), *ground)
     on_feet = keys["loads"] in (_forces.AUTO, _forces.PREDICT) or settings.fill_steps
     return {"loads_output": "grf.mot"} | keys if on_feet else keys
 

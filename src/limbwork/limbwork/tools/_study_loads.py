@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from limbwork.errors import FileError, LimbworkError, option
+from limbwork.errors import FileError, LimbworkError, option, unknown_name
 from limbwork.tools._forces import AUTO, PREDICT, ForceSettings
 from limbwork.tools._parts import formats
 from limbwork.tools._predicting import PredictingSettings
@@ -23,7 +23,11 @@ def prepare_loads(settings: ForceSettings, study: Values) -> Values:
     if settings.predicts and study["smoothing_filter"] and settings.cutoff is None:
         smooth = not (settings.method or (settings.merged.cutoff or 0) > 0)
         keys |= {"filter": None, "cutoff": -1.0} if smooth else {}
-    if settings.loads == PREDICT and not (settings.load or settings.no_loads):
+    if isinstance(path := settings.loads, Path) and not (path.suffix or path.is_file()):
+        words = unknown_name("kind of loads", path.name, (AUTO, PREDICT))
+        raise LimbworkError(f"{words}, or the name of an ExternalLoads file")
+    unmeasured = settings.loads == PREDICT or (settings.predicts and not (named or pattern))
+    if unmeasured and not (settings.load or settings.no_loads):
         return keys | {"loads": PREDICT}
     if settings.loads == AUTO and not (settings.load or settings.no_loads):
         return keys | {"loads": AUTO, "loads_like": study["smoothing_filter"] or keys["filter"]}

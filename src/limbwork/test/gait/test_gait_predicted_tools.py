@@ -110,6 +110,21 @@ def test_a_fixed_model_is_refused(tmp_path, request):
         run_id(model=model, motion=tmp_path / "still.csv", loads="predict", degrees=False)
 
 
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"loads": "predicted"}, "Did you mean 'predict'"),
+        ({"floor_height": 0}, "serve predicted loads"),
+        ({"loads": "predict", "contact": "pelvs"}, "Did you mean 'pelvis'"),
+    ],
+)
+def test_a_study_refuses_its_slips_before_any_work(files, tmp_path, keys, cause):
+    study = {"version": 1, "model": "figure.osim", "trials": "*.trc"} | keys
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
+    with pytest.raises(LimbworkError, match=cause):
+        run_study(tmp_path / "study.yaml")
+
+
 @pytest.mark.slow
 def test_a_study_has_gait_and_muscles_with_measured_filled_or_predicted_loads(
     tmp_path, call_limbwork
