@@ -15,6 +15,7 @@ from limbwork.model._model import Model, check_coordinate_count, warn_of_constra
 from limbwork.model._parts import (
     UNIT_OF_KIND,
     Body,
+    Closure,
     Coordinate,
     CoordinateKind,
     Coupler,
@@ -41,6 +42,7 @@ from limbwork.model._tree import Curves, axis_frame, build_tree, depth_first, lo
 __all__ = [
     "Actuator",
     "Body",
+    "Closure",
     "Coordinate",
     "Coupler",
     "Frame",

@@ -16,6 +16,7 @@ from limbwork.model._frozen import Frozen, freeze
 from limbwork.model._functions import Function
 from limbwork.model._parts import (
     Body,
+    Closure,
     Coordinate,
     Coupler,
     Frame,
@@ -43,6 +44,7 @@ class Model(Frozen):
         passed_over: What the file holds besides rigid bodies, such as forces and meshes.
         muscles, actuators: Those that are switched on, in the file's order. Only
             `limbwork.musculature` applies them, so they are among ``passed_over`` too.
+        closures: Those of its loops. They too are among ``passed_over``.
         coordinate_names: The order of q.
         dof_names: The order of qd, qdd and tau. A quaternion has four coordinates and three dofs.
         body_names, marker_names, muscle_names: In the order of those parts.
@@ -63,6 +65,7 @@ class Model(Frozen):
     muscles: tuple[Muscle, ...] = ()
     wrap_objects: tuple[WrapObject, ...] = ()
     actuators: tuple[Actuator, ...] = ()
+    closures: tuple[Closure, ...] = ()
 
     coordinate_names: tuple[str, ...] = field(init=False)
     dof_names: tuple[str, ...] = field(init=False)

@@ -32,6 +32,7 @@ class Coordinate(Frozen):
             times the square of the gear ratio, in kg·m² (N·m·s²/rad) or kg.
         curved_armatures: In `Model.reduced`, the armature of each coordinate that follows this one
             along a curve, paired with that `Function`.
+        max_speed, max_effort: What the file allows, in rad/s and N·m, or m/s and N.
     """
 
     name: str
@@ -45,6 +46,8 @@ class Coordinate(Frozen):
     dof: str | None = ""
     armature: float = 0.0
     curved_armatures: tuple[tuple[float, Function], ...] = ()
+    max_speed: float = math.inf
+    max_effort: float = math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +125,26 @@ class Coupler(Frozen):
     dependent: str
     independent: str
     function: Function
+
+
+@dataclass(frozen=True, eq=False)
+class Closure(Frozen):
+    """What closes a loop. Only `limbwork.mechanism` enforces it.
+
+    Attributes:
+        first, second: The two bodies; None is the world.
+        first_pose, second_pose: The place where it acts, in each of them.
+        kind: At a "point" their origins meet, and at a "weld" their axes too. A "rod" keeps the
+            origins ``length`` metres apart; None takes their distance as they are drawn.
+    """
+
+    name: str
+    first: str | None
+    first_pose: ArrayLike
+    second: str | None
+    second_pose: ArrayLike
+    kind: Literal["point", "weld", "rod"] = "point"
+    length: float | None = None
 
 
 @dataclass(frozen=True)

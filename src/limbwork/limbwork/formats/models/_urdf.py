@@ -201,8 +201,19 @@ def _read_motions(name: str, joint: Element) -> tuple[tuple[Motion, ...], tuple[
         upper=upper,
         clamped=math.isfinite(lower) or math.isfinite(upper),
         damping=urdf_numbers(joint.find("dynamics"), "damping", 0).item(),
+        max_speed=_bound(joint, "velocity"),
+        max_effort=_bound(joint, "effort"),
     )
     return (Motion("slide" if kind == "prismatic" else "turn", (name,), axis),), (coordinate,)
+
+
+def _bound(joint: Element, name: str) -> float:
+    """Exporters write 0 for none. Dynamics need neither bound, so an odd one is none too."""
+    try:
+        value = urdf_numbers(joint.find("limit"), name, 0, finite=False).item()
+    except FileError:
+        return math.inf
+    return value if value > 0 else math.inf
 
 
 def _read_mimics(joints: dict[str, Element]) -> Iterator[Coupler]:
