@@ -1,10 +1,16 @@
-"""Models: URDF, xacro, bioMod and osim.
+"""Models: URDF, xacro, MJCF, bioMod and osim.
 
 To change an osim file, parse it as a `Component`, edit that, and `build_model` from it.
 """
 
 from limbwork.formats.models._describe import describe_model, describe_model_file
-from limbwork.formats.models._load import MODEL_SUFFIXES, build_model, load_model, parse_model
+from limbwork.formats.models._load import (
+    MODEL_SUFFIXES,
+    build_model,
+    load_model,
+    parse_model,
+    read_description,
+)
 from limbwork.formats.models._osim import add_force_set
 from limbwork.formats.models._osim_component import Component
 from limbwork.formats.models._osim_forces import ForceReader, location_tag

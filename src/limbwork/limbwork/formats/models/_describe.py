@@ -3,6 +3,7 @@
 import collections
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from limbwork._core import PathLike
 from limbwork.errors import listed
@@ -10,6 +11,7 @@ from limbwork.formats.models._load import build_model, read_description
 from limbwork.formats.models._xacro import Arguments
 from limbwork.model import UNIT_OF_KIND, Body, Coordinate, Model, depth_first
 
+_FORMATS = {"robot": "URDF", "mujoco": "MJCF"}
 _MOST_NAMES = 6
 _DEEPEST_INDENT = 30
 
@@ -17,8 +19,8 @@ _DEEPEST_INDENT = 30
 def describe_model_file(path: PathLike, xacro_arguments: Arguments = None) -> str:
     """As `describe_model`, and the format that the file's content was taken for."""
     root, source = read_description(path, xacro_arguments)
-    title, *lines = describe_model(build_model(root, source))
-    format = "bioMod" if isinstance(root, str) else "URDF" if root.tag == "robot" else "osim"
+    title, *lines = describe_model(build_model(root, source, folder=Path(path).parent))
+    format = "bioMod" if isinstance(root, str) else _FORMATS.get(root.tag, "osim")
     return "\n".join([title, f"format       {format}{', from xacro' * (source != path)}", *lines])
 
 

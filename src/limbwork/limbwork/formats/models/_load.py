@@ -9,13 +9,14 @@ import numpy as np
 from limbwork._core import PathLike, read_text
 from limbwork.errors import FileError, LimbworkError
 from limbwork.formats.models._biomod import read_biomod
+from limbwork.formats.models._mjcf import read_mjcf
 from limbwork.formats.models._osim import read_osim
 from limbwork.formats.models._osim_component import Component
 from limbwork.formats.models._urdf import read_urdf
 from limbwork.formats.models._xacro import Arguments, expand_xacro, named_arguments
 from limbwork.model import Body, Model, free_joint, with_points
 
-MODEL_SUFFIXES = (".urdf", ".xacro", ".biomod", ".osim")
+MODEL_SUFFIXES = (".urdf", ".xacro", ".mjcf", ".biomod", ".osim")
 
 
 def load_model(
@@ -25,24 +26,25 @@ def load_model(
     xacro_arguments: Arguments = None,
     exact_coriolis: bool = False,
 ) -> Model:
-    """Read a URDF, xacro, bioMod or osim file. Its meshes need not exist.
+    """Read a URDF, xacro, MJCF, bioMod or osim file. Its meshes need not exist.
 
     Args:
         floating_base: Set the model free of the world. q then starts with ``root_x``, ``_y``,
             ``_z`` and the quaternion ``root_qx``, ``_qy``, ``_qz``, ``_qw``; qd with the root's
-            linear and angular velocity in its own axes, ``root_vx`` to ``root_wz``.
+            linear and angular velocity in its own axes, ``root_vx`` to ``root_wz``. This takes
+            the place of an MJCF robot's own free joint.
         xacro_arguments: Values for a xacro file's ``<xacro:arg>``: a mapping, or text as typed
             on xacro's command line, such as ``"legs:=2 name:='my robot'"``.
         exact_coriolis: OpenSim leaves out one Coriolis term where a single coordinate drives
             several turns of a joint, as in Rajagopal's knee. By default its answers are matched;
             this keeps the term, so that energy is conserved.
     """
-    model = build_model(*read_description(path, xacro_arguments), floating_base)
+    model = build_model(*read_description(path, xacro_arguments), floating_base, Path(path).parent)
     return _keep_coriolis(model) if exact_coriolis else model
 
 
 def parse_model(text: str, *, source: PathLike = "model", floating_base: bool = False) -> Model:
-    """As `load_model`, from the text of a URDF, bioMod or osim file. Errors name ``source``."""
+    """As `load_model`, from a model's text, opening no other file. Errors name ``source``."""
     return build_model(parse_description(text, source), source, floating_base)
 
 
@@ -64,11 +66,18 @@ def parse_description(text: str, source: PathLike) -> Component | str:
     return Component.parse(text, source) if re.match(r"[\s\ufeff]*(<|\Z)", text) else text
 
 
-def build_model(root: Component | str, source: PathLike, floating_base: bool = False) -> Model:
-    """The model in a parsed file. Errors name ``source``."""
+def build_model(
+    root: Component | str, source: PathLike, floating_base: bool = False, folder: Path | None = None
+) -> Model:
+    """The model in a parsed file. Errors name ``source``; MJCF's other files are in ``folder``."""
     try:
         with np.errstate(all="ignore"):  # the model refuses whatever has overflowed
-            model = read_biomod(root, source) if isinstance(root, str) else _read_xml(root)
+            if isinstance(root, str):
+                model = read_biomod(root, source)
+            elif root.tag == "mujoco":
+                model = read_mjcf(root, folder, floating_base)
+            else:
+                model = _read_xml(root)
             return _set_free(model) if floating_base else model
     except FileError:
         raise
@@ -79,8 +88,10 @@ def build_model(root: Component | str, source: PathLike, floating_base: bool = F
 def _read_xml(root: Component) -> Model:
     if root.tag in ("OpenSimDocument", "Model"):
         return read_osim(root)
+    if root.tag == "mujocoinclude":
+        raise root.error("this is a part of an MJCF model; name the file that includes it")
     if root.tag != "robot":
-        problem = "starts neither a URDF (<robot>) nor an osim file; convert it"
+        problem = "starts neither a URDF (<robot>), MJCF (<mujoco>) nor an osim file; convert it"
         raise root.error(f"<{root.tag}> {problem}")
     if _uses_xacro(root):
         raise root.error("this still holds xacro tags; expand it, or load it as a file")
@@ -118,4 +129,8 @@ def _set_free(model: Model) -> Model:
             for each in model.muscles
         ),
         wrap_objects=tuple(replace(x, body=x.body or base.name) for x in model.wrap_objects),
+        closures=tuple(
+            replace(x, first=x.first or base.name, second=x.second or base.name)
+            for x in model.closures
+        ),
     )
