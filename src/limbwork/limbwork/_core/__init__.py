@@ -8,7 +8,14 @@ from limbwork._core._axes import (
     turn_up,
     up_direction,
 )
-from limbwork._core._checks import Floats, as_finite, as_floats, import_extra, usable_cores
+from limbwork._core._checks import (
+    Floats,
+    as_finite,
+    as_floats,
+    import_extra,
+    is_tensor,
+    usable_cores,
+)
 from limbwork._core._codes import CODES
 from limbwork._core._files import (
     MAX_DATA_BYTES,

@@ -47,6 +47,12 @@ def as_finite(name: str, value: ArrayLike, *shape: int) -> Floats:
     return array
 
 
+def is_tensor(value: object) -> bool:
+    """Without importing torch."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
 def import_extra(module: str, purpose: str, requirement: str | None = None) -> ModuleType:
     """Import an optional dependency, or say how to install it into this very interpreter."""
     try:

@@ -174,6 +174,7 @@ CODES = {
     # The ankle and the arm
     "no-pose": Kind("motor angles fit no pose"),
     "out-of-reach": Kind("a pose is out of the linkage's reach"),
+    "singular-pose": Kind("the motors can't hold the joints at a pose"),
     "unstable-muscles": Kind("the published force-velocity law is unstable", "force_velocity"),
     "unstable-step": Kind("the arm's time step is too long to be stable", "substeps"),
 }

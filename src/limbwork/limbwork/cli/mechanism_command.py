@@ -1,0 +1,62 @@
+"""``limbwork mechanism``."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from limbwork.errors import FileError
+
+if TYPE_CHECKING:
+    from limbwork.mechanism import Mechanism
+
+
+@click.group("mechanism")
+def command() -> None:
+    """Work with a robot's closed mechanisms: ankles, four-bar knees, waists, linear actuators.
+
+    FILE is an MJCF with its --joints and --motors, or a mechanism file.
+    """
+
+
+def choosing(function: Callable[..., None]) -> Any:
+    """The arguments that `chosen` takes."""
+    for name, gist in (("motors", "Their motors"), ("joints", "The output joints")):
+        function = click.option(f"--{name}", metavar="A,B", help=f"{gist}, in order.")(function)
+    return click.argument("file")(function)
+
+
+def chosen(file: str, joints: str | None, motors: str | None) -> "list[Mechanism]":
+    """The one that is named, or else all of a mechanism file's."""
+    from limbwork.mechanism import load_mechanism, load_mechanisms
+
+    if joints is None and motors is None:
+        return load_mechanisms(file)
+    return [load_mechanism(file, joints=joints, motors=motors)]
+
+
+@command.command()
+@choosing
+@click.option("--plot", metavar="FILE", help="Save maps of the workspaces as PNG, PDF or SVG.")
+def check(file: str, joints: str | None, motors: str | None, plot: str | None) -> None:
+    """Check each mechanism of FILE, as the nodes do at their start.
+
+    The exit status is 2 if one must not be used.
+    """
+    from limbwork._core import watching_inputs
+    from limbwork.mechanism import check_mechanism
+
+    inputs: list[Any] = []
+    with watching_inputs(inputs.append):
+        mechanisms, problems = chosen(file, joints, motors), []
+    for each in mechanisms:
+        found = check_mechanism(each)
+        click.echo(f"{each.name}\n{found}\n")
+        problems += [f"{each.name}: {problem}" for problem in found.problems]
+    if plot:
+        from limbwork.plots import plot_mechanisms
+
+        plot_mechanisms(plot, mechanisms, inputs=inputs)
+    if problems:
+        raise FileError(file, ". Also, ".join(problems))
+    click.echo("OK")
