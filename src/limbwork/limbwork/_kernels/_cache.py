@@ -19,7 +19,7 @@ from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from limbwork._kernels._fingerprint import fingerprint, note_sources
+from limbwork._kernels._fingerprint import bodies_for, fingerprint, note_sources
 
 
 class KernelCache:
@@ -57,7 +57,8 @@ class KernelCache:
             raise FileNotFoundError("no cache folder can be written")
         kernel = self._dispatcher
         versions = numba.__version__, np.__version__, sys.implementation.cache_tag
-        key = fingerprint(kernel, signature, versions, kernel.targetctx.codegen().magic_tuple())
+        machine = kernel.targetctx.codegen().magic_tuple()
+        key = fingerprint(kernel, signature, versions, machine, *bodies_for(signature))
         return self.cache_path / f"{kernel.__module__}.{kernel.__name__}-{key}.kernel"
 
 

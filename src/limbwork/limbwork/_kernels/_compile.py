@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILED = not numba.config.DISABLE_JIT
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+INLINED = {"forceinline": True, **_OPTIONS}  # for an overload
 
 
 def kernel(function: Function) -> Function:

@@ -9,9 +9,12 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core.types import BaseTuple
+from numba.core.types import BaseTuple, Record
 
 _DECORATORS = "limbwork._kernels._compile"  # none of its code ends up in a kernel
+
+# The bodies of methods, by a record's fields and then by name: see `_methods`.
+METHODS: dict[frozenset[str], dict[str, Any]] = {}
 
 
 def fingerprint(kernel: Any, *others: Any) -> str:
@@ -36,6 +39,13 @@ def fingerprint(kernel: Any, *others: Any) -> str:
             value = sorted(map(repr, value))
         facts.append(value)
     return hashlib.sha256(re.sub(r" at 0x\w+", "", repr(facts)).encode()).hexdigest()[:24]
+
+
+def bodies_for(signature: Any) -> list[Any]:
+    """What the methods of a kernel's arguments come to. Its own code does not name them."""
+    records = [getattr(each, "dtype", each) for each in signature]
+    keys = [frozenset(each.fields) for each in records if isinstance(each, Record)]
+    return [body for key in keys for body in METHODS.get(key, {}).values()]
 
 
 def note_sources() -> None:

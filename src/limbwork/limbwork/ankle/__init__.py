@@ -13,13 +13,10 @@ from limbwork.ankle._functions import (
     velocity_to_joint,
     velocity_to_motor,
 )
-from limbwork.ankle._inputs import LegInputs
-from limbwork.ankle._interlock import Interlock
 from limbwork.ankle._leg import LEFT_LEG, RIGHT_LEG, Leg, Motor, is_roll_first, mirror_leg, unit
 from limbwork.ankle._linkage import Linkage, linkage
 from limbwork.ankle._map import AnkleMap, AnkleResult, ImpedanceResult
-from limbwork.ankle._status import Status
-from limbwork.ankle._supervisor import MODES, TICK, Supervisor
+from limbwork.mechanism import MODES, TICK, Interlock, Status, Supervisor
 
 __all__ = [
     "LEFT_LEG",

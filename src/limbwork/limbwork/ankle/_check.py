@@ -10,7 +10,7 @@ from limbwork.ankle._functions import clamp_pose, jacobian
 from limbwork.ankle._leg import Leg, Point, as_leg, is_roll_first, is_sideways
 from limbwork.ankle._linkage import linkage
 from limbwork.ankle._map import AnkleMap
-from limbwork.ankle._status import Status
+from limbwork.mechanism import Status
 
 _MOST_ROD_RESIDUAL = 0.5e-3  # m
 _MOST_NEUTRAL_OFFSET = math.radians(1.0)

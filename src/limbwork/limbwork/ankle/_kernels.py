@@ -9,8 +9,8 @@ from typing import Any
 from limbwork._core import Floats
 from limbwork._kernels import inline, kernel
 from limbwork.ankle._equations import Matrix, Turn, coefficients, jacobian_at
-from limbwork.ankle._limits import limit_pose
 from limbwork.ankle._solve import crank_at, cranks_at, pose_at, turn_of
+from limbwork.mechanism import control
 
 # How far past dead centre a previous angle must be to mean the other branch. Dead centre moves
 # with the pose, so "the nearest root" alone would flip after a step away from full reach.
@@ -32,14 +32,14 @@ def _motor_angle(motor: Any, turn: Turn, previous: float) -> tuple[float, float]
 
 @kernel
 def clamp_one(table: Any, pitch: float, roll: float) -> tuple[float, float, bool]:
-    pose, _, status = limit_pose(table[0], (pitch, roll))
+    pose, _, status = control.limit_pose(table[0], (pitch, roll))
     return pose[0], pose[1], status != 0
 
 
 @kernel
 def clamp_many(table: Any, pitch: Floats, roll: Floats, out: Floats) -> None:
     for i in range(len(pitch)):
-        pose, _, status = limit_pose(table[0], (pitch[i], roll[i]))
+        pose, _, status = control.limit_pose(table[0], (pitch[i], roll[i]))
         out[0, i], out[1, i], out[2, i] = pose[0], pose[1], status
 
 

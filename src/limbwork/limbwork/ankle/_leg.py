@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from limbwork._core import Floats, as_floats
 from limbwork.ankle import _table
 from limbwork.ankle._equations import closure, coefficients
-from limbwork.ankle._limits import survey_reach
 from limbwork.ankle._solve import NEUTRAL
 from limbwork.errors import LimbworkError
 
@@ -113,9 +112,7 @@ class Leg:
     def _table(self) -> Any:
         """What the kernels need. Made on first use, so that importing compiles nothing."""
         table = _describe(self)
-        survey_reach(table, table["radii"][0])
-        table["least_radius"] = table["radii"].min()
-        _table.survey_ranges(table)
+        _table.survey(table)
         return table
 
     @cached_property

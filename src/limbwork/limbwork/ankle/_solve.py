@@ -24,11 +24,6 @@ def turn_of(first: float, second: float) -> Turn:
 
 
 @inline
-def is_finite(pair: Pair) -> bool:
-    return math.isfinite(pair[0]) and math.isfinite(pair[1])
-
-
-@inline
 def crank_at(motor: Any, turn: Turn, branch: float) -> tuple[float, float, float]:
     """cos θ, sin θ and the squared reach ratio. Beyond reach, the crank stays at dead centre."""
     a, b, k = coefficients(motor, turn)

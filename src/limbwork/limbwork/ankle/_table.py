@@ -7,20 +7,13 @@ from typing import Any
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.ankle._kernels import clamp_many
-from limbwork.ankle._limits import DIRECTIONS
-from limbwork.ankle._status import BOX, CONE
+from limbwork._kernels import implement
+from limbwork.ankle._limits import DIRECTIONS, METHODS, survey_reach
+from limbwork.mechanism import control
 
-
-def record(scalars: str, **others: Any) -> np.dtype[Any]:
-    """A record type with the named float fields, and others of the given types."""
-    return np.dtype([*((name, np.float64) for name in scalars.split()), *others.items()])
-
-
+record = control.record
 _VECTOR = record("x y z")
 _SPAN = record("lowest highest")
-# How far a joint goes in any legal pose, and the status of the limit that it meets at each end.
-_RANGE = record("lowest highest lowest_limit highest_limit")
 # centre + cos · cos(angle) + sin · sin(angle)
 _CIRCLE = record("", centre=_VECTOR, cos=_VECTOR, sin=_VECTOR)
 # The motor's sign is folded into its crank and limits. An absent limit is infinite. ``branch``
@@ -36,10 +29,10 @@ LEG = record(
     b=MOTOR,
     pitch=_SPAN,
     roll=_SPAN,
-    pitch_range=_RANGE,
-    roll_range=_RANGE,
     radii=(np.float64, (DIRECTIONS,)),
+    **control.limit_fields(2),
 )
+implement(LEG, **METHODS)
 
 _NEAR_A_LIMIT = 0.05  # rad
 
@@ -47,33 +40,29 @@ _NEAR_A_LIMIT = 0.05  # rad
 def motor_limits_matter(table: Any) -> bool:
     """Whether a motor comes near a limit of its own before the other limits stop the pose."""
     narrowed = table.copy()
-    for name in "ab":
-        narrowed[name]["lowest"] += _NEAR_A_LIMIT
-        narrowed[name]["highest"] -= _NEAR_A_LIMIT
+    narrowed["travels"] += [_NEAR_A_LIMIT, -_NEAR_A_LIMIT]
     return not np.array_equal(edge_of(table), edge_of(narrowed))
 
 
-def survey_ranges(table: Any) -> None:
-    """Fill in each joint's range."""
-    *poses, limits = edge_of(table)
-    for joint, values in zip(("pitch", "roll"), poses, strict=True):
-        for end, sign in (("lowest", -1), ("highest", 1)):
-            at = (sign * values).argmax()
-            # The edge lies a rounding inside the limits, but a target right on one is legal.
-            own = min((sign * table[joint][end][0], BOX), (table["max_tilt"][0], CONE))
-            size, limit = (
-                own if math.isclose(sign * values[at], own[0]) else (abs(values[at]), limits[at])
-            )
-            table[f"{joint}_range"][end] = sign * size
-            table[f"{joint}_range"][f"{end}_limit"] = limit
+def survey(table: Any) -> None:
+    """Fill in what the shared kernels take: the limits side by side, the reach and the ranges."""
+    own = table[0]
+    motors = np.array([own["a"], own["b"]], MOTOR)
+    own["box"], own["paces"] = [own["pitch"].tolist(), own["roll"].tolist()], 1.0
+    own["travels"] = np.stack([motors["lowest"], motors["highest"]], -1)
+    own["home_angles"], own["offsets"] = motors["neutral"], motors["zero_offset"]
+    own["max_speeds"], own["max_torques"] = motors["max_speed"], motors["max_torque"]
+    own["radii"] = survey_reach(table)
+    own["least_radius"] = own["radii"].min()
+    edge = edge_of(table)
+    control.fill_ranges(table, edge[:2].T, edge[2], own["max_tilt"])
 
 
 def edge_of(table: Any) -> Floats:
     """(3, directions) pitch, roll and status of the outermost legal poses."""
     around = np.linspace(0.0, math.tau, 4 * DIRECTIONS, endpoint=False)
-    edge = np.empty((3, len(around)))
-    clamp_many(table, math.pi * np.cos(around), math.pi * np.sin(around), edge)
-    return edge
+    edge, limits = control.limited(table, math.pi * np.stack([np.cos(around), np.sin(around)], -1))
+    return np.vstack([edge.T, limits])
 
 
 def unpack(row: Any) -> Any:

@@ -16,7 +16,7 @@ from torch import Tensor
 from limbwork._core import Floats
 from limbwork.ankle._equations import coefficients, cone_step
 from limbwork.ankle._leg import Leg
-from limbwork.ankle._limits import CONE_ITERATIONS, DIRECTIONS, INSIDE, ROUNDING
+from limbwork.ankle._limits import CONE_ITERATIONS, DIRECTIONS
 from limbwork.ankle._solve import (
     LAST_STEP,
     LEAST_MEASURED_GRIP,
@@ -24,9 +24,9 @@ from limbwork.ankle._solve import (
     MAX_ITERATIONS,
     WARM_STEP,
 )
-from limbwork.ankle._status import BOX, CONE, MOTOR_ANGLE, REACH
 from limbwork.ankle._table import edge_of, unpack
 from limbwork.ankle._torch import crank_at, known_none
+from limbwork.mechanism import control
 
 _WAVES = np.array([(0, 0), (1, 0), (0, 1), (1, 1), (1, -1)])  # multiples of pitch and roll
 _RAYS = 4 * DIRECTIONS  # those of `edge_of`
@@ -46,18 +46,15 @@ class Legs:
         def motors(field: str) -> Floats:
             return np.stack([table["a"][field], table["b"][field]], -1)
 
-        def joints(field: str, kind: str = "") -> Floats:
-            return np.stack([table["pitch" + kind][field], table["roll" + kind][field]], -1)
-
         self.table = tensor(table.view(np.float64))
         ends = ("lowest", "highest")
         self.branch, self.neutral = tensor(motors("branch")), tensor(motors("neutral"))
         self.zero_offset = tensor(motors("zero_offset"))
         self.max_speed, self.max_torque = tensor(motors("max_speed")), tensor(motors("max_torque"))
         self.travel = [tensor(motors(end).clip(-_FAR, _FAR)) for end in ends]
-        self.box = [tensor(joints(end).clip(-_FAR, _FAR)) for end in ends]
-        self.range = [tensor(joints(end, "_range")) for end in ends]
-        self.range_limits = [tensor(joints(f"{end}_limit", "_range")).long() for end in ends]
+        self.box = [tensor(table["box"][..., end].clip(-_FAR, _FAR)) for end in (0, 1)]
+        self.range = [tensor(table["ranges"][..., end]) for end in (0, 1)]
+        self.range_limits = [tensor(table["range_limits"][..., end]).long() for end in (0, 1)]
         self.grip_scale = tensor(table["grip_scale"][:, None])
         self.has_speed_limit = self.max_speed.isfinite().any(-1, keepdim=True)
         self.identity, self.signs = tensor(np.eye(2)), tensor([[1.0, -1.0], [-1.0, 1.0]])
@@ -208,24 +205,24 @@ def limit_pose(legs: Legs, pose: Tensor) -> tuple[Tensor, Tensor]:
     radii = legs.radii[(ray.long() + legs.first_ray)[..., 0]]
     reach, edge = (radii[..., :2].lerp(radii[..., 2:], place - ray) / norm).split(1, -1)
     over = size > reach
-    size, status = reach.where(over, size), over * REACH
+    size, status = reach.where(over, size), over * control.REACH
     if legs.any_box:
         bound = legs.box[1].where(direction > 0.0, legs.box[0])
-        over = (size * direction).abs() > bound.abs()
+        over = pose.abs().where(status == 0, (size * direction).abs()) > bound.abs()
         size = (bound / direction.where(over, 1.0)).where(over, size).amin(-1, keepdim=True)
-        status = status.masked_fill(either(over), BOX)
+        status = status.masked_fill(either(over), control.BOX)
     if legs.any_cone:
         cone = _cone_towards(legs, direction, norm)
-        over = (size * norm > legs.max_tilt) & (size * ROUNDING > cone)
-        size, status = cone.where(over, size), status.masked_fill(over, CONE)
-    pose = pose.where(status == 0, size * INSIDE * direction)
+        over = (size * norm > legs.max_tilt) & (size * control.ROUNDING > cone)
+        size, status = cone.where(over, size), status.masked_fill(over, control.CONE)
+    pose = pose.where(status == 0, size * control.INSIDE * direction)
     if legs.any_travel:
         angles = angles_at(legs, terms_at(legs, pose.detach()))
         over = either(angles != angles.clamp(*legs.travel))
         if not known_none(over):
             size = _travel_towards(legs, direction, edge, size.detach())
-            pose = (size * INSIDE * direction).where(over, pose)
-            status = status.masked_fill(over, MOTOR_ANGLE)
+            pose = (size * control.INSIDE * direction).where(over, pose)
+            status = status.masked_fill(over, control.MOTOR_ANGLE)
     return pose, status
 
 

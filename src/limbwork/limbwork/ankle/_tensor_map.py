@@ -10,28 +10,30 @@ import torch
 from torch import Tensor
 
 from limbwork._core import as_floats
-from limbwork.ankle import _memory, _pd, _tensor_pd, _tensor_tick, _tick
+from limbwork.ankle import _tensor_pd, _tensor_tick
 from limbwork.ankle._leg import Leg
 from limbwork.ankle._table import LEG
 from limbwork.ankle._tensor_legs import legs_on, tangent
 from limbwork.ankle._tensor_tick import Fields, State
 from limbwork.errors import LimbworkError
+from limbwork.mechanism import control
 
-_PLAIN = _memory.STATUS + 1
+_STATE = control.memory.state_type(2)
+_PLAIN = control.memory.STATUS + 1
 # For each method: its kernel, the same on tensors, and the number of fields in its result.
 _METHODS: dict[str, tuple[Callable[..., None], Callable[..., Fields], int]] = {
-    "observe": (_tick.observe, _tensor_tick.observe, _PLAIN),
-    "command": (_tick.command, _tensor_tick.command, _PLAIN),
-    "velocity": (_tick.command_velocity, _tensor_tick.command_velocity, _PLAIN),
-    "effort": (_tick.command_effort, _tensor_tick.command_effort, _PLAIN),
-    "pd": (_pd.command_pd, _tensor_pd.command_pd, _PLAIN),
+    "observe": (control.observe, _tensor_tick.observe, _PLAIN),
+    "command": (control.command, _tensor_tick.command, _PLAIN),
+    "velocity": (control.command_velocity, _tensor_tick.command_velocity, _PLAIN),
+    "effort": (control.command_effort, _tensor_tick.command_effort, _PLAIN),
+    "pd": (control.command_pd, _tensor_pd.command_pd, _PLAIN),
     "impedance": (
-        _pd.command_pd,
+        control.command_pd,
         functools.partial(_tensor_pd.command_pd, shared=True),
-        _memory.DAMPING + 1,
+        control.memory.DAMPING + 1,
     ),
 }
-_WIDTHS = {name: math.prod(_memory.STATE[name].shape) for name in _memory.STATE.names or ()}
+_WIDTHS = {name: math.prod(_STATE[name].shape) for name in _STATE.names or ()}
 _MEASURED = ("pose", "angles", "speeds")
 
 
@@ -99,7 +101,7 @@ class Memory:
 
     def states(self) -> Any:
         """As the kernels take them. On the CPU this is no copy."""
-        return self.rows.cpu().numpy().view(_memory.STATE)[:, 0]
+        return self.rows.cpu().numpy().view(_STATE)[:, 0]
 
     def run(
         self, method: str, pairs: list[Any], numbers: tuple[Any, ...], dtype: torch.dtype

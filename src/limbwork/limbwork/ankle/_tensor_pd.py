@@ -5,9 +5,6 @@ import math
 import torch
 from torch import Tensor
 
-from limbwork.ankle._limits import INSIDE
-from limbwork.ankle._pd import GUARDED_FROM
-from limbwork.ankle._status import BAD_COMMAND, MOTOR_SPEED, MOTOR_TORQUE, UNMEASURED
 from limbwork.ankle._tensor_legs import (
     Legs,
     angles_at,
@@ -28,6 +25,7 @@ from limbwork.ankle._tensor_tick import (
     measured,
     report_measured,
 )
+from limbwork.mechanism import control
 
 
 def _limit_joints(
@@ -38,11 +36,13 @@ def _limit_joints(
     held = status != 0
     if legs.any_speed_limit:
         slowness = (jacobian.abs().sum(-1) / legs.max_speed).amax(-1, keepdim=True)
-        speed = INSIDE / slowness.where(legs.has_speed_limit, 1.0)
+        speed = control.INSIDE / slowness.where(legs.has_speed_limit, 1.0)
         step, speed = (each.where(legs.has_speed_limit, math.inf) for each in (speed * dt, speed))
         goal, target = target, target.clamp(last - step, last + step)
         held = held | (velocity * (goal - target) < 0.0)
-        status = status | ((target != goal) | (~held & (velocity.abs() > speed))) * MOTOR_SPEED
+        status = (
+            status | ((target != goal) | (~held & (velocity.abs() > speed))) * control.MOTOR_SPEED
+        )
         velocity = velocity.clamp(-speed, speed)
     return target, velocity.masked_fill(held, 0.0), status[..., :1] | status[..., 1:]
 
@@ -55,9 +55,11 @@ def _split(
     own = (gains * errors).sum(0)
     room = legs.max_torque + torques.where(own > 0.0, -torques)
     over = own.abs() > room
-    share = (INSIDE * room.where(over, 0.0) / own.abs().where(over, 1.0)).where(over, 1.0)
+    share = (control.INSIDE * room.where(over, 0.0) / own.abs().where(over, 1.0)).where(over, 1.0)
     rest = torques - share * own
-    status = (either(over) * MOTOR_TORQUE).where(is_finite(own) & is_finite(rest), BAD_COMMAND)
+    status = (either(over) * control.MOTOR_TORQUE).where(
+        is_finite(own) & is_finite(rest), control.BAD_COMMAND
+    )
     return share * gains, rest, status
 
 
@@ -79,7 +81,10 @@ def command_pd(
     seen, pose, angles, jacobian = measured(legs, state)
     law, has_speeds = torch.stack([poses, velocities, stiffness, damping]), is_finite(state.speeds)
     good = is_finite(law).all(0) & both(law[2:] >= 0.0).all(0)
-    faults = ~good * BAD_COMMAND | ~(seen & (has_speeds | both(damping == 0.0))) * UNMEASURED
+    faults = (
+        ~good * control.BAD_COMMAND
+        | ~(seen & (has_speeds | both(damping == 0.0))) * control.UNMEASURED
+    )
     aims = faults == 0
     law, motor_speeds = law.where(aims, 0.0), state.speeds.where(has_speeds, 0.0)
     target, velocity, gains, status = law[0], law[1], law[2:], faults
@@ -88,12 +93,18 @@ def command_pd(
     if limited:
         last = state.target.where(aimed, pose)
         target, velocity, status = _limit_joints(legs, jacobian, last, target, velocity, dt)
-    (legal, edge), (limit, beyond) = limit_pose(legs, torch.stack([target, pose / GUARDED_FROM]))
+    (legal, edge), (limit, beyond) = limit_pose(
+        legs, torch.stack([target, pose / control.GUARDED_FROM])
+    )
     target_angles, remembered = angles_at(legs, terms_at(legs, legal)), target
     if limited:
         near = (limit != 0) & (beyond != 0)
         way = length(pose.where(near, 1.0)) / length(edge.where(near, 1.0))
-        share = ((way - GUARDED_FROM) / (1.0 - GUARDED_FROM)).clamp(0.0, 1.0).where(near, 0.0)
+        share = (
+            ((way - control.GUARDED_FROM) / (1.0 - control.GUARDED_FROM))
+            .clamp(0.0, 1.0)
+            .where(near, 0.0)
+        )
         target, velocity = target.lerp(legal, share), velocity * (1.0 - share)
         status = status | limit * (share > 0.0)
     if legs.any_speed_limit:
@@ -104,16 +115,16 @@ def command_pd(
     to_joint = inverse(legs, jacobian)
     lag = (velocity - times(to_joint, motor_speeds)).where(has_speeds, 0.0)
     effort = gains[0] * (target - pose) + gains[1] * lag + efforts
-    torques, flags = bounded(to_joint.mT, effort, legs.max_torque, MOTOR_TORQUE)
+    torques, flags = bounded(to_joint.mT, effort, legs.max_torque, control.MOTOR_TORQUE)
     speeds = torch.zeros_like(pose)
     if shared:
-        speeds = bounded(jacobian, velocity, legs.max_speed, MOTOR_SPEED)[0]
+        speeds = bounded(jacobian, velocity, legs.max_speed, control.MOTOR_SPEED)[0]
         lag = (speeds - motor_speeds).where(has_speeds, 0.0)
         errors = torch.stack([target_angles - angles, lag])
         gains, torques, more = _split(legs, to_joint, gains, errors, torques)
         flags = flags | more
-    follows = aims & (flags & BAD_COMMAND == 0)
-    status = (status | flags).where(follows, faults.masked_fill(aims, BAD_COMMAND))
+    follows = aims & (flags & control.BAD_COMMAND == 0)
+    status = (status | flags).where(follows, faults.masked_fill(aims, control.BAD_COMMAND))
 
     idle_pose, idle_angles = report_measured(state, seen)
     state.target = remembered.where(follows, math.nan)

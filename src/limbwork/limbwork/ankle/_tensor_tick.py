@@ -11,15 +11,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from limbwork.ankle._limits import HALVINGS, INSIDE
-from limbwork.ankle._status import (
-    BAD_COMMAND,
-    MOTOR_SPEED,
-    MOTOR_TORQUE,
-    NO_POSE,
-    NOT_READY,
-    UNMEASURED,
-)
 from limbwork.ankle._tensor_legs import (
     Legs,
     angles_at,
@@ -36,8 +27,8 @@ from limbwork.ankle._tensor_legs import (
     terms_at,
     times,
 )
-from limbwork.ankle._tick import CLOSE_ENOUGH, FASTEST_MOTOR
 from limbwork.ankle._torch import known_none
+from limbwork.mechanism import control
 
 Fields = tuple[Tensor, ...]  # in a result's order, with the cranks' angles
 _STEP_HALVINGS = 36  # the kernel seldom goes on, and then moves by 1e-11 of the way
@@ -73,22 +64,24 @@ def bounded(matrix: Tensor, pair: Tensor, bounds: Tensor, flag: int) -> tuple[Te
     unit = times(matrix, pair / size)
     over = either(size > bounds / unit.abs())
     load = (unit.abs() / bounds).amax(-1, keepdim=True).where(over, 1.0)
-    result = unit * (INSIDE / load).where(over, size)
+    result = unit * (control.INSIDE / load).where(over, size)
     good = good & is_finite(result)
-    return result.where(good, 0.0), (over * flag).where(good, BAD_COMMAND)
+    return result.where(good, 0.0), (over * flag).where(good, control.BAD_COMMAND)
 
 
 def motor_torques(
     legs: Legs, seen: Tensor, to_joint: Tensor, effort: Tensor
 ) -> tuple[Tensor, Tensor]:
-    torques, status = bounded(to_joint.mT, effort, legs.max_torque, MOTOR_TORQUE)
-    unmeasured = ~is_finite(effort) * BAD_COMMAND | UNMEASURED
+    torques, status = bounded(to_joint.mT, effort, legs.max_torque, control.MOTOR_TORQUE)
+    unmeasured = ~is_finite(effort) * control.BAD_COMMAND | control.UNMEASURED
     return torques.where(seen, 0.0), status.where(seen, unmeasured)
 
 
 def damping_torques(legs: Legs, state: State, damping: float) -> tuple[Tensor, Tensor]:
-    torques, status = bounded(-damping * legs.identity, state.speeds, legs.max_torque, MOTOR_TORQUE)
-    return torques, status & MOTOR_TORQUE
+    torques, status = bounded(
+        -damping * legs.identity, state.speeds, legs.max_torque, control.MOTOR_TORQUE
+    )
+    return torques, status & control.MOTOR_TORQUE
 
 
 def report_measured(state: State, seen: Tensor) -> tuple[Tensor, Tensor]:
@@ -113,13 +106,13 @@ def observe(
     velocity = effort = state.speeds = torch.full_like(pose, math.nan)
     if velocities is not None:
         velocity = mapped(inverse(legs, jacobian), velocities)
-        state.speeds = velocities.where(largest(velocities) < FASTEST_MOTOR, math.nan)
+        state.speeds = velocities.where(largest(velocities) < control.FASTEST_MOTOR, math.nan)
     if efforts is not None:
         effort = mapped(jacobian.mT, efforts)
     state.news, state.gap = found.double(), state.gap.where(found, 1.0)
     state.target = state.target.where(found, math.nan)
     state.pose, state.angles = pose.where(found, math.nan), angles
-    return state.pose, angles, velocity, effort, ~found * NO_POSE
+    return state.pose, angles, velocity, effort, ~found * control.NO_POSE
 
 
 def _bisect(excess: Callable[[Tensor], Tensor], like: Tensor, halvings: int) -> Tensor:
@@ -168,7 +161,7 @@ def _shorten(
     done = _bisect(excess, fast, _STEP_HALVINGS)
     scales = 2 ** torch.arange(1, _STEP_HALVINGS + 1, device=done.device)
     counts = (done * scales).floor()
-    stops = (counts % 2 == 1) & (counts * CLOSE_ENOUGH > 1.0)
+    stops = (counts % 2 == 1) & (counts * control.CLOSE_ENOUGH > 1.0)
     done = (counts / scales).where(stops, done).amin(-1, keepdim=True)
     moves = done > 0.0
     if step.requires_grad:
@@ -189,7 +182,10 @@ def _advance(legs: Legs, state: State, wanted: Tensor, dt: float) -> Tensor:
         started = is_finite(start)
         lost = legs.has_speed_limit & ~started
         fast = good & either((angles - start_angles).abs() / legs.max_speed > dt)
-        status, moves = status | lost * UNMEASURED | fast * MOTOR_SPEED, good & ~lost
+        status, moves = (
+            status | lost * control.UNMEASURED | fast * control.MOTOR_SPEED,
+            good & ~lost,
+        )
         if not known_none(fast):
             origin = start.where(started, 0.0), start_angles.where(started, legs.neutral)
             short = _shorten(legs, *origin, pose, dt, fast)
@@ -197,7 +193,7 @@ def _advance(legs: Legs, state: State, wanted: Tensor, dt: float) -> Tensor:
     state.sent_pose, state.sent_angles = pose.where(moves, start), angles.where(moves, start_angles)
     state.gap = state.gap.masked_fill(resumes, 0.0).where(good, 1.0)
     state.news, state.target = state.news.masked_fill(moves, 0.0), torch.full_like(pose, math.nan)
-    return status.where(good, BAD_COMMAND)
+    return status.where(good, control.BAD_COMMAND)
 
 
 def command(
@@ -210,26 +206,28 @@ def command(
 ) -> Fields:
     status = _advance(legs, state, poses, dt)
     pose, angles, ready = state.sent_pose, state.sent_angles, is_finite(state.sent_pose)
-    followed = ready & (status != BAD_COMMAND)
+    followed = ready & (status != control.BAD_COMMAND)
     speeds = torques = torch.zeros_like(pose)
     if velocities is not None:
         free = (status == 0) & is_finite(velocities)
         terms = terms_at(legs, pose.where(free, 0.0))
         jacobian = jacobian_at(terms, angles.where(free, legs.neutral))
-        speeds, flags = bounded(jacobian, velocities.where(free, 0.0), legs.max_speed, MOTOR_SPEED)
+        speeds, flags = bounded(
+            jacobian, velocities.where(free, 0.0), legs.max_speed, control.MOTOR_SPEED
+        )
         status = status | flags
     if efforts is not None:
         seen, _, _, jacobian = measured(legs, state)
         efforts = efforts.where(followed & is_finite(efforts), 0.0)
         torques, flags = motor_torques(legs, seen, inverse(legs, jacobian), efforts)
         status = status | flags.masked_fill(both(efforts == 0.0), 0)
-    return pose, angles, speeds, torques, status | ~ready * NOT_READY
+    return pose, angles, speeds, torques, status | ~ready * control.NOT_READY
 
 
 def command_effort(legs: Legs, state: State, efforts: Tensor, damping: float) -> Fields:
     seen, _, _, jacobian = measured(legs, state)
     torques, status = motor_torques(legs, seen, inverse(legs, jacobian), efforts)
-    failed = status & (BAD_COMMAND | UNMEASURED) != 0
+    failed = status & (control.BAD_COMMAND | control.UNMEASURED) != 0
     damped, flags = damping_torques(legs, state, damping)
     torques, status = damped.where(failed, torques), status | flags * failed
     return *report_measured(state, seen), torch.zeros_like(torques), torques, status
@@ -240,12 +238,12 @@ def _overshoot(legs: Legs, pose: Tensor) -> tuple[Tensor, Tensor]:
     inside = status == 0
     beyond = length((pose - legal).masked_fill(inside, 1.0)).masked_fill(inside, 0.0)
     good = is_finite(pose)
-    return beyond.where(good, math.nan), status.where(good, BAD_COMMAND)
+    return beyond.where(good, math.nan), status.where(good, control.BAD_COMMAND)
 
 
 def command_velocity(legs: Legs, state: State, velocities: Tensor, horizon: float) -> Fields:
     seen, pose, _, jacobian = measured(legs, state)
-    speeds, status = bounded(jacobian, velocities, legs.max_speed, MOTOR_SPEED)
+    speeds, status = bounded(jacobian, velocities, legs.max_speed, control.MOTOR_SPEED)
     velocity = times(inverse(legs, jacobian), speeds)
     overshoots, limits = _overshoot(legs, torch.stack([pose, pose + horizon * velocity]))
     allowed, limit = overshoots[0], limits[1]
@@ -257,11 +255,11 @@ def command_velocity(legs: Legs, state: State, velocities: Tensor, horizon: floa
         def excess(share: Tensor) -> Tensor:
             return _overshoot(legs, pose.addcmul(share, path))[0] - allowed
 
-        done = _bisect(excess, stopped, HALVINGS)
-        ahead, reached = _overshoot(legs, pose.addcmul(done + 0.5**HALVINGS, path))
+        done = _bisect(excess, stopped, control.HALVINGS)
+        ahead, reached = _overshoot(legs, pose.addcmul(done + 0.5**control.HALVINGS, path))
         status = status | limit.where(ahead <= allowed, reached) * stopped
         if path.requires_grad:
             done = done + _root_tangent(excess, done, stopped)
         speeds = (done * most * speeds).where(stopped, speeds)
-    status = status.where(seen, ~is_finite(velocities) * BAD_COMMAND | UNMEASURED)
+    status = status.where(seen, ~is_finite(velocities) * control.BAD_COMMAND | control.UNMEASURED)
     return *report_measured(state, seen), speeds.where(seen, 0.0), torch.zeros_like(pose), status

@@ -15,9 +15,10 @@ from limbwork.ankle import _equations as equations
 from limbwork.ankle._equations import Pair, Turn
 from limbwork.ankle._kernels import PAST_DEAD_CENTRE
 from limbwork.ankle._leg import Leg
-from limbwork.ankle._limits import CONE_ITERATIONS, DIRECTIONS, HALVINGS
+from limbwork.ankle._limits import CONE_ITERATIONS, DIRECTIONS
 from limbwork.ankle._solve import LEAST_MEASURED_GRIP, LONGEST_STEP
 from limbwork.errors import LimbworkError
+from limbwork.mechanism import control
 
 _ITERATIONS = 12  # all are run where asking whether to stop would stall the device
 
@@ -181,7 +182,7 @@ def _within_motor_limits(constants: Any, direction: Pair, size: Tensor) -> Tenso
         if known_none(limited):
             return size
         legal, beyond = torch.zeros_like(size), size.detach()
-        for _ in range(HALVINGS if size.dtype == torch.float64 else HALVINGS // 2):
+        for _ in range(control.HALVINGS if size.dtype == torch.float64 else control.HALVINGS // 2):
             middle = (legal + beyond) / 2
             over = _is_beyond(constants, direction, middle)
             legal, beyond = legal.where(over, middle), middle.where(over, beyond)

@@ -1,6 +1,6 @@
 """Whether commands may be followed: enabled, disabled, or stopped by a latched fault."""
 
-Fault = tuple[str, int | str]  # its kind, and its leg or joint
+Fault = tuple[str, int | str]  # its kind, and its limb or joint
 
 
 class Interlock:

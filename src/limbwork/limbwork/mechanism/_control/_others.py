@@ -1,10 +1,10 @@
-"""The joints that a command names beside the ankle's, and that are passed on."""
+"""The joints that a command names beside the limbs', and that are passed on."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from limbwork.ankle._inputs import EFFORT, POSITION, STIFFNESS, VELOCITY, Columns
+from limbwork.mechanism._control._inputs import EFFORT, POSITION, STIFFNESS, VELOCITY, Columns
 
 _Fault = Callable[[str, str], object]
 _PUSHING = (VELOCITY, EFFORT, STIFFNESS)  # the fields that must not outlive their sender

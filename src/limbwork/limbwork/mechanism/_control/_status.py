@@ -6,17 +6,17 @@ from typing import Any
 
 
 class Status(enum.IntFlag):
-    """Flags, one set for each leg. Zero means that nothing was limited and nothing is wrong.
+    """Flags, one set for each leg or mechanism. Zero is nothing limited, and nothing wrong.
 
     Attributes:
-        CONE, BOX, REACH, MOTOR_ANGLE: The pose was scaled towards neutral, and this limit is the
-            one that it now touches.
+        CONE, BOX, REACH, MOTOR_ANGLE: The pose was scaled towards neutral, or home, and this limit
+            is the one that it now touches.
         MOTOR_SPEED: The step or the velocity was shortened.
         MOTOR_TORQUE: The torque was scaled down.
         BAD_COMMAND: The command was not finite, or had a negative gain, and was not followed.
-        NO_POSE: The motor angles fit no pose of the ankle as it was assembled.
+        NO_POSE: The motor angles fit no pose of the linkage as it was assembled.
         UNMEASURED: The command needs a good measurement, and the last one was not.
-        NOT_READY: The leg has no motor angles to give yet. They are NaN: send nothing.
+        NOT_READY: There are no motor angles to give yet. They are NaN: send nothing.
     """
 
     OK = 0
