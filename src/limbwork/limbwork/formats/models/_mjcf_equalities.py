@@ -77,11 +77,11 @@ class Equalities:
         anchor = rigid_pose(position=tag.numbers("anchor", 0, 0, 0))
         if tag.kind == "connect":
             tag.require("anchor")
-            there = np.linalg.solve(second.in_world, first.in_world @ anchor)
+            there = np.linalg.inv(second.in_world) @ first.in_world @ anchor
             self._close(tag, (first, anchor), (second, there))
             return
         # A weld's anchor is in its second body, and relpose is where that lies in the first.
-        there = np.linalg.solve(first.in_world, second.in_world @ anchor)
+        there = np.linalg.inv(first.in_world) @ second.in_world @ anchor
         if (stated := tag.numbers("relpose", *[0] * 7))[3:].any():
             there = rigid_pose(quat2mat(direction(tag, "relpose", stated[3:])), stated[:3])
         self._close(tag, (first, there), (second, anchor))

@@ -70,7 +70,7 @@ class Joints:
     def of(self, link: Link) -> Jointed:
         """A link as a body."""
         held = link.holding(*JOINT_TAGS)
-        body = Body(link.name or "", link.parent and link.parent.name, mount=link.pose)
+        body = Body(link.name or "", link.parent.name if link.parent else None, mount=link.pose)
         if not held:
             return Jointed(body, [])
         body = replace(body, joint=self.names[held[0].tag])
@@ -134,8 +134,8 @@ class Joints:
         if armature < 0:
             raise tag.element.refusal("has a negative armature; check it")
         if armature and joint_type(tag) == "free":  # MuJoCo's acts along the world's axes
-            problem = 'is free, and has an armature, which is not supported; set armature="0"'
-            raise tag.element.refusal(problem)
+            problem = "is free and has an armature, which is not supported"
+            raise tag.element.refusal(f"{problem}; write it as a <freejoint>, which takes none")
         if not self._damped or tag.numbers("springdamper", 0, 0).min() > 0:
             damping = 0.0
         return [
@@ -144,9 +144,9 @@ class Joints:
         ]
 
     def _max_effort(self, tag: Tag) -> float:
-        spans = [self._span(each) for each in self._actuators[tag]]
+        spans = [self._span(each) for each in self._actuators[tag]] or [np.array(UNLIMITED)]
         own = self._compiler.limits(tag, "actuatorfrcrange", "actuatorfrclimited")
-        lower, upper = np.clip(np.sum(spans or [UNLIMITED], axis=0), *own).tolist()
+        lower, upper = np.clip(np.sum(spans, axis=0), *own).tolist()
         return min(-lower, upper) if lower < 0 < upper else max(-lower, upper)
 
     def _span(self, actuator: Tag) -> Floats:

@@ -54,12 +54,12 @@ class Assets:
             if shape in ("mesh", "sdf"):
                 return self._solids[mesh]
             if self._settings.flag("fitaabb"):
-                raise LimbworkError("fitaabb is not supported")
+                raise LimbworkError("fitaabb is not supported; give the geom a size")
             return _fitted(geom, shape, self._solids[mesh])
         except LimbworkError as error:
-            raise geom.element.refusal(
-                f"takes its mass from the mesh '{geom.text('mesh')}', but {_cause(error, mesh)}. "
-                "Or give its body an <inertial>"
+            needs = f"its body has no <inertial>, and needs the mesh '{geom.text('mesh')}' for mass"
+            raise geom.element.error(
+                f"{geom.element.label}: {needs}: {_cause(error, mesh)}"
             ) from None
 
     def _weigh(self, mesh: Tag) -> Solid:
@@ -89,8 +89,9 @@ def reference_axes(mesh: Tag) -> Floats:
 
 
 def _cause(error: LimbworkError, mesh: Tag) -> str:
-    own = isinstance(error, FileError) and error.path == str(mesh.element.source)
-    return error.problem if own and isinstance(error, FileError) else str(error)
+    if isinstance(error, FileError) and error.path == str(mesh.element.source):
+        return error.problem
+    return str(error)
 
 
 def _file_name(tag: Tag) -> PurePosixPath:

@@ -49,13 +49,13 @@ def of_triangles(corners: Floats, method: str) -> Solid:
 
     apex = areas @ middles / areas.sum()
     if not (weights := sizes(apex)).sum() > 0:
-        raise LimbworkError("it has no volume, or its faces point inwards")
+        raise LimbworkError("it has no volume, or its faces point inwards; repair it")
     center = weights @ (0.75 * middles + 0.25 * apex) / weights.sum()
     weights, corners = sizes(center), corners - center
     points = np.concatenate([corners, corners.sum(axis=1, keepdims=True)], axis=1)
     products = np.einsum("t,tpi,tpj->ij", weights, points, points) / weights.sum()
     if not np.isfinite(products).all():
-        raise LimbworkError("its size overflows")
+        raise LimbworkError("its size overflows; check its scale")
     squares, axes = np.linalg.eigh(products / (12 if method == "shell" else 20))
     return Solid(weights.sum(), _moments(squares), rigid_pose(axes, center))
 

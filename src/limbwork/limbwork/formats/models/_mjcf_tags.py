@@ -11,9 +11,8 @@ from limbwork.errors import FileError, unknown_name
 from limbwork.formats._xml import Element
 from limbwork.formats.models._mjcf_words import ACTUATORS, check_attributes, check_place
 
-MAX_INCLUDES = 1000
-MAX_INCLUDE_DEPTH = 20
-NOT_FROM_TEXT = "a model that is given as text opens no file; load it as a file"
+_MAX_INCLUDES = 1000
+_MAX_INCLUDE_DEPTH = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +123,7 @@ class Document:
     def locate(self, element: Element, name: str, below: str = "") -> Path:
         """A file beside the model or, failing that, beside the included file that names it."""
         if self.folder is None:
-            raise element.error(f"{name} is needed, but {NOT_FROM_TEXT}")
+            raise element.error(f"a model given as text can't open {name}; load it as a file")
         name, own = name.replace("\\", "/"), Path(element.source).parent
         places = self.folder / below / name, own / name, own / below / name
         try:
@@ -158,8 +157,8 @@ class Document:
     def _included(self, element: Element, depth: int) -> Element:
         Tag(element).require("file")
         path = self.locate(element, name := element.get("file").strip())
-        if depth >= MAX_INCLUDE_DEPTH or len(self._files) > MAX_INCLUDES:
-            limits = f"{MAX_INCLUDES:,} files, nested {MAX_INCLUDE_DEPTH} deep"
+        if depth >= _MAX_INCLUDE_DEPTH or len(self._files) > _MAX_INCLUDES:
+            limits = f"{_MAX_INCLUDES:,} files, nested {_MAX_INCLUDE_DEPTH} deep"
             raise element.error(f"includes pass the limit of {limits}; merge some")
         try:
             text = read_text(path)

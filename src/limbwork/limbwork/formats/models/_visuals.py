@@ -1,4 +1,4 @@
-"""The shapes of a URDF's links, which the model itself passes over."""
+"""The shapes of a URDF's links or MJCF's bodies, which the model itself passes over."""
 
 import contextlib
 from pathlib import Path
@@ -10,6 +10,7 @@ from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
 from limbwork.formats._xml import Element
 from limbwork.formats.models._load import parse_description, read_description
+from limbwork.formats.models._mjcf_visuals import read_geoms
 from limbwork.formats.models._urdf import urdf_numbers, urdf_origin
 from limbwork.formats.models._xacro import find_package
 
@@ -34,6 +35,9 @@ def read_visuals(
         robot = parse_description(text, source)
     if isinstance(robot, str):
         return [], []
+    if robot.tag == "mujoco":
+        geoms, left_out = read_geoms(robot, Path(source).parent if text is None else None)
+        return [Visual(*each) for each in geoms], left_out
     palette = {each.get("name"): each.find("color") for each in robot.iterchildren("material")}
     visuals, faults = [], []
     for visual in robot.iterfind("link/visual"):
