@@ -7,6 +7,7 @@ from limbwork._kernels import _blocks as blocks
 from limbwork._kernels import _lanes as lanes
 from limbwork._kernels import _tuples as tuples
 from limbwork._kernels import _vectors as la
+from limbwork._kernels._apart import apart
 from limbwork._kernels._blocks import Block
 from limbwork._kernels._compile import borrowing, formula, inline, kernel, routine, subroutine
 from limbwork._kernels._lanes import Lanes

@@ -19,7 +19,7 @@ from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from limbwork._kernels._fingerprint import bodies_for, fingerprint, note_sources
+from limbwork._kernels._fingerprint import bodies_for, fingerprint, loaders_for, note_sources
 
 
 class KernelCache:
@@ -32,6 +32,8 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
+        for load in loaders_for(signature):
+            load()
         # A missing or damaged file is compiled afresh.
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             stored = pickle.loads(self._file(signature).read_bytes())

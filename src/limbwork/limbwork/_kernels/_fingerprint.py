@@ -15,6 +15,7 @@ _DECORATORS = "limbwork._kernels._compile"  # none of its code ends up in a kern
 
 # The bodies of methods, by a record's fields and then by name: see `_methods`.
 METHODS: dict[frozenset[str], dict[str, Any]] = {}
+LOADERS: dict[frozenset[str], tuple[Any, ...]] = {}
 
 
 def fingerprint(kernel: Any, *others: Any) -> str:
@@ -37,15 +38,25 @@ def fingerprint(kernel: Any, *others: Any) -> str:
             value = value.dtype, value.shape, value.tobytes().hex()
         elif isinstance(value, set | frozenset):
             value = sorted(map(repr, value))
+        elif value is METHODS or value is LOADERS:
+            continue  # only those of the kernel's own arguments count
         facts.append(value)
     return hashlib.sha256(re.sub(r" at 0x\w+", "", repr(facts)).encode()).hexdigest()[:24]
 
 
 def bodies_for(signature: Any) -> list[Any]:
     """What the methods of a kernel's arguments come to. Its own code does not name them."""
-    records = [getattr(each, "dtype", each) for each in signature]
-    keys = [frozenset(each.fields) for each in records if isinstance(each, Record)]
-    return [body for key in keys for body in METHODS.get(key, {}).values()]
+    return [body for key in _records(signature) for body in METHODS.get(key, {}).values()]
+
+
+def loaders_for(signature: Any) -> list[Any]:
+    """What must be called before a kernel with these arguments is loaded or compiled."""
+    return [load for key in _records(signature) for load in LOADERS.get(key, ())]
+
+
+def _records(signature: Any) -> list[frozenset[str]]:
+    kinds = [getattr(each, "dtype", each) for each in signature]
+    return [frozenset(each.fields) for each in kinds if isinstance(each, Record)]
 
 
 def note_sources() -> None:

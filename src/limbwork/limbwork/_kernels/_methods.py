@@ -8,7 +8,7 @@ import numpy as np
 from numba.extending import overload
 
 from limbwork._kernels._compile import INLINED, Function
-from limbwork._kernels._fingerprint import METHODS
+from limbwork._kernels._fingerprint import LOADERS, METHODS
 
 
 def method(declared: Function) -> Function:
@@ -25,6 +25,10 @@ def method(declared: Function) -> Function:
     return call  # type: ignore[return-value]
 
 
-def implement(dtype: np.dtype[Any], **bodies: Callable[..., Any]) -> None:
-    """Give plain functions as the methods of these names, for records of this type."""
-    METHODS[frozenset(dtype.names or ())] = bodies
+def implement(dtype: np.dtype[Any], *loaders: Any, **bodies: Callable[..., Any]) -> None:
+    """Give plain functions as the methods of these names, for records of this type.
+
+    The ``loaders`` are those of the functions that they call `apart`.
+    """
+    fields = frozenset(dtype.names or ())
+    METHODS[fields], LOADERS[fields] = bodies, loaders

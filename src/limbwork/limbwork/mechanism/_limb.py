@@ -6,11 +6,12 @@ Poses are triples. An unused entry is 0, has no limit, and is its own motor.
 import math
 from typing import Any
 
+import numba
 import numpy as np
 
-from limbwork._kernels import Vector, implement, inline, la, tuples
+from limbwork._kernels import Vector, apart, implement, inline, la, tuples
 from limbwork.mechanism import _control as control
-from limbwork.mechanism._solve import LEAST_MARGIN, joints_at, motors_at
+from limbwork.mechanism import _solve
 from limbwork.mechanism._table import LINKAGE
 
 CELLS = {1: 180, 2: 180, 3: 24}  # along each edge of the cube of directions, by degrees of freedom
@@ -32,6 +33,11 @@ LIMB = control.record(
 )
 
 _NONE = (math.nan, math.nan, math.nan)
+
+_RECORD, _VECTOR = numba.from_dtype(LINKAGE), numba.types.UniTuple(numba.float64, 3)
+_SLOPES = numba.types.Tuple([_VECTOR, numba.types.UniTuple(_VECTOR, 3), numba.float64])
+motors_at, _load_motors_at = apart(_solve.motors_at, _SLOPES, _RECORD, _VECTOR)
+joints_at, _load_joints_at = apart(_solve.joints_at, _VECTOR, _RECORD, _VECTOR, _VECTOR)
 
 
 @inline
@@ -67,7 +73,7 @@ def _measure(limb: Any, angles: Vector, guess: Vector, rates: bool) -> tuple[Vec
 
 def _inspect(limb: Any, pose: Vector) -> tuple[bool, Vector, la.Matrix]:
     angles, jacobian, margin = motors_at(limb.linkage, pose)
-    return margin >= LEAST_MARGIN and _is_within(angles, limb.unwrapped), angles, jacobian
+    return margin >= _solve.LEAST_MARGIN and _is_within(angles, limb.unwrapped), angles, jacobian
 
 
 @inline
@@ -108,6 +114,8 @@ def _cone_towards(limb: Any, direction: Vector, size: float) -> float:
 
 implement(
     LIMB,
+    _load_motors_at,
+    _load_joints_at,
     home_of=_home_of,
     angles_at=_angles_at,
     jacobian_of=_jacobian_of,
