@@ -29,6 +29,7 @@ _VERBATIM = r"(?s)(<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z))"
 _TAG_WITH_COLON = r"</?[\w.-]+:[\w.:-]*"
 _TAG = r"<[^\s<>!?][^<>]*>"
 _ATTRIBUTE = r"""(\s)([\w.:·-]+)(\s*=\s*(?:"[^"]*"|'[^']*'))"""
+_VALUE = r"""=\s*(?:"[^"]*"|'[^']*')(?=(\w)?)"""  # and the name that may follow with no space
 _HELD_NAME = rf"</?[\w.-]+{_COLON}[\w.{_COLON}-]*"
 _CONTROL = "[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 _BARE_AMPERSAND = r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)"
@@ -181,9 +182,10 @@ def _mended(text: str) -> str:
         return name if proper else name.replace(":", _COLON)
 
     def mend_tag(tag: re.Match[str]) -> str:
-        if ":" not in tag[0] and tag[0].isascii():
-            return tag[0]
-        held = re.sub(_TAG_WITH_COLON, lambda name: hold(name[0]), tag[0].replace("\xa0", " "))
+        spaced = re.sub(_VALUE, lambda value: value[0] + " " * bool(value[1]), tag[0])
+        if ":" not in spaced and spaced.isascii():
+            return spaced
+        held = re.sub(_TAG_WITH_COLON, lambda name: hold(name[0]), spaced.replace("\xa0", " "))
         return re.sub(_ATTRIBUTE, lambda each: each[1] + hold(each[2]) + each[3], held)
 
     pieces = re.split(_VERBATIM, re.sub(_CONTROL, " ", text))

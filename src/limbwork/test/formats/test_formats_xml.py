@@ -28,6 +28,7 @@ def test_any_encoding_and_line_end_give_the_same_tree(tmp_path, encoding, line_e
         DOCUMENT.replace("<b>", "<!-- no <!ENTITY here --><b>"),
         DOCUMENT.replace("<a ", '<a xmlns="http://www.ros.org" '),
         DOCUMENT.replace("<a ", "<a\xa0"),
+        DOCUMENT.replace("<a ", "<a id='x=\"1\"y'"),
         DOCUMENT + "</OpenSimDocument>\n",
     ],
 )

@@ -14,7 +14,7 @@ from limbwork.formats.models._mjcf_meshes import Assets
 from limbwork.formats.models._mjcf_poses import UNLIMITED, Compiler
 from limbwork.formats.models._mjcf_tags import Document, Tag, by_name
 from limbwork.formats.models._mjcf_tree import Link, read_links
-from limbwork.model import Body, Frame, Marker, Model, PassedOver, Role
+from limbwork.model import Body, Frame, Marker, Model, PassedOver
 
 # The attributes of a joint that make forces, each with what it is listed as.
 _JOINT_FORCES = {"stiffness": "spring", "springdamper": "springdamper", "frictionloss": "friction"}
@@ -121,9 +121,10 @@ def _in_sections(
     for each in actuators:
         target = next(filter(None, map(each.text, ("joint", "tendon", "site", "body"))), "")
         yield PassedOver(each.kind, each.name or target, "actuator")
-    yield from (PassedOver("tendon", each.name, "force") for each in tendons)
+    for each in tendons:
+        pulls = any(each.numbers(key).any() for key in ("stiffness", "damping", "frictionloss"))
+        yield PassedOver("tendon", each.name, "force" if pulls else "other")
     for each in document.section("deformable"):
-        role: Role = "force" if each.kind == "flex" else "other"
-        yield PassedOver(each.kind, each.name, role)
+        yield PassedOver(each.kind, each.name, "force" if each.kind == "flex" else "other")
     for section in ("contact", "sensor", "keyframe"):
         yield from (PassedOver(section, each.name) for each in document.section(section))

@@ -177,4 +177,4 @@ def _gain(actuator: Tag) -> float | None:
         return None
     if any(actuator.text(key, word) != word for key, word in plain.items()):
         return None
-    return actuator.numbers("gainprm")[0] if actuator.text("gainprm") else 1.0
+    return next(iter(actuator.numbers("gainprm")), 1.0)

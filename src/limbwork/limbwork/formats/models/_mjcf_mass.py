@@ -36,15 +36,25 @@ def read_masses(links: Sequence[Link], compiler: Compiler, assets: Assets) -> li
     settings = compiler.settings
     masses = [_bounded(link, _mass(link, compiler, assets), settings) for link in links]
     wanted, total = settings.number("settotalmass", -1), sum(each.mass for each in masses)
+    for link, found in zip(links, masses, strict=True):
+        fuses = settings.flag("fusestatic") or link.tag.text("fuse") == "true"
+        if fuses and not link.holding("joint", "freejoint"):
+            _check_fusing(link, found, wanted > 0)
     if wanted <= 0 or not total:
         return masses
-    for link in links:
-        fused = settings.flag("fusestatic") or link.tag.text("fuse") == "true"
-        if fused and link.parent not in links and not link.holding("joint", "freejoint"):
-            problem = "may be fused with the world, and lost to settotalmass; drop one of the two"
-            raise link.tag.element.refusal(problem)
     scale = wanted / total
     return [x._replace(mass=scale * x.mass, moments=scale * x.moments) for x in masses]
+
+
+def _check_fusing(link: Link, found: Mass, scaled: bool) -> None:
+    """Fusing changes no dynamics but in these two cases. Much in the file decides if it happens."""
+    if scaled and link.parent and link.parent.name is None:
+        loss = "with the world, and lost to settotalmass"
+    elif not found.mass and found.moments.any():
+        loss = "with its parent, and lose its inertia for lack of a mass"
+    else:
+        return
+    raise link.tag.element.refusal(f"may be fused {loss}; turn fusestatic off")
 
 
 def _mass(link: Link, compiler: Compiler, assets: Assets) -> Mass:

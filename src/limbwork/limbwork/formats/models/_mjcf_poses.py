@@ -96,12 +96,14 @@ def half_sizes(geom: Tag, shape: str) -> Floats:
         if SHAPES[shape] < 2:
             raise geom.element.refusal(f"is a {shape}, which takes no fromto; give it a type")
         start, end = geom.numbers("fromto", *[0] * 6).reshape(2, 3)
-        size = np.array([size[0], size[0], math.dist(start, end) / 2])
+        length = direction(geom, "fromto", end - start) @ (end - start)
+        size = np.array([size[0], size[0], length / 2])
     elif SHAPES[shape] < 3:
         size = size[[0, 0, SHAPES[shape] - 1]]
     if size.min() <= 0:
         count = 1 if geom.text("fromto") else SHAPES[shape]
-        raise geom.element.refusal(f"is a {shape}, whose size needs {count} above 0; give it that")
+        numbers = "one number" if count == 1 else f"{count} numbers"
+        raise geom.element.refusal(f"is a {shape}; give it a size of {numbers} above 0")
     return size
 
 

@@ -10,6 +10,7 @@ from limbwork.errors import LimbworkError
 from limbwork.model import rigid_pose
 
 _THOMSEN = 1.6075  # the power in his estimate of an ellipsoid's area
+_LEAST_VOLUME = 1e-15  # of a mesh that MuJoCo accepts
 _SKIN = 1e-6  # m; MuJoCo's ellipsoidal shell is this thick
 
 
@@ -48,8 +49,8 @@ def of_triangles(corners: Floats, method: str) -> Solid:
         return {"shell": areas, "legacy": np.abs(volumes)}.get(method, volumes)
 
     apex = areas @ middles / areas.sum()
-    if not (weights := sizes(apex)).sum() > 0:
-        raise LimbworkError("it has no volume, or its faces point inwards; repair it")
+    if not (weights := sizes(apex)).sum() > _LEAST_VOLUME:
+        raise LimbworkError('it is flat or inside out; repair it, or set inertia="shell"')
     center = weights @ (0.75 * middles + 0.25 * apex) / weights.sum()
     weights, corners = sizes(center), corners - center
     points = np.concatenate([corners, corners.sum(axis=1, keepdims=True)], axis=1)
@@ -57,6 +58,8 @@ def of_triangles(corners: Floats, method: str) -> Solid:
     if not np.isfinite(products).all():
         raise LimbworkError("its size overflows; check its scale")
     squares, axes = np.linalg.eigh(products / (12 if method == "shell" else 20))
+    if _moments(squares).min() <= 0:
+        raise LimbworkError("its inertia is negative, as some faces point inwards; repair it")
     return Solid(weights.sum(), _moments(squares), rigid_pose(axes, center))
 
 
