@@ -2,7 +2,7 @@
   <group>
     <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
     <arg name="model" default=""
-         description="A URDF, xacro, bioMod or osim file, or robot_description for that topic; by default the example"/>
+         description="A URDF, xacro, MJCF, bioMod or osim file, or robot_description for that topic; by default the example"/>
     <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/dynamics.yaml"/>
     <arg name="respawn" default="false"/>
     <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>

@@ -3,7 +3,7 @@
   <group>
     <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
     <arg name="model" default="" if="$(var has_params)"
-         description="The model with its markers: URDF, xacro, bioMod or osim"/>
+         description="The model with its markers: URDF, xacro, MJCF, bioMod or osim"/>
     <arg name="model" description="Give it here, or in the params file"/>
     <arg name="tasks" default="" description="An OpenSim IK task set or setup; by default all markers count equally"/>
     <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/marker_ik.yaml"/>

@@ -47,7 +47,8 @@ class Dynamics(LimbNode):
         path = self.parameter(
             "model",
             _DESCRIPTION,
-            f"A URDF, xacro, bioMod or osim file, or '{_DESCRIPTION}' for that parameter or topic.",
+            "A URDF, xacro, MJCF, bioMod or osim file, "
+            f"or '{_DESCRIPTION}' for that parameter or topic.",
         )
         text = self.parameter(
             _DESCRIPTION, "", "The text of a model; if empty, the topic's is used."

@@ -33,7 +33,9 @@ class MarkerIk(LimbNode):
 
     def __init__(self) -> None:
         super().__init__("marker_ik")
-        path = self.parameter("model", "", "A URDF, xacro, bioMod or osim file.", required=True)
+        path = self.parameter(
+            "model", "", "A URDF, xacro, MJCF, bioMod or osim file.", required=True
+        )
         floating = self.parameter("floating_base", False, "Set the model free of the world.")
         xacro_args = self.parameter("xacro_args", "", "For a xacro model: name:=value ...")
         self._model = load_model(path, floating_base=floating, xacro_arguments=xacro_args)

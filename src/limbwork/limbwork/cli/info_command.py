@@ -18,8 +18,9 @@ def command(file: str, xacro_args: str, **options: Any) -> None:
     """Say what Limbwork understands of a file.
 
     For markers, motions and loads: format, frames, rate, units, axes, names and gaps. For a model
-    (URDF, xacro, bioMod or osim): its tree, coordinates and masses, and what was passed over. For
-    an OpenSim setup, its settings; for a study, its trials; for its participants, the columns.
+    (URDF, xacro, MJCF, bioMod or osim): its tree, coordinates and masses, and what was passed
+    over. For an OpenSim setup, its settings; for a study, its trials; for its participants, the
+    columns.
     """
     click.echo(_described(file, xacro_args, options))
 

@@ -71,7 +71,7 @@ class AnyReading(MarkerReading, MotionReading):
 class ModelReading(Settings):
     """For a model of any format."""
 
-    model: Input = setting("A URDF, xacro, bioMod or osim file.", tag="model_file")
+    model: Input = setting("A URDF, xacro, MJCF, bioMod or osim file.", tag="model_file")
     floating_base: Switch = setting("Set the model free of the world.", False)
 
     def load_model(self, path: Any) -> Any:
