@@ -16,6 +16,8 @@ from limbwork.tools import ModelReading, MotionReading, TrialReading
 @click.option(
     "--markers", metavar="FILE", help="Measured markers to show. With no motion they are fitted."
 )
+@click.option("--joints", metavar="A,B", help="With --motors: move this closed mechanism.")
+@click.option("--motors", metavar="A,B", help="Its motors.")
 @click.option("--host", default="127.0.0.1", help="The address to listen on. There is no password.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8080, help="If it is busy, the next is taken."
@@ -25,8 +27,8 @@ from limbwork.tools import ModelReading, MotionReading, TrialReading
 def command(file: str, host: str, port: int, **options: Any) -> None:
     """Show FILE in a browser, until Ctrl-C. It needs no ROS and no internet.
 
-    FILE is an ankle geometry, a model (URDF, xacro, bioMod, osim), a chain file or a marker file.
-    With no recording to play, the joints get sliders.
+    FILE is an ankle geometry, a mechanism file, a model (URDF, xacro, MJCF, bioMod, osim), a chain
+    file or a marker file. With no recording to play, the joints get sliders.
     """
     from limbwork.view import import_viser, open_page, serve
 

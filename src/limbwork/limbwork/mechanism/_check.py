@@ -4,12 +4,15 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from limbwork._core import Floats, accepting
 from limbwork.mechanism._mechanism import Mechanism
 from limbwork.mechanism._rods import place
 from limbwork.mechanism._solve import LEAST_MARGIN
 from limbwork.mechanism._table import make_plan
+
+Flags = NDArray[np.bool_]
 
 MOST_ROD_RESIDUAL = 0.5e-3  # m
 LONGEST_ROD = 2.0  # m
@@ -52,11 +55,11 @@ def joint_grid(mechanism: Mechanism) -> Floats:
     seen = own["samples"][: own["sample_count"], joints]
     ranges = mechanism.joint_ranges
     ranges = np.where(np.isfinite(ranges), ranges, np.transpose([seen.min(0), seen.max(0)]))
-    lines = (np.linspace(*each, _GRID[len(joints)]) for each in ranges)
+    lines = (np.linspace(low, high, _GRID[len(joints)]) for low, high in ranges)
     return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
 
 
-def is_legal(mechanism: Mechanism, q: Floats) -> Floats:
+def is_legal(mechanism: Mechanism, q: Floats) -> Flags:
     """(...) whether poses are in reach, and keep the motors in their ranges."""
     with accepting("out-of-reach"):
         theta, (lower, upper) = mechanism.joint_to_motor(q), mechanism.motor_ranges.T
@@ -81,7 +84,7 @@ def _at(mechanism: Mechanism, q: Floats) -> str:
     return ", ".join(f"{name} {in_words(value, slides)}" for name, value, slides in each)
 
 
-def _spans(names: tuple[str, ...], slides: Floats, values: Floats) -> str:
+def _spans(names: tuple[str, ...], slides: Flags, values: Floats) -> str:
     each = zip(names, slides.tolist(), values.min(axis=0), values.max(axis=0), strict=True)
     return ", ".join(f"{x} {in_words(low, y)} to {in_words(high, y)}" for x, y, low, high in each)
 
@@ -164,7 +167,7 @@ def _check_workspace(mechanism: Mechanism, findings: dict[str, str], problems: l
     grid = joint_grid(mechanism)
     cell = np.unravel_index(np.abs(grid - mechanism.home).sum(axis=-1).argmin(), grid.shape[:-1])
 
-    def around_home(flags: Floats) -> Floats:
+    def around_home(flags: Flags) -> Floats:
         parts = ndimage.label(flags)[0]
         return np.vstack([mechanism.home, grid[(parts == parts[cell]) & flags]])
 

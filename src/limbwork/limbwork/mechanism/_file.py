@@ -8,6 +8,7 @@ from limbwork.formats.config import Section, check_version
 
 _Point = tuple[float, float, float]
 _Positive = Annotated[float, pydantic.Field(gt=0)]
+_JointType = Literal["ball", "fixed", "xy", "xz", "yx", "yz", "zx", "zy"]
 
 
 def _as_names(given: Any) -> Any:
@@ -68,12 +69,13 @@ class MechanismFile(Section):
     model: str
     joints: _Names = ()
     motors: _Names = ()
-    mechanisms: dict[str, Named] = {}
+    mechanisms: dict[str, Named] = pydantic.Field(default_factory=dict)
     rods: tuple[Rod, ...] = ()
     closures: tuple[Meeting, ...] = ()
-    ranges: dict[str, tuple[float, float]] = {}
-    drives: dict[str, DriveKeys] = {}
-    corrections: dict[str, Correction] = {}
+    joint_types: dict[str, _JointType] = pydantic.Field(default_factory=dict)
+    ranges: dict[str, tuple[float, float]] = pydantic.Field(default_factory=dict)
+    drives: dict[str, DriveKeys] = pydantic.Field(default_factory=dict)
+    corrections: dict[str, Correction] = pydantic.Field(default_factory=dict)
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -87,3 +89,30 @@ class MechanismFile(Section):
         for name in (name for name, (lower, upper) in ranges.items() if lower >= upper):
             raise ValueError(f"the range of '{name}' must run from low to high")
         return ranges
+
+
+class LoopList(Section):
+    """The file beside each URDF of example-parallel-robots (De Matteis et al.), less its motors."""
+
+    closed_loop: tuple[tuple[str, str], ...]
+    type: tuple[Literal["3d", "6d", "3D", "6D"], ...]
+    name_mot: tuple[str, ...] = ()
+    joint_name: tuple[str, ...] = ()
+    joint_type: tuple[str, ...] = ()
+
+    @pydantic.model_validator(mode="after")
+    def _refuse_ragged_lists(self) -> "LoopList":
+        if (len(self.closed_loop), len(self.joint_name)) != (len(self.type), len(self.joint_type)):
+            raise ValueError("each closed_loop needs one type, and each joint_name one joint_type")
+        return self
+
+    def as_keys(self) -> dict[str, Any]:
+        """Those of a `MechanismFile` that say the same."""
+        loops = zip(self.closed_loop, self.type, strict=True)
+        kinds = (
+            x.lower().removeprefix("ujoint_").replace("spherical", "ball") for x in self.joint_type
+        )
+        return {
+            "closures": [{"from": a, "to": b, "weld": kind[0] == "6"} for (a, b), kind in loops],
+            "joint_types": dict(zip(self.joint_name, kinds, strict=True)),
+        }

@@ -132,7 +132,10 @@ class _Walk:
         chains = self._chain(closure.first), self._chain(closure.second)
         shared = sum(a == b for a, b in zip(*chains, strict=False))
         first, second = (self._side(chain[shared:]) for chain in chains)
-        poses = first[0] @ closure.first_pose, second[0] @ closure.second_pose
+        poses = (
+            first[0] @ np.asarray(closure.first_pose),
+            second[0] @ np.asarray(closure.second_pose),
+        )
         return Joined(
             closure, chains[0][shared - 1] if shared else None, poses, (first[1], second[1])
         )
@@ -140,10 +143,10 @@ class _Walk:
     def _side(self, chain: list[str]) -> tuple[Floats, tuple[Step, ...]]:
         pose, steps = np.eye(4), list[Step]()
         for body in map(self.bodies.__getitem__, chain):
-            pose = pose @ body.mount
+            pose = pose @ np.asarray(body.mount)
             for motion in body.motions:
                 pose = self._moved(pose, motion, steps)
-            pose = pose @ body.offset
+            pose = pose @ np.asarray(body.offset)
         return pose, tuple(steps)
 
     def _moved(self, pose: Floats, motion: Motion, steps: list[Step]) -> Floats:

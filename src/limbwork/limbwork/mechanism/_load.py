@@ -7,7 +7,7 @@ from typing import Any
 from limbwork._core import PathLike
 from limbwork.errors import FileError, LimbworkError, listed, option
 from limbwork.formats.config import check_config, load_config
-from limbwork.mechanism._file import MechanismFile, Named
+from limbwork.mechanism._file import LoopList, MechanismFile, Named
 from limbwork.mechanism._mechanism import Mechanism
 from limbwork.mechanism._source import Source, read_robot
 
@@ -57,10 +57,30 @@ def load_mechanisms(path: PathLike) -> list[Mechanism]:
     return _load(Path(path), None, {})
 
 
+def chosen(path: PathLike, joints: Names, motors: Names) -> list[Mechanism]:
+    """The one that is named, or else all of a mechanism file's."""
+    if not (joints or motors):
+        return load_mechanisms(path)
+    return [load_mechanism(path, joints=joints, motors=motors)]
+
+
+def _read_file(path: Path) -> MechanismFile:
+    if "closed_loop" not in load_config(path, dict[Any, Any]):
+        return load_config(path, MechanismFile)
+    beside = [x.name for x in path.parent.glob("*.urdf") if x.stem == path.stem]
+    beside = beside or [x.name for x in path.parent.glob("*.urdf")]
+    if len(beside) != 1:
+        raise FileError(
+            path, f"no one URDF lies beside this list of loops; name it {path.stem}.urdf"
+        )
+    keys = {"model": beside[0], **load_config(path, LoopList).as_keys()}
+    return check_config(keys, path, MechanismFile)
+
+
 def _load(path: Path, named: Named | None, more: dict[str, Any]) -> list[Mechanism]:
     keys = check_config({"model": str(path), **more}, path, MechanismFile)
     if path.suffix.lower() in _FILE_SUFFIXES:
-        own = load_config(path, MechanismFile)
+        own = _read_file(path)
         model = path.parent / Path(own.model.replace("\\", "/")).expanduser()
         loops = {"rods": own.rods + keys.rods, "closures": own.closures + keys.closures}
         keys = own.model_copy(update={"model": str(model), **loops})
@@ -76,7 +96,7 @@ def _load(path: Path, named: Named | None, more: dict[str, Any]) -> list[Mechani
         raise FileError(
             path, f"nothing says which joints are the outputs and which the motors; {remedy}"
         )
-    robot, drawn = read_robot(Path(keys.model), moving)
+    robot, drawn = read_robot(Path(keys.model), moving, keys.joint_types)
     found = []
     for name, each in stated.items():
         try:

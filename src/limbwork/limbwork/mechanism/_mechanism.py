@@ -13,6 +13,7 @@ from limbwork.errors import LimbworkError
 from limbwork.mechanism import _solve
 from limbwork.mechanism._assemble import assemble
 from limbwork.mechanism._linkage import Linkage
+from limbwork.mechanism._rods import outline
 from limbwork.mechanism._table import TO_JOINTS, TO_MOTORS
 from limbwork.model import Model
 
@@ -69,7 +70,7 @@ class Mechanism:
 
     @property
     def home(self) -> Floats:
-        """(n,) the joints as the file draws them; the middle of a range that does not hold that."""
+        """(n,) the joints as the file draws them, or if a range forbids that, well inside."""
         return np.array(self._table["samples"][0, 0, list(self._linkage.joints)])
 
     @property
@@ -155,11 +156,16 @@ class Mechanism:
         return matrix.swapaxes(-1, -2) @ (gains[..., None] * matrix)
 
     def configuration(self, q: ArrayLike) -> Floats:
-        """(..., coordinates) of the whole model, with the motors and the passive joints in place."""
+        """(..., coordinates) of the whole model, with motors and passive joints in place."""
         if self._source is None:
             raise LimbworkError("this mechanism was not taken from a model")
         x = self._solved(TO_MOTORS, as_floats("q", q, len(self._drives)))
-        return np.asarray(self._source.configuration(self._linkage, x))
+        return np.asarray(self._source.configuration(self, x))
+
+    def outlines(self, q: ArrayLike) -> list[tuple[str | None, Floats]]:
+        """For one pose, each loop's base body, and (4, 3) m in it: pivot, end, end and pivot."""
+        x = self._solved(TO_MOTORS, np.reshape(q, -1))
+        return [(loop.base, outline(loop, x)) for loop in self._linkage.loops]
 
     def _times(
         self, q: Any, name: str, values: Any, inverse: bool = False, transposed: bool = False

@@ -40,6 +40,19 @@ def place(end: End, x: Floats) -> Floats:
     return point
 
 
+def outline(loop: Loop, x: Floats) -> Floats:
+    """(4, 3) in its base: the first end's pivot, both ends, and the second's pivot."""
+    starts = []
+    for end in (loop.first, loop.second):
+        start = end
+        if end.steps:
+            last, axis = end.steps[-1], np.array(end.steps[-1].axis)
+            along = 0 if last.slides else axis @ np.subtract(end.point, last.point)
+            start = End(as_point(last.point + along * axis), end.steps[:-1])
+        starts.append(start)
+    return np.array([place(each, x) for each in (starts[0], loop.first, loop.second, starts[1])])
+
+
 def _centre(steps: Sequence[Step], own: set[int]) -> Floats | None:
     """The point on all the axes of these free turns, if there is one."""
     if any(step.slides or step.variable not in own for step in steps):

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,8 +10,8 @@ import numpy as np
 from transforms3d.euler import euler2quat
 from transforms3d.quaternions import qmult
 
-from limbwork._core import Floats
-from limbwork.errors import LimbworkError, unknown_name
+from limbwork._core import AXES, Floats
+from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats.models import build_model, read_description
 from limbwork.kinematics import body_poses
 from limbwork.mechanism import _solve
@@ -22,10 +22,12 @@ from limbwork.mechanism._linkage import Linkage, Loop, as_point
 from limbwork.mechanism._mechanism import Drive, Mechanism
 from limbwork.mechanism._rods import as_rods, place
 from limbwork.mechanism._table import TO_MOTORS
-from limbwork.model import Closure, Model, rigid_pose
+from limbwork.model import Closure, Coordinate, Model, Motion, free_joint, rigid_pose
 
 
-def read_robot(path: Path, moving: Sequence[str]) -> tuple[Model, Floats]:
+def read_robot(
+    path: Path, moving: Sequence[str], joint_types: Mapping[str, str]
+) -> tuple[Model, Floats]:
     """A model, and the pose in which its file draws it.
 
     A URDF can't close a loop, so its makers often fix the cranks. Those ``moving`` are set free.
@@ -37,9 +39,36 @@ def read_robot(path: Path, moving: Sequence[str]) -> tuple[Model, Floats]:
             if joint.find("axis") is None:
                 raise joint.error(f"'{joint.get('name')}' is fixed, and has no <axis>; give it one")
             joint.set("type", "revolute")
-    model = build_model(root, source)
+    model = build_model(root, source, folder=path.parent)
+    for name, kind in joint_types.items():
+        model = _retyped(model, name, kind, path)
     turning = [each.kind == "quaternion" for each in model.coordinates]
     return model, model.default_q * (turning if is_urdf else 1)
+
+
+def _retyped(model: Model, joint: str, kind: str, path: Path) -> Model:
+    """With a hinge as a ball, as two hinges about these axes, or as none."""
+    hinges = {
+        x.joint: x for x in model.bodies if [y.coordinates for y in x.motions] == [(x.joint,)]
+    }
+    if joint not in hinges:
+        raise FileError(path, unknown_name("joint of `joint_types`", joint, hinges))
+    coordinates: tuple[Coordinate, ...] = ()
+    motions: tuple[Motion, ...] = ()
+    if kind == "ball":
+        coordinates = free_joint(joint)[1][3:]
+        motions = (Motion("ball", tuple(each.name for each in coordinates)),)
+    elif kind != "fixed":
+        coordinates = tuple(Coordinate(f"{joint}_{axis}") for axis in kind)
+        motions = tuple(Motion("turn", (f"{joint}_{axis}",), AXES[axis]) for axis in kind)
+    at = model.coordinate_names.index(joint)
+    return replace(
+        model,
+        bodies=tuple(
+            replace(x, motions=motions) if x is hinges[joint] else x for x in model.bodies
+        ),
+        coordinates=model.coordinates[:at] + coordinates + model.coordinates[at + 1 :],
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +97,8 @@ class Source:
             else x
             for x in robot.coordinates
         )
-        closures = (*robot.closures, *map(self._closure, (*keys.rods, *keys.closures)))
+        closures = (*robot.closures, *map(self._closure, keys.rods))
+        closures += tuple(map(self._closure, keys.closures))
         for name in keys.corrections.keys() - (names := [each.name for each in closures]):
             raise LimbworkError(unknown_name("loop in `corrections`", name, names))
         return replace(
@@ -90,16 +120,22 @@ class Source:
             drives.append(Drive(keys.sign, keys.zero_offset, *limits))
         return Mechanism(name, linkage, tuple(drives), self.model, self)
 
-    def configuration(self, linkage: Linkage, x: Floats) -> Floats:
+    def configuration(self, mechanism: Mechanism, x: Floats) -> Floats:
         """(..., coordinates) of the model, for (..., variables) of a mechanism's linkage."""
-        model, (whole, table) = self.model, self._whole
+        model, linkage, (whole, table) = (
+            self.model,
+            mechanism._linkage,
+            _with_every_joint(mechanism),
+        )
         q, count = np.tile(self.drawn, (*x.shape[:-1], 1)), len(self.joints)
         joints = np.array(x[..., linkage.joints], order="C").reshape(-1, count)
         every = np.empty((len(joints), len(whole.variables)))
         _solve.fill_poses(table, TO_MOTORS, joints, joints, every)
-        for own, values in ((whole, every.reshape(*x.shape[:-1], every.shape[1])), (linkage, x)):
-            columns = [model.coordinate_names.index(each.name) for each in own.variables]
-            q[..., columns] = values
+        columns = [model.coordinate_names.index(each.name) for each in whole.variables]
+        q[..., columns] = every.reshape(*x.shape[:-1], len(columns))
+        q[..., [model.coordinate_names.index(name) for name in self.motors]] = x[
+            ..., linkage.motors
+        ]
         moved = {each.name for each in whole.variables}
         for motion in (motion for body in model.bodies for motion in body.motions):
             if motion.kind in ("ball", "free") and motion.coordinates[-2] in moved:
@@ -111,13 +147,6 @@ class Source:
         return np.where(
             np.isnan(x).any(axis=-1, keepdims=True), math.nan, model.expand(q[..., free])
         )
-
-    @functools.cached_property
-    def _whole(self) -> tuple[Linkage, np.ndarray]:
-        """With every passive joint, and no correction: the model's own rods keep their length."""
-        bare, closures = find_loops(self.model, self.drawn, self.joints, self.motors)
-        whole = replace(bare, loops=tuple(x for each in closures for x in each.loops())).compacted()
-        return whole, assemble(whole)
 
     def _closure(self, keys: Rod | Meeting) -> Closure:
         name = keys.name or f"{keys.first.body} to {keys.second.body}"
@@ -134,7 +163,7 @@ class Source:
             marker = robot.markers[robot.marker_names.index(name)]
             name, pose = marker.frame or "world", rigid_pose(None, marker.position) @ pose
         for frame in (each for each in robot.frames if each.name == name):
-            return frame.body, frame.pose @ pose
+            return frame.body, np.asarray(frame.pose) @ pose
         if name in robot.body_names or name in joints:
             return (name if name in robot.body_names else joints[name]), pose
         if name != "world":
@@ -148,6 +177,18 @@ class Source:
         bodies = body_poses(self.robot, self.drawn, [closure.first, closure.second])  # type: ignore[list-item]
         ends = bodies @ np.array([closure.first_pose, closure.second_pose])
         return replace(closure, length=math.dist(*ends[:, :3, 3]))
+
+
+@functools.lru_cache(maxsize=32)
+def _with_every_joint(mechanism: Mechanism) -> tuple[Linkage, np.ndarray]:
+    """On the mechanism's branch, but with no correction: the model's own rods keep their length."""
+    source, own = mechanism._source, mechanism._linkage.variables
+    home = dict(zip((each.name for each in own), mechanism._table["samples"][0, 0], strict=False))
+    bare, closures = find_loops(source.model, source.drawn, source.joints, source.motors)
+    variables = tuple(x._replace(drawn=home.get(x.name, x.drawn)) for x in bare.variables)
+    loops = tuple(loop for each in closures for loop in each.loops())
+    whole = replace(bare, variables=variables, loops=loops).compacted()
+    return whole, assemble(whole)
 
 
 def corrected(loop: Loop, correction: Correction, drawn: Floats) -> Loop:

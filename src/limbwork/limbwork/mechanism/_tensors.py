@@ -69,7 +69,7 @@ class Tensors:
     def _closed(
         self, given: tuple[int, ...], values: Tensor, found: Floats
     ) -> tuple[Tensor, Tensor]:
-        closes = ~np.isnan(found).any(axis=-1)
+        closes = np.asarray(~np.isnan(found).any(axis=-1))
         x = values.new_tensor(np.where(closes[..., None], found, self._home))
         sound = torch.as_tensor(closes, device=values.device)
         if values.requires_grad:

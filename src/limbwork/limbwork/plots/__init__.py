@@ -10,6 +10,7 @@ from limbwork.plots._limbs import (
     plot_limb_angles,
     plot_limb_keypoints,
 )
+from limbwork.plots._mechanisms import plot_mechanisms
 from limbwork.plots._training import plot_training
 from limbwork.plots._trajectory import plot_trajectory
 

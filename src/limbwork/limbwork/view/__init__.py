@@ -16,7 +16,13 @@ from limbwork.view._scene import Dots, Labels, Layer, Scene, Solids, drawable, q
 __all__: list[str] = []
 
 # These load on first use: they bring numba or the readers, which an idle page does without.
-_HOMES = {"AnkleFigure": "_ankle", "ModelFigure": "_model", "open_page": "_files", "serve": "_page"}
+_HOMES = {
+    "AnkleFigure": "_ankle",
+    "ModelFigure": "_model",
+    "mechanism_scenes": "_mechanism",
+    "open_page": "_files",
+    "serve": "_page",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,11 +8,10 @@ from scipy.spatial.transform import Rotation
 from limbwork._core import Floats, PathLike
 from limbwork.ankle import Leg, clamp_pose, edge, linkage, load_ankle, mirror_leg, unit
 from limbwork.model import rigid_pose
-from limbwork.view._colors import AMBER, BLUE, DARK, GREEN, GREY, RED, STEEL, blend
+from limbwork.view._colors import BLUE, DARK, GREY, NEARNESS, STEEL, blend
 from limbwork.view._page import Page, Slider, Switch
 from limbwork.view._scene import Dots, Labels, Layer, Lines, Scene, Solids, rods, strip
 
-_NEARNESS = {0.6: GREEN, 0.8: AMBER, 1.0: RED}
 _FOOT = (0.3, 0.47, 0.7)
 _ROUND = np.linspace(0, math.tau, 49)
 _PAST_THE_LIMITS = 15  # degrees more on each slider, to show the clamp at work
@@ -65,8 +64,8 @@ class AnkleFigure:
             **{f"rod {name}'s reach": share for name, share in zip("ab", reach, strict=True)},
         }
         nearest = max(shares, key=shares.__getitem__)
-        colors = blend(np.maximum(travel, reach), _NEARNESS)
-        foot_color = blend(shares[nearest], _NEARNESS)
+        colors = blend(np.maximum(travel, reach), NEARNESS)
+        foot_color = blend(shares[nearest], NEARNESS)
         pointer = self._turn(pitch, roll).apply(self._pointer)
         degrees = np.degrees(parts.angles).round(2) + 0.0  # never "-0.00"
         reached, labels = parts.reach_ratios <= 1, []

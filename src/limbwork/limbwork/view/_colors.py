@@ -17,6 +17,7 @@ PINK = (0.93, 0.35, 0.62)
 GREEN = (0.13, 0.62, 0.45)
 AMBER = (0.96, 0.68, 0.13)
 RED = (0.86, 0.13, 0.13)
+NEARNESS = {0.6: GREEN, 0.8: AMBER, 1.0: RED}  # by the share of the way to a limit
 
 
 def blend(values: ArrayLike, stops: Mapping[float, tuple[float, float, float]]) -> Floats:

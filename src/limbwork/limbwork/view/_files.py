@@ -12,6 +12,7 @@ from limbwork.view._page import Page
 
 _FOR_A_MODEL = ("floating_base", "xacro_args", "rename", "virtual", "keep_labels")
 _CONFIGURATION = (".yaml", ".yml", ".json", "")  # a chain that comes with the library has none
+_MECHANISM_KEYS = {"model", "mechanisms", "closed_loop"}
 _ANKLE_KEYS = {"motors", "pitch_axis", "roll_axis", "max_tilt_deg"}
 
 
@@ -22,15 +23,24 @@ def open_page(
     markers: PathLike | None = None,
     floating_base: bool = False,
     xacro_args: str = "",
+    joints: str | None = None,
+    motors: str | None = None,
     **options: Any,
 ) -> Page:
-    """The page for an ankle geometry, a chain file, a model or a marker file.
+    """The page for an ankle geometry, mechanisms, a chain file, a model or a marker file.
 
     ``options`` are those of `limbwork.tracking.read_trial`, and the motion's ``degrees``.
     """
     options = {key: value for key, value in options.items() if value or key not in _FOR_A_MODEL}
     reading = Reading(options.pop("up_axis", None), options.pop("degrees", None), options)
     suffix = Path(file).suffix.lower()
+    if joints or motors or (suffix in _CONFIGURATION and _has_keys(file, _MECHANISM_KEYS)):
+        from limbwork.view._mechanism import mechanism_page
+
+        if motion or markers:
+            both = f"{option('motion')} and {option('markers')}"
+            raise FileError(file, f"mechanisms are moved by sliders; leave out {both}")
+        return mechanism_page(file, joints, motors)
     if suffix in (*MODEL_SUFFIXES, ".xml"):
         from limbwork.view._model_pages import model_page
 
@@ -38,7 +48,7 @@ def open_page(
     given = {"floating_base": floating_base, "xacro_args": xacro_args, **options}
     for stray in (option(key) for key in _FOR_A_MODEL if given.get(key)):
         raise LimbworkError(f"{stray} is for a model, and {file} is none; leave it out")
-    if suffix in _CONFIGURATION and not _is_ankle(file):
+    if suffix in _CONFIGURATION and not _has_keys(file, _ANKLE_KEYS):
         from limbwork.view._chain_pages import chain_page
 
         return chain_page(file, motion, markers, reading)
@@ -52,5 +62,5 @@ def open_page(
     return markers_page(file, reading)
 
 
-def _is_ankle(file: PathLike) -> bool:
-    return Path(file).is_file() and bool(_ANKLE_KEYS & load_config(file, dict[Any, Any]).keys())
+def _has_keys(file: PathLike, keys: set[str]) -> bool:
+    return Path(file).is_file() and bool(keys & load_config(file, dict[Any, Any]).keys())

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from limbwork import LimbworkError, LimbworkWarning
 from limbwork.mechanism import check_mechanism, load_mechanism
+from limbwork.mechanism._rods import place
 
 pytestmark = pytest.mark.filterwarnings("error::limbwork.LimbworkWarning")
 
@@ -59,7 +60,7 @@ def holds(xml, mechanism):
     assert len(q) > 40
     theta = mechanism.joint_to_motor(q)
     assert widest_gap(xml, mechanism, q) < 1e-9
-    for guess in (None, q + 0.003, q[::-1], np.nan):
+    for guess in (None, q + 0.003, q[::-1], np.nan * q):
         assert_allclose(mechanism.motor_to_joint(theta, guess), q, atol=1e-10)
     assert_allclose(
         mechanism.jacobian(q), slopes(mechanism.joint_to_motor, q), rtol=1e-6, atol=1e-7
@@ -102,13 +103,12 @@ def test_the_drawn_branch_is_kept_when_it_is_the_crossed_one(made):
 
 
 def test_a_motors_range_tells_the_branch_of_a_dead_centre(made):
-    stretched = {"crank": (0.0, -0.06), "rocker": (0.0, 0.0 + 0.03), "joint": 'range="0.3 0.9"'}
-    stretched["rocker"] = 0.0, 0.03
+    stretched = {"crank": (0.0125, -0.05), "rocker": (0.05, 0.0), "joint": 'range="-0.7 -0.3"'}
     with pytest.raises(LimbworkError, match="singular"):
         made(four_bar(**stretched))
     for sign, limits in ((1, "0 1.5"), (-1, "-1.5 0")):
         mechanism = made(four_bar(**stretched, motor=f'range="{limits}"'))
-        assert np.sign(mechanism.joint_to_motor([0.5])) == sign
+        assert np.sign(mechanism.joint_to_motor([-0.5])) == sign
 
 
 def test_what_does_not_close_is_nan_and_is_named(made):
@@ -124,8 +124,6 @@ def test_what_does_not_close_is_nan_and_is_named(made):
     assert caught[0].message.code == "no-pose"
     found = ~np.isnan(q[:, 0])
     x = waist._solved(1, wild[found])
-    from limbwork.mechanism._rods import place
-
     for loop in waist._linkage.loops:
         apart = [np.linalg.norm(place(loop.first, each) - place(loop.second, each)) for each in x]
         assert_allclose(apart, np.linalg.norm(loop.rod.point), atol=1e-9)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from limbwork.ankle import clamp_pose, joint_to_motor, load_ankle
+from limbwork.mechanism import load_mechanisms
 from limbwork.view import Browser, fit_scene
 
 pytestmark = pytest.mark.slow
@@ -72,6 +73,19 @@ def test_a_slider_moves_the_ankle_and_the_motor_angles_shown_are_the_library_s(o
         assert reading(page, "Nearest limit").inner_text() == "cone, 100%"
         fetched = page.evaluate("performance.getEntriesByType('resource').map(each => each.name)")
         assert [url for url in fetched if url.startswith("http") and address not in url] == []
+
+
+def test_sliders_move_a_robots_mechanisms_and_the_motors_shown_are_the_library_s(open_page):
+    path = CONFIG / "mechanisms" / "leg.yaml"
+    knee = load_mechanisms(path)[1]
+    with viewer(path) as (address, _), open_page(address) as page:
+        for typed, pose in ((30, np.radians(30)), (135, knee.joint_ranges[0, 1])):
+            page.get_by_role("textbox").nth(1).fill(str(typed))
+            angle = np.degrees(knee.joint_to_motor([pose])[0])
+            expect(reading(page, "knee")).to_contain_text(
+                f"knee_motor {angle:.2f}°", timeout=PATIENCE
+            )
+        assert reading(page, "knee's command").inner_text() == "clamped to its limit (box)"
 
 
 def test_a_recording_scrubs_and_plays_and_its_names_stay_text(open_page, tmp_path):
