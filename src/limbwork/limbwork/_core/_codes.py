@@ -171,7 +171,15 @@ CODES = {
     "mass-assumed": Kind("a project gives no mass for a person"),
     "not-augmented": Kind("some trials lack augmented markers, so no trial's are used"),
     "trials-left-out": Kind("trials that were not triangulated are left out"),
+    # Calibrating a mechanism
+    "joints-computed": Kind("a log's joints seem to be computed from its motors", "joint_topic"),
+    "large-correction": Kind("a fitted dimension is far from the drawn one", "fit"),
+    "little-motion": Kind("a log moves too little to show a wrong sign"),
+    "log-lag": Kind("a log's joints are stamped later or earlier than its motors", "lag"),
+    "misfit-remains": Kind("a calibration leaves more than noise", "fit"),
+    "undetermined": Kind("a log can't determine a dimension, which stays as drawn", "fit"),
     # The ankle and the arm
+    "failed-check": Kind("a header was exported from a geometry that fails its check"),
     "no-pose": Kind("motor angles fit no pose"),
     "out-of-reach": Kind("a pose is out of the linkage's reach"),
     "singular-pose": Kind("the motors can't hold the joints at a pose"),

@@ -1,6 +1,6 @@
 """Markers, motions and loads: TRC, C3D, MOT, CSV, NumPy, HDF5 and ROS 2 bags."""
 
-from limbwork.formats.recordings._bag import is_bag
+from limbwork.formats.recordings._bag import bag_topics, is_bag
 from limbwork.formats.recordings._c3d_write import PlateSignals, write_c3d
 from limbwork.formats.recordings._cells import guarded_cell
 from limbwork.formats.recordings._describe import describe_data
@@ -16,7 +16,7 @@ from limbwork.formats.recordings._read import (
 )
 from limbwork.formats.recordings._scores import Keypoints
 from limbwork.formats.recordings._tidy import tidy_cells, tidy_file, write_tidy
-from limbwork.formats.recordings._units import in_si, length_unit
+from limbwork.formats.recordings._units import in_si, length_unit, split_suffix, split_unit
 from limbwork.formats.recordings._write import (
     MARKER_SUFFIXES,
     MOTION_SUFFIXES,
