@@ -17,6 +17,7 @@ from visualization_msgs.msg import MarkerArray
 SHARE = get_package_share_path("limbwork_bringup")
 ANKLE = {"geometry": SHARE / "config/geometry/reference.yaml"}
 LIMBS = {"chains": SHARE / "config/chains/forelimb.yaml"}
+LEG = {"mechanisms": SHARE / "config/mechanisms/leg.yaml"}
 BODY = {"model": SHARE / "config/demo/figure.osim"}
 DRAWN = ("ankle_state", "sequential_ik", "marker_ik", "muscle_arm", "marker_player")
 _PARAMETER_SERVICES = {ListParameters: "list", GetParameters: "get", DescribeParameters: "describe"}
@@ -38,6 +39,8 @@ SETUPS = [
     ("marker_ik", BODY),
     ("marker_ik", {**BODY, "marker_type": "pose_array", "torques": True}),
     ("marker_player", {"file": SHARE / "config/demo/figure.trc"}),
+    *(("mechanism_command", {**LEG, "mode": mode}) for mode in ("position", "impedance")),
+    ("mechanism_state", LEG),
     ("muscle_arm", {}),
     ("sequential_ik", LIMBS),
     *(("sequential_ik", {**LIMBS, "marker_type": kind}) for kind in ("mocap4r2", "points")),

@@ -19,15 +19,18 @@ REQUIRED = {
     "dynamics": {},
     "marker_ik": {"model": "body.osim"},
     "marker_player": {"file": "walk.trc"},
+    "mechanism": {"mechanisms": "leg.yaml"},
     "muscle_arm": {},
     "sequential_ik": {},
 }
 NODES = {name: [name] for name in REQUIRED} | {"ankle": ["ankle_command", "ankle_state"]}
+NODES |= {"mechanism": ["mechanism_command", "mechanism_state"]}
 TEXTS = {
     "ankle": ["geometry", "right_geometry"],
     "dynamics": ["model", "xacro_args"],
     "marker_ik": ["model", "tasks", "xacro_args"],
     "marker_player": ["file", "units"],
+    "mechanism": ["mechanisms"],
     "muscle_arm": ["controller", "arm"],
     "sequential_ik": ["chains"],
 }

@@ -14,6 +14,7 @@ FILES = [
 ]
 EXAMPLE = ROOT / "urdf" / "limbwork.urdf"
 REQUIRED = {"geometry": "leg.yaml", "file": "walk.trc", "model": "body.osim"}
+REQUIRED |= {"mechanisms": "leg.yaml"}
 # From rviz2's plugins_description.xml and panel_factory.cpp.
 CLASSES = {"rviz_common/Displays"} | {
     f"rviz_default_plugins/{name}"

@@ -25,12 +25,15 @@ from private_domain import private_domain
 NODES = Path(get_package_prefix("limbwork_ros"), "lib", "limbwork_ros")
 CONFIG = get_package_share_path("limbwork_bringup") / "config"
 GEOMETRY, MISSING = f"geometry:={CONFIG}/geometry/reference.yaml", "geometry:=/no/such.yaml"
+MECHANISMS = f"mechanisms:={CONFIG}/mechanisms/leg.yaml"
 SETTINGS = {
     "ankle_command": GEOMETRY,
     "ankle_state": GEOMETRY,
     "dynamics": f"model:={CONFIG}/demo/figure.osim",
     "marker_ik": f"model:={CONFIG}/demo/figure.osim",
     "marker_player": f"file:={CONFIG}/demo/figure.trc",
+    "mechanism_command": MECHANISMS,
+    "mechanism_state": MECHANISMS,
     "sequential_ik": f"chains:={CONFIG}/chains/forelimb.yaml",
 }
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from limbwork.ankle import TICK
+from limbwork.mechanism import TICK
 from limbwork_ros._node import LimbNode
 from limbwork_ros._wire import Decoder, Sample
 

@@ -1,19 +1,19 @@
-"""The topics on which `ankle_command` reaches the drives."""
+"""The topics on which a command node reaches the drives."""
 
 from typing import Any
 
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from limbwork.ankle import MODES
+from limbwork.mechanism import MODES
 from limbwork_interfaces.msg import PdCommand
-from limbwork_ros._ankles import FIELDS, AnkleNode
+from limbwork_ros._control_node import FIELDS, ControlNode
 
 
 class MotorOutput:
     """Publishes the supervisor's columns as one message, and as an array for each if asked to."""
 
-    def __init__(self, node: AnkleNode, mode: str) -> None:
+    def __init__(self, node: ControlNode, mode: str) -> None:
         self._motors = node.motor_names
         self._others: list[str] = []  # the joints that the message names after the motors
         # A JointState has no gains, and the rest of an impedance command is wrong without them.

@@ -10,7 +10,8 @@ import numpy as np
 
 from limbwork._kernels import method, tuples
 
-Values, Square = tuples.Values, tuples.Square
+Values = tuples.Values
+Square = tuples.Square
 
 
 def record(scalars: str, **others: Any) -> np.dtype[Any]:

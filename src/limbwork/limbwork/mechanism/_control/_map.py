@@ -12,7 +12,8 @@ from limbwork.errors import LimbworkError
 from limbwork.mechanism._control import _memory, _pd, _tick
 from limbwork.mechanism._control._result import Result
 
-Plain, WithGains = TypeVar("Plain", bound=Result), TypeVar("WithGains", bound=Result)
+Plain = TypeVar("Plain", bound=Result)
+WithGains = TypeVar("WithGains", bound=Result)
 
 _LAW = ("velocities", "efforts", "stiffness", "damping")
 
