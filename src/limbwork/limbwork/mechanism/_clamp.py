@@ -28,6 +28,7 @@ from limbwork.errors import LimbworkError
 from limbwork.mechanism import _control as control
 from limbwork.mechanism._limb import CELLS, LIMB
 from limbwork.mechanism._mechanism import Mechanism
+from limbwork.mechanism._solve import LEAST_MARGIN
 from limbwork.mechanism._table import TO_JOINTS, TO_MOTORS
 
 _WIDEST_TURN = 3.0  # rad from home, with no range; clear of the wrap at π
@@ -36,6 +37,7 @@ _PAST_THE_BOX, _MOST_SCALES = 1.25, 8.0  # how far to survey
 _MARCH = {1: 0.01, 2: 0.02, 3: 0.04}  # scales between samples along a ray
 _FINEST = 1e-5  # scales
 _STEEPEST_EDGE = {1: 8.0, 2: 8.0, 3: 4.0}  # d ln(radius) / d(direction)
+_TRIM, _MOST_TRIMS, _SAG = 0.995, 100, 0.95  # of radii where the margin sags between two rays
 
 _TABLES: "weakref.WeakKeyDictionary[Mechanism, Any]" = weakref.WeakKeyDictionary()
 
@@ -120,8 +122,8 @@ def _survey(mechanism: Mechanism, table: Any) -> None:
     if slides.any() and not slides.all():
         own["paces"][:count] = np.where(slides, scales / scales[~slides].mean(), 1.0)
 
-    directions, neighbours, places = _cube(count)
-    rays = directions * scales
+    cube = _Cube(count, CELLS[count])
+    rays, neighbours = cube.directions * scales, cube.neighbours()
     with np.errstate(divide="ignore"):
         ends = (np.where(rays > 0, far[:, 1], far[:, 0]) / np.abs(rays)).min(1)
     # The box is not surveyed: a side of it near home would be a steep edge, and cut off too much.
@@ -132,24 +134,47 @@ def _survey(mechanism: Mechanism, table: Any) -> None:
     # A singularity that one ray meets and the next passes by lies somewhere between the two.
     at_a_cliff = radii[neighbours].max(1) > radii * growth
     shared = np.where(at_a_cliff, np.minimum(shared, radii), shared)
-    own["radii"][: len(places)] = control.smoothed(radii, shared, neighbours, growth)[places]
+    finer = _Cube(count, 2 * CELLS[count])
+    doubtful = np.arange(len(finer.points))
+    for _ in range(_MOST_TRIMS):
+        radii = control.smoothed(radii, shared, neighbours, growth)
+        own["radii"][: len(cube.places)] = radii[cube.places]
+        edge = _edge(table, finer.directions[doubtful] * scales)[0][:, :count]
+        doubtful = doubtful[~(mechanism.margin(edge) >= _SAG * LEAST_MARGIN)]
+        if not len(doubtful):
+            break
+        radii[cube.around(finer.points[doubtful])] *= _TRIM
 
-    edge, limits = control.limited(table, _padded(mechanism.home + 2 * _MOST_SCALES * rays))
-    control.fill_ranges(table, edge, limits)
+    control.fill_ranges(table, *_edge(table, rays))
     for i in np.flatnonzero(~slides):
         lowest, highest = own["ranges"][i]
         half = max(math.pi, _PAST_THE_BOX * (highest - lowest) / 2)
         own["turn"][i] = (lowest + highest) / 2 + np.array([-half, half])
 
 
-def _cube(count: int) -> tuple[Floats, Any, Any]:
-    """The points of a grid on a cube's surface; each one's neighbours; and each face's points."""
-    cells = CELLS[count]
-    grid = np.array([*itertools.product(range(cells + 1), repeat=count - 1)], dtype=int)
-    faces = [np.insert(grid, axis, end, 1) for axis in range(count) for end in (0, cells)]
-    points, places = np.unique(np.concatenate(faces), axis=0, return_inverse=True)
-    numbers = np.full((cells + 3,) * count, -1)
-    numbers[tuple(points.T + 1)] = own = np.arange(len(points))
-    steps = itertools.product(range(3), repeat=count)
-    near = np.stack([numbers[tuple((points + step).T)] for step in steps], 1)
-    return points * 2 / cells - 1, np.where(near < 0, own[:, None], near), places.ravel()
+def _edge(table: Any, rays: Floats) -> tuple[Floats, Floats]:
+    """The outermost legal poses, and their statuses."""
+    return control.limited(table, table["home"] + 2 * _MOST_SCALES * _padded(rays))
+
+
+class _Cube:
+    """The whole ``points`` on a cube's surface; and their ``places`` there, face by face."""
+
+    def __init__(self, count: int, cells: int) -> None:
+        grid = np.array([*itertools.product(range(cells + 1), repeat=count - 1)], dtype=int)
+        faces = [np.insert(grid, axis, end, 1) for axis in range(count) for end in (0, cells)]
+        self.points, places = np.unique(np.concatenate(faces), axis=0, return_inverse=True)
+        self.places, self.directions = places.ravel(), self.points * 2 / cells - 1
+        self._numbers = np.full((cells + 3,) * count, -1)
+        self._numbers[tuple(self.points.T + 1)] = np.arange(len(self.points))
+
+    def neighbours(self) -> Any:
+        """A row for each point: itself and those next to it."""
+        steps = itertools.product(range(3), repeat=self._numbers.ndim)
+        near = np.stack([self._numbers[tuple((self.points + step).T)] for step in steps], 1)
+        return np.where(near < 0, np.arange(len(near))[:, None], near)
+
+    def around(self, halves: Any) -> Any:
+        """The points that these of a cube with twice the cells lie between."""
+        steps = itertools.product(range(2), repeat=self._numbers.ndim)
+        return np.unique([self._numbers[tuple((halves + step).T // 2 + 1)] for step in steps])

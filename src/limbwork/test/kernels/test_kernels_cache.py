@@ -212,3 +212,48 @@ def test_the_first_folder_that_can_be_written_is_used(toy):
     result, log = run(toy, NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=blocked)
     assert result == [*RESULT, 1]
     assert "Set NUMBA_CACHE_DIR" in log
+
+
+METHODS = {
+    "shapes/__init__.py": "",
+    "shapes/shared.py": """
+from limbwork._kernels import kernel, method
+@method
+def area(shape): raise NotImplementedError
+@kernel
+def total(table): return area(table[0]) + area(table[1])
+""",
+    "shapes/square.py": """
+import numpy as np
+from limbwork._kernels import implement
+TABLE = np.array([(1.0,), (2.0,)], [("side", "f8")])
+def _area(shape): return shape.side * shape.side
+implement(TABLE.dtype, area=_area)
+""",
+    "shapes/large.py": """
+from limbwork._kernels import subroutine
+@subroutine
+def product(a, b): return a * b
+""",
+    "shapes/oblong.py": """
+import numba, numpy as np
+from limbwork._kernels import apart, implement
+from shapes import large
+TABLE = np.array([(1.0, 3.0), (2.0, 4.0)], [("length", "f8"), ("width", "f8")])
+product, load = apart(large.product, numba.float64, numba.float64, numba.float64)
+def _area(shape): return product(shape.length, shape.width)
+implement(TABLE.dtype, load, area=_area)
+""",
+}
+
+
+def test_a_kernel_follows_an_edit_to_a_method_of_its_own_records_and_to_what_is_apart(tmp_path):
+    for name, text in METHODS.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    program = "from shapes import oblong, square; from shapes.shared import total\n"
+    program += "print(total(square.TABLE), total(oblong.TABLE), len(total.stats.cache_misses))"
+    assert run(tmp_path, program)[0] == [5, 11, 2]
+    edit(tmp_path / "shapes/square.py", "side * shape", "side + shape")
+    edit(tmp_path / "shapes/large.py", "a * b", "a + b")
+    assert run(tmp_path, program)[0] == [6, 10, 1]
