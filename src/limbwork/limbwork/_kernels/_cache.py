@@ -1,4 +1,4 @@
-"""Compiled kernels on disk. This is the only module that reaches into numba's private parts.
+"""Compiled kernels on disk. Only this module and `_apart` reach into numba's private parts.
 
 numba's own cache misses an edit in any file but the kernel's, compiles again for each copy of the
 package, and imports all that compiling needs before it loads anything: a third of a second.
