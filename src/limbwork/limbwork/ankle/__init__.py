@@ -1,7 +1,16 @@
 """A parallel ankle: between the foot's pitch and roll, and the two motors that drive it by rods."""
 
-from limbwork.ankle._check import AnkleCheck, check_ankle, compare_sides, edge, workspace
-from limbwork.ankle._file import load_ankle
+from limbwork.ankle._calibrate import with_calibration
+from limbwork.ankle._check import (
+    AnkleCheck,
+    check_ankle,
+    compare_sides,
+    edge,
+    legal_grid,
+    workspace,
+)
+from limbwork.ankle._export import as_mechanism, c_header
+from limbwork.ankle._file import is_ankle_file, load_ankle, save_ankle
 from limbwork.ankle._functions import (
     clamp_pose,
     effort_to_joint,
@@ -29,6 +38,8 @@ __all__ = [
     "Linkage",
     "Motor",
     "Status",
+    "as_mechanism",
+    "c_header",
     "check_ankle",
     "clamp_pose",
     "effort_to_joint",
@@ -40,6 +51,8 @@ __all__ = [
     "load_ankle",
     "mirror_leg",
     "motor_to_joint",
+    "save_ankle",
     "velocity_to_joint",
     "velocity_to_motor",
+    "with_calibration",
 ]

@@ -1,7 +1,7 @@
 """Checking a geometry before it moves a motor."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,33 +10,24 @@ from limbwork.ankle._functions import clamp_pose, jacobian
 from limbwork.ankle._leg import Leg, Point, as_leg, is_roll_first, is_sideways
 from limbwork.ankle._linkage import linkage
 from limbwork.ankle._map import AnkleMap
-from limbwork.mechanism import Status
+from limbwork.mechanism import (
+    LONGEST_ROD,
+    MOST_ROD_RESIDUAL,
+    MOST_ROUND_TRIP_ERROR,
+    WORST_CONDITION,
+    Check,
+    Status,
+)
 
-_MOST_ROD_RESIDUAL = 0.5e-3  # m
-_MOST_NEUTRAL_OFFSET = math.radians(1.0)
-_LONGEST_ROD = 2.0  # m
-_WORST_NEUTRAL_CONDITION = 20.0
-_MOST_ROUND_TRIP_ERROR = 1e-9  # rad
+# A rod's error that passes turns a short crank by more than this angle, but its tip by little.
+_MOST_NEUTRAL_OFFSET, _MOST_TIP_TRAVEL = math.radians(1.0), 1.5 * MOST_ROD_RESIDUAL
 
 _DIRECTIONS = np.linspace(0.0, math.tau, 360, endpoint=False)
 _RINGS = np.linspace(0.0, 1.0, 21)
 
 
-@dataclass(frozen=True)
-class AnkleCheck:
-    """What `check_ankle` found. Print it for a table.
-
-    Attributes:
-        findings: What was measured, by name, in words.
-        problems: Why the geometry must not be used, with remedies. Empty if it may.
-    """
-
-    findings: dict[str, str]
-    problems: tuple[str, ...]
-
-    def __str__(self) -> str:
-        width = max(map(len, self.findings))
-        return "\n".join(f"{name:{width}}  {text}" for name, text in self.findings.items())
+class AnkleCheck(Check):
+    """What `check_ankle` found: its ``findings`` and ``problems``. Print it for a table."""
 
 
 def check_ankle(leg: Leg) -> AnkleCheck:
@@ -59,6 +50,13 @@ def workspace(leg: Leg, *, limited: bool = True) -> Floats:
     return edge(leg if limited else _without_limits(leg))[:, None] * _RINGS[:, None]
 
 
+def legal_grid(leg: Leg) -> Floats:
+    """(poses, 2) the legal poses of an even grid; `workspace` crowds them round neutral."""
+    lines = (np.linspace(each.min(), each.max(), 61) for each in edge(leg))
+    grid = np.reshape(np.meshgrid(*lines), (2, -1))
+    return np.asarray(grid.T[~clamp_pose(leg, *grid)[2]])
+
+
 def _without_limits(leg: Leg) -> Leg:
     """The leg with no limit but its reach."""
     a, b = (replace(each, limits=None, max_speed=None) for each in (leg.a, leg.b))
@@ -72,15 +70,20 @@ def _check_neutral(leg: Leg, findings: dict[str, str], problems: list[str]) -> N
     offsets = neutral.angles - [motor.zero_offset for motor in motors]
     findings["rod-length residual"] = _both(1e3 * residuals, " mm")
     findings["neutral offset"] = _both(np.degrees(offsets), "°")
-    for name, motor, residual, offset in zip("ab", motors, residuals, offsets, strict=True):
-        if motor.rod_length > _LONGEST_ROD:
+    travels = np.linalg.norm(neutral.crank_tips - [motor.crank_tip for motor in motors], axis=1)
+    turned = (abs(offsets) > _MOST_NEUTRAL_OFFSET) & (travels > _MOST_TIP_TRAVEL)
+    for name, motor, residual, offset, far in zip(
+        "ab", motors, residuals, offsets, turned, strict=True
+    ):
+        if motor.rod_length > LONGEST_ROD:
             problems.append(f"motor {name}'s rod is {motor.rod_length:g} m long; give metres")
-        elif abs(residual) > _MOST_ROD_RESIDUAL or abs(offset) > _MOST_NEUTRAL_OFFSET:
+        elif abs(residual) > MOST_ROD_RESIDUAL or far:
             problems.append(
                 f"motor {name}'s rod_length is {1e3 * abs(residual):.3g} mm off the distance from "
                 f"crank_tip to foot_anchor, which turns the motor {math.degrees(abs(offset)):.3g}° "
                 "at neutral; measure all three with the foot at neutral, and put what the drive "
-                "reads there in zero_offset"
+                "reads there in zero_offset; or fit it to a log, by limbwork ankle calibrate "
+                "--fit lengths"
             )
     ratios = jacobian(leg, 0.0, 0.0)
     findings["transmission ratio"] = f"pitch: {_both(ratios[:, 0])}; roll: {_both(ratios[:, 1])}"
@@ -90,7 +93,7 @@ def _check_neutral(leg: Leg, findings: dict[str, str], problems: list[str]) -> N
             "roll first: what is called pitch here, and in the file's keys, is your roll joint, "
             "so it comes first in every pose and in joint_names"
         )
-    if neutral.condition > _WORST_NEUTRAL_CONDITION:
+    if neutral.condition > WORST_CONDITION:
         problems.append(
             f"the condition number at neutral is {neutral.condition:.3g}, so the motors can hardly "
             "move or hold the foot in one direction; check foot_anchor and shaft_axis"
@@ -145,7 +148,7 @@ def _check_workspace(leg: Leg, findings: dict[str, str], problems: list[str]) ->
     findings["worst reach ratio"] = worst(there.reach_ratios.max(axis=1), ".3f")
     findings["worst condition number"] = worst(there.condition, ".2f")
     findings["round trip"] = f"{errors.max():.1e} rad at worst, over {len(poses)} poses"
-    if errors.max() > _MOST_ROUND_TRIP_ERROR:
+    if errors.max() > MOST_ROUND_TRIP_ERROR:
         problems.append(
             f"the motor angles don't lead back to their pose: the error in rad is "
             f"{worst(errors, '.2g')}; narrow the cone or the box to leave that pose out"

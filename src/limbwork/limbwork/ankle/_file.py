@@ -1,15 +1,16 @@
-"""Reading a geometry file."""
+"""Reading and writing a geometry file."""
 
 from dataclasses import MISSING, fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydantic
 
 from limbwork._core import PathLike
-from limbwork.ankle._leg import Leg, Motor
+from limbwork.ankle._leg import Leg, Motor, as_leg
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats.config import Section, check_version, load_config
+from limbwork.formats.config import Section, check_version, load_config, write_yaml
 
 _IN_DEGREES = ("limits", "max_tilt", "pitch_limits", "roll_limits")
 
@@ -43,6 +44,14 @@ class _Top(Section):
 _Ankle = _section(Leg, _Top)
 
 
+def is_ankle_file(path: PathLike) -> bool:
+    """Whether this is no model or mechanism file: that names a model, and only lists its motors."""
+    if Path(path).suffix.lower() not in (".yaml", ".yml", ".json"):
+        return False
+    keys = load_config(path, dict[Any, Any])
+    return "model" not in keys and isinstance(keys.get("motors"), dict)
+
+
 def load_ankle(path: PathLike) -> Leg:
     """Read one leg from a YAML file.
 
@@ -65,3 +74,20 @@ def _build(kind: Any, section: Section, path: PathLike, place: str | None, *moto
         return kind(*motors, **given)
     except LimbworkError as error:
         raise FileError(path, str(error), place) from None
+
+
+def save_ankle(path: PathLike, leg: Leg, note: str = "") -> None:
+    """Write a geometry file, with ``note`` as a comment at its top."""
+    motors = {"a": _keys(as_leg(leg).a), "b": _keys(leg.b)}
+    write_yaml(path, {"version": 1, **_keys(leg), "motors": motors}, note)
+
+
+def _keys(owner: Motor | Leg) -> dict[str, Any]:
+    keys = {}
+    for each in fields(owner):
+        value, in_degrees = getattr(owner, each.name), each.name in _IN_DEGREES
+        if each.type is not Motor and value is not None:
+            keys[each.name + "_deg" * in_degrees] = (
+                np.degrees(value).tolist() if in_degrees else value
+            )
+    return keys

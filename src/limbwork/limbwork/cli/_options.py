@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from limbwork.errors import FileError
 from limbwork.tools import SWITCH, Setting, Step, declared
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -68,3 +69,16 @@ def command_of(step: Step) -> click.Command:
         click.echo("\n".join(lines))
 
     return command
+
+
+def is_ankle(file: str, joints: str | None, motors: str | None) -> bool:
+    """Whether a ``mechanism`` command's FILE is an ankle's geometry file."""
+    from limbwork.ankle import is_ankle_file
+
+    if (found := is_ankle_file(file)) and (joints or "pitch,roll", motors or "a,b") != (
+        "pitch,roll",
+        "a,b",
+    ):
+        problem = "an ankle geometry's joints are pitch,roll and its motors a,b"
+        raise FileError(file, f"{problem}; leave out --joints and --motors")
+    return found

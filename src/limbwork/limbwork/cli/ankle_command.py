@@ -1,7 +1,10 @@
 """``limbwork ankle``."""
 
+from typing import Any
+
 import click
 
+from limbwork.cli._calibrate import calibrate_ankle_file, calibrating
 from limbwork.errors import FileError
 
 
@@ -35,3 +38,14 @@ def check(geometry: str, right: str | None, plot: str | None) -> None:
         if each.problems:
             raise FileError(path, ". Also, ".join(each.problems))
     click.echo("OK")
+
+
+@command.command()
+@click.argument("geometry")
+@calibrating
+def calibrate(geometry: str, **options: Any) -> None:
+    """Fit a GEOMETRY file to a LOG of the motors a and b, with the measured pitch and roll.
+
+    LOG is a CSV, a ROS 2 bag, or any other motion.
+    """
+    calibrate_ankle_file(geometry, **options)

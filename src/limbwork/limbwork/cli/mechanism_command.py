@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from limbwork.cli._calibrate import calibrate_ankle_file, calibrate_mechanisms, calibrating
+from limbwork.cli._export import export
+from limbwork.cli._options import is_ankle
+from limbwork.cli._serial import report_serial, serial_options
 from limbwork.errors import FileError
 
 if TYPE_CHECKING:
@@ -17,6 +21,9 @@ def command() -> None:
 
     FILE is an MJCF with its --joints and --motors, or a mechanism file.
     """
+
+
+command.add_command(export)
 
 
 def choosing(function: Callable[..., None]) -> Any:
@@ -60,3 +67,28 @@ def check(file: str, joints: str | None, motors: str | None, plot: str | None) -
     if problems:
         raise FileError(file, ". Also, ".join(problems))
     click.echo("OK")
+
+
+@command.command()
+@choosing
+@calibrating
+def calibrate(file: str, joints: str | None, motors: str | None, **options: Any) -> None:
+    """Fit the geometry of FILE to a LOG of its motors and its measured joints.
+
+    FILE may also be an ankle's geometry file. LOG is a CSV, a ROS 2 bag, or any other motion.
+    """
+    if is_ankle(file, joints, motors):
+        calibrate_ankle_file(file, **options)
+    else:
+        calibrate_mechanisms(file, joints, motors, **options)
+
+
+@command.command()
+@choosing
+@serial_options
+def serial(**options: Any) -> None:
+    """Print the inertia and the limits that FILE's mechanisms present at their joints.
+
+    They are for a simulation that leaves the loops out. FILE may also be an ankle's geometry file.
+    """
+    report_serial(**options)

@@ -3,8 +3,20 @@
 import numpy as np
 
 from limbwork import Series
+from limbwork.mechanism import load_mechanism
 
 NOISE = 2e-3  # rad, of the joints' sensor
+
+
+def r1(reference):
+    """The Unitree R1's left ankle."""
+    ends = {"from": "left_ankle_{}_rod_link", "to": "left_ankle_constraint_{}_link"}
+    return load_mechanism(
+        reference / "mechanisms" / "R1.urdf",
+        joints="left_ankle_pitch_joint,left_ankle_roll_joint",
+        motors="left_ankle_A_joint,left_ankle_B_joint",
+        rods=[{key: link.format(x) for key, link in ends.items()} for x in "AB"],
+    )
 
 
 def sweep(ranges, times):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mechanism_logs import NOISE, changed, error, record
+from mechanism_logs import NOISE, changed, error, r1, record
 from mechanism_samples import EXAMPLE, example, names, parallel
 
 from limbwork import LimbworkError, LimbworkWarning, Series
@@ -101,6 +101,15 @@ def test_every_kind_of_mechanism_is_fitted_and_saved_with_the_others(tmp_path, n
         assert saved[each].max_speeds.tolist() == expected.max_speeds.tolist()
 
 
+def test_the_rods_of_a_urdf_are_fitted_and_saved(reference, tmp_path):
+    drawn = r1(reference)
+    motors, joints = record(drawn, ranges=[[-0.4, 0.3], [-0.2, 0.2]], seconds=8)
+    found = calibrate(drawn, changed(motors, motors.values + 0.02), joints, fit="lengths")
+    save_mechanism(tmp_path / "r1.yaml", found.mechanism)
+    theta = load_mechanism(tmp_path / "r1.yaml").joint_to_motor([0.1, 0.1])
+    assert theta - drawn.joint_to_motor([0.1, 0.1]) == pytest.approx([0.02, 0.02], abs=5e-4)
+
+
 def test_a_loop_that_is_no_plain_rod_and_a_second_calibration(tmp_path):
     (tmp_path / "foot.xml").write_text(parallel(2, pivot="offset"))
     drawn = load_mechanism(tmp_path / "foot.xml", **names(2))
@@ -112,6 +121,7 @@ def test_a_loop_that_is_no_plain_rod_and_a_second_calibration(tmp_path):
     assert all(abs(each.change) < 0.1 * each.uncertainty for each in again.parameters)
 
 
+@pytest.mark.slow
 def test_outliers_gaps_and_a_long_rest_do_no_harm(foot):
     true, random = foot(OFFSETS + RODS), np.random.default_rng(1)
     spoilt = []
@@ -182,6 +192,12 @@ def test_a_wrong_sign_on_a_plain_sine_is_not_taken_for_a_lag():
         calibrate(knee, *log)
 
 
+def test_the_sign_of_a_joint_that_moves_little_is_checked_too(foot):
+    motors, joints = record(foot(OFFSETS), ranges=[[-0.35, 0.3], [-0.04, 0.04]])
+    with pytest.raises(LimbworkError, match="the joint 'j1' counts the other way"):
+        calibrate(foot(), motors, changed(joints, joints.values * [1, -1]))
+
+
 def codes(*arguments, **options):
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
@@ -201,10 +217,14 @@ def test_with_too_little_motion_only_the_offsets_are_fitted(foot, pitch):
     assert error(foot(OFFSETS), found.mechanism) < 2e-4
 
 
+@pytest.mark.slow
 def test_what_the_offsets_cannot_explain_is_said(foot):
     true = foot("corrections: {rod0: {to: [0.007, 0, 0]}}")
     assert codes(foot(), *record(true, noise=5e-4))[1] == {"misfit-remains"}
     assert "large-correction" in codes(foot(), *record(true), fit="anchors")[1]
+    motors, joints = record(foot())
+    geared = changed(motors, 1.1 * motors.values)
+    assert "large-correction" in codes(foot(), geared, joints, fit=EVERYTHING)[1]
 
 
 def test_joints_that_were_computed_from_the_motors_are_noticed(foot):

@@ -4,10 +4,12 @@ import itertools
 
 import numpy as np
 import pytest
-from mechanism_samples import EXAMPLE, example, names, parallel, poses
+from mechanism_logs import r1
+from mechanism_samples import EXAMPLE, example, four_bar, names, parallel, poses
 from numpy.testing import assert_allclose
 
 from limbwork import LimbworkError, LimbworkWarning
+from limbwork.dynamics import mass_matrix as tree_inertia
 from limbwork.mechanism import load_mechanism, serial_view
 
 mujoco = pytest.importorskip("mujoco")
@@ -99,6 +101,14 @@ def test_lopsided_rods_are_as_in_mujoco(tmp_path, pivot, drive):
         )
 
 
+def test_with_bare_rods_the_cranks_of_a_urdf_count_as_rotors(reference):
+    ankle, q = r1(reference), [[0.0, 0.0], [-0.3, 0.2]]
+    dofs = [ankle.model.dof_names.index(name) for name in ankle.motors]
+    cranks = tree_inertia(ankle.model, ankle.configuration(ankle.home))[dofs, dofs]
+    expected = ankle.gains_to_joint(q, cranks)
+    assert_allclose(serial_view(ankle, q).inertia, expected, rtol=0, atol=1e-9 * expected.max())
+
+
 @pytest.mark.parametrize("name", ["ankle", "waist"])
 def test_all_at_once_just_reaches_a_motors_limit(name):
     mechanism = example()[name]
@@ -114,7 +124,7 @@ def test_all_at_once_just_reaches_a_motors_limit(name):
         assert_allclose(view.effort_together[:, 0], 40)
 
 
-def test_batches_given_motors_and_poses_out_of_reach():
+def test_batches_given_motors_and_poses_out_of_reach(tmp_path):
     ankle = example()["ankle"]
     q = poses(ankle, 6).reshape(2, 3, 2)
     view = serial_view(ankle, q, armature=[0.0, 0.02], max_torque=np.inf, max_speed=40)
@@ -122,8 +132,10 @@ def test_batches_given_motors_and_poses_out_of_reach():
     assert_allclose(view.speed, 2 * serial_view(ankle, q).speed)
     assert np.isinf(view.effort).all() and np.isinf(view.effort_together).all()
     assert serial_view(ankle, np.empty((0, 2))).inertia.shape == (0, 2, 2)
+    (tmp_path / "knee.xml").write_text(four_bar(rocker=(0.1, 0), joint='range="-0.1 0.1"'))
+    short = load_mechanism(tmp_path / "knee.xml", joints="knee", motors="motor")
     with pytest.warns(LimbworkWarning, match="don't close"):
-        view = serial_view(example()["waist"], [[0, 0, 0], [0, 1.5, -1.5], [0, np.nan, 0]])
+        view = serial_view(short, [[0.0], [1.5], [np.nan]], max_torque=1, max_speed=1)
     for values in (view.inertia, view.effort, view.effort_together, view.speed_together):
         assert np.isfinite(values[0]).all() and np.isnan(values[1:]).all()
 

@@ -21,7 +21,7 @@ _MOST_OUTLIERS = 0.2
 _LEAST_MOTION = math.radians(1)  # a standard deviation
 _CLEAR_LAG, _NOTABLE_LAG = 4.0, 1e-3  # standard deviations; s
 _NOTABLE_MISFIT, _LARGE_MISFIT, _EXACT = 2e-3, 0.02, 1e-7  # rad, or levers
-_LARGE_CHANGE = 0.1  # levers
+_LARGE_CHANGE = 2e-3  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,16 +215,17 @@ def _doubt_the_fit(geometry: Geometry, frames: Frames, after: Floats, found: Cal
         message = f"the log can't determine {listed(left)}: left as drawn"
         warn("undetermined", message, parameters=left)
     for each in found.parameters:
-        if each.kind != "offsets" and abs(each.change) > _LARGE_CHANGE * geometry.lever:
+        usual = max(min(_LARGE_CHANGE, geometry.lever / 10), 3 * each.uncertainty)
+        if each.kind != "offsets" and abs(each.change) > usual:
             message = (
                 f"the {each.name} changes by {in_words(each.change, True)}, more than machining "
-                "explains; check the drawing, and how the joints' sensor is mounted"
+                "explains; check the drawing, the gear ratio, and how the joints' sensor is mounted"
             )
             warn("large-correction", message, parameter=each.name, metres=each.change)
     size, bound = _rms(after), np.full(after.shape[1], _LARGE_MISFIT)
     if is_motion(frames, geometry.motor_units):  # from frame to frame, only the noise changes
         noise = _rms(np.diff(after, axis=0)) / math.sqrt(2)
-        bound = np.minimum(np.hypot(1.1 * noise, _NOTABLE_MISFIT), bound)
+        bound = np.hypot(1.1 * noise, _NOTABLE_MISFIT)
     if (size > bound).any():
         asked = {each.kind for each in found.parameters}
         more = f"give {option('fit', ','.join(KINDS[1:]))}, or " * (not asked >= {*KINDS[2:]})

@@ -17,7 +17,7 @@ from limbwork.mechanism._calibration._geometry import Geometry
 from limbwork.series import Series
 
 LEAST_FRAMES = 6
-_FITS = 0.25  # the misfit of a motor, as a share of its motion
+_FITS, _FITS_WELL = 0.25, 0.04  # the misfit of a motor, as a share of its motion
 _STILL = 0.05  # rad, or levers
 _USUAL_LAG = 0.2  # s
 _TRIED_FRAMES, _MOST_LAGS = 400, 30_000
@@ -37,12 +37,18 @@ def sound_lag(geometry: Geometry, motors: Series, joints: Series, lag: float) ->
         LimbworkError: It does not fit; with the fault that would explain that.
     """
     frames = _tried(geometry, motors, joints, lag)
-    if frames:
-        _refuse_wraps(motors)
-        if (_misfits(geometry, frames, _STILL) < _FITS).all():
-            return lag
+    _refuse_wraps(motors)
     drawn = _misfits(geometry, frames).max() if frames else math.inf
+    if drawn < _FITS_WELL:
+        return lag
     readings = [*_readings(geometry, frames, motors.names, joints.names)] if frames else []
+    # The sign of a joint that moves little shows only in how much better the other one fits.
+    if (
+        frames
+        and _misfits(geometry, frames, _STILL).max() < _FITS
+        and not any(each.misfit < min(drawn / 3, _FITS) for each in readings)
+    ):
+        return lag
     late = _best_lag(geometry, motors, joints, lag)
     moved = _tried(geometry, motors, joints, late)
     if moved and is_motion(paired(motors, joints, late), geometry.motor_units):
@@ -198,7 +204,8 @@ def _symptom(geometry: Geometry, frames: Frames, motors: Series) -> str:
         for name, x, y, bad in spans if bad
     )  # fmt: skip
     return (
-        f"{listed(ratios)}, and no change of signs, columns, units or clock explains it. Check "
-        "that the motors are read after their gears, that the joints' sensor works and is on "
-        "this side of the robot, and that no zero changed during the log"
+        f"{_misfits(geometry, frames, _STILL).max():.0%} of the motion is unexplained, whatever "
+        f"the signs, columns, units or clock; {listed(ratios)}. Check that the motors are read "
+        "after their gears, that the joints' sensor is this limb's and its noise far below the "
+        "motion, and that no zero changed during the log"
     )

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from limbwork._core import Floats
 from limbwork.mechanism._calibration._frames import Frames
 from limbwork.mechanism._calibration._geometry import KINDS, Geometry
+from limbwork.mechanism._check import MOST_ROD_RESIDUAL
 
-MOST_UNCERTAINTY = 0.25e-3  # m; a drawing is as good as that
+_MOST_UNCERTAINTY = MOST_ROD_RESIDUAL  # a drawing is as good as that
 _MOST_OFFSET_UNCERTAINTY = math.radians(2)
 _PRIOR = 0.1  # levers: how far a dimension may be off, while the noise is being measured
 _LEAST_NOISE, _LEAST_OUTLIER, _OUTLIER = 1e-9, 2e-3, 5.0  # the last in standard deviations
@@ -126,7 +127,7 @@ def determined(geometry: Geometry, effects: Floats, among: list[int], also: list
     They are taken kind by kind, and of a kind first the one that leaves the others most certain.
     """
     parameters, square = geometry.parameters, np.asarray(np.linalg.qr(effects, mode="r"))
-    bounds = np.array([*(MOST_UNCERTAINTY / geometry.units), math.inf])
+    bounds = np.array([*(_MOST_UNCERTAINTY / geometry.units), math.inf])
     bounds[[i for i, x in enumerate(parameters) if x.kind == "offsets"]] = _MOST_OFFSET_UNCERTAINTY
     chosen = list(also)
 

@@ -11,7 +11,7 @@ _LONGEST_STEP = 1.75  # of the usual one; anything longer is a gap
 _SAME_MOMENT = 1e-6  # s
 _SHORTEST_DIFFERENCE = 0.01  # s, for a speed
 _AT_REST = 0.03  # rad, or levers
-_MOST_FRAMES = 4000
+_MOST_FRAMES = 6000
 
 
 class Frames(NamedTuple):
@@ -43,7 +43,7 @@ def paired(motors: Series, joints: Series, lag: float) -> Frames:
     ]
     speeds = np.median(np.nan_to_num(slopes), axis=0)
     frames = Frames(times, at(motors, times - lag), at(joints, times), speeds)
-    return frames.only(np.isfinite(frames.motors + frames.joints).all(axis=1))
+    return frames.only(np.isfinite((frames.motors + frames.joints).sum(axis=1)))
 
 
 def at(series: Series, times: Floats) -> Floats:
