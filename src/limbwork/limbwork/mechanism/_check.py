@@ -50,12 +50,10 @@ def check_mechanism(mechanism: Mechanism) -> Check:
 
 
 def joint_grid(mechanism: Mechanism) -> Floats:
-    """(poses, ..., n) an even grid over the ranges; with none, over what the linkage reaches."""
-    own, joints = mechanism._table[0], list(mechanism._linkage.joints)
-    seen = own["samples"][: own["sample_count"], joints]
-    ranges = mechanism.joint_ranges
-    ranges = np.where(np.isfinite(ranges), ranges, np.transpose([seen.min(0), seen.max(0)]))
-    lines = (np.linspace(low, high, _GRID[len(joints)]) for low, high in ranges)
+    """(poses, ..., n) an even grid over the ranges; with none, as far as the clamp allows."""
+    count = len(mechanism.joints)
+    ranges = mechanism._table[0]["extents"][:count]
+    lines = (np.linspace(low, high, _GRID[count]) for low, high in ranges)
     return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
 
 

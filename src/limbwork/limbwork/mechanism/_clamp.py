@@ -4,7 +4,7 @@
 (`_control.limit_pose`) reads:
 
     home      the pose that all are scaled towards
-    box       (n, 2) the joints' ranges
+    box       (n, 2) the joints' ranges; for one that has none, as far as the linkage was surveyed
     travels   (n, 2) the motors', as the drives read; none for a motor that is one of the joints
     scales    each joint's usual travel
     radii     the reach, as a multiple of ``scales``, over the surface of a cube of directions
@@ -31,8 +31,7 @@ from limbwork.mechanism._mechanism import Mechanism
 from limbwork.mechanism._solve import LEAST_MARGIN
 from limbwork.mechanism._table import TO_JOINTS, TO_MOTORS
 
-_WIDEST_TURN = 3.0  # rad from home, with no range; clear of the wrap at π
-_LONGEST_SLIDE = 10.0  # levers, likewise
+_WIDEST_TURN = 3.0  # rad from the middle of a motor's travel; clear of the wrap at π
 _PAST_THE_BOX, _MOST_SCALES = 1.25, 8.0  # how far to survey
 _MARCH = {1: 0.01, 2: 0.02, 3: 0.04}  # scales between samples along a ray
 _FINEST = 1e-5  # scales
@@ -82,7 +81,7 @@ def _describe(mechanism: Mechanism) -> Any:
     own["scales"], own["paces"], own["cells"] = 1.0, 1.0, CELLS[count]
     own["max_speeds"][:count] = mechanism.max_speeds
     own["max_torques"][:count] = mechanism.max_torques
-    own["home"][:count], own["box"][:count] = mechanism.home, mechanism.joint_ranges
+    own["home"][:count], own["box"][:count] = mechanism.home, own["linkage"]["extents"][:count]
     angles, linkage = mechanism.joint_to_motor(mechanism.home), own["linkage"]
     own["home_angles"][:count] = own["idle_angles"][:count] = angles
     plan, motors = linkage["plans"][TO_MOTORS], linkage["plans"][TO_JOINTS]["given"]
@@ -106,10 +105,7 @@ def _describe(mechanism: Mechanism) -> Any:
 def _survey(mechanism: Mechanism, table: Any) -> None:
     """Fill in the scales, the reach and what follows from it."""
     own, count, slides = table[0], len(mechanism.joints), mechanism.joint_slides
-    sides = np.abs(mechanism.joint_ranges - mechanism.home[:, None])
-    unlimited = np.where(slides, _LONGEST_SLIDE * own["linkage"]["lever"], _WIDEST_TURN)
-    far = np.where(np.isinf(sides), unlimited[:, None], math.inf)
-    sides = np.minimum(sides, far)
+    sides = np.abs(own["box"][:count] - mechanism.home[:, None])
     axes = (np.eye(count)[:, None] * (sides * [-1, 1])[..., None]).reshape(-1, count)
     shares = control.march(table, _padded(axes), np.ones(len(axes)), _MARCH[1], _FINEST, 1.0)
     scales = (sides * shares.min(0).clip(max=1.0).reshape(count, 2)).mean(1)
@@ -124,10 +120,8 @@ def _survey(mechanism: Mechanism, table: Any) -> None:
 
     cube = _Cube(count, CELLS[count])
     rays, neighbours = cube.directions * scales, cube.neighbours()
-    with np.errstate(divide="ignore"):
-        ends = (np.where(rays > 0, far[:, 1], far[:, 0]) / np.abs(rays)).min(1)
     # The box is not surveyed: a side of it near home would be a steep edge, and cut off too much.
-    ends = ends.clip(max=min(_PAST_THE_BOX * (sides / scales[:, None]).max(), _MOST_SCALES))
+    ends = np.full(len(rays), min(_PAST_THE_BOX * (sides / scales[:, None]).max(), _MOST_SCALES))
     growth = math.exp(_STEEPEST_EDGE[count] * 2 / CELLS[count])
     radii, shared = control.march(table, _padded(rays), ends, _MARCH[count], _FINEST, growth)
     radii = np.minimum(radii, ends)

@@ -204,6 +204,15 @@ def motors_at(linkage: Any, q: Vector) -> tuple[Vector, la.Matrix, float]:
     return _read(linkage, work[0], q), jacobian, margin
 
 
+@inline
+def _is_near_the_ranges(linkage: Any, q: Vector) -> bool:
+    near = True
+    for i in range(linkage.dofs):
+        spare = STRIDE * linkage.units[linkage.plans[TO_MOTORS].given[i]]
+        near &= linkage.extents[i, 0] - spare <= q[i] <= linkage.extents[i, 1] + spare
+    return near
+
+
 @routine
 def _solve_joints(linkage: Any, theta: Vector, guess: Vector, work: Work) -> bool:
     plan, signs, (a, b, c) = (
@@ -213,7 +222,7 @@ def _solve_joints(linkage: Any, theta: Vector, guess: Vector, work: Work) -> boo
     )
     goal = a * signs[0], b * signs[1], c * signs[2]
     # A guess only saves the search for a start, and gives way if it is far off or past a fold.
-    if plan.closed < plan.count and math.isfinite(guess[0] + guess[1] + guess[2]):
+    if plan.closed < plan.count and _is_near_the_ranges(linkage, guess):
         sine = solve(linkage, TO_MOTORS, guess, work)
         near = sine > 0.0 and _distance(linkage, plan, work[0], goal) < STRIDE
         sound = near and slopes_at(linkage, sine, work)[1] > _WARM_MARGIN

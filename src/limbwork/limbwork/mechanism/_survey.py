@@ -28,10 +28,12 @@ def survey(linkage: Linkage, table: Any, home: Floats) -> Floats:
     """
     own, joints, count = table[0], list(linkage.joints), len(linkage.joints)
     lines, units = [], own["units"][joints]
-    for i, unit in zip(joints, units, strict=True):
+    for i, unit, ends in zip(joints, units, own["extents"], strict=False):
         each = linkage.variables[i]
         far = _FARTHEST[each.slides] * unit * (2 if count == 1 else 1)
-        ends = np.nan_to_num([each.lower, each.upper], neginf=home[i] - far, posinf=home[i] + far)
+        ends[:] = np.nan_to_num(
+            [each.lower, each.upper], neginf=home[i] - far, posinf=home[i] + far
+        )
         lines.append(np.linspace(ends[0], ends[1], _GRID[count]))
     waiting: list[tuple[float, tuple[int, ...], int]] = []
     tried: collections.Counter[tuple[int, ...]] = collections.Counter()

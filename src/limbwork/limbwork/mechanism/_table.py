@@ -51,6 +51,7 @@ LINKAGE = np.dtype(
         ("handedness", "f8"),  # the sign of the Jacobian's determinant at home
         ("signs", *_VECTOR),
         ("zero_offsets", *_VECTOR),
+        ("extents", "f8", (3, 2)),  # the joints' ranges, or what is taken for those they lack
         ("slides", _INDEX, (MOST_VARIABLES,)),
         ("units", "f8", (MOST_VARIABLES,)),
         ("centres", "f8", (MOST_VARIABLES,)),

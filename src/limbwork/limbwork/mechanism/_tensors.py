@@ -1,7 +1,7 @@
 """A mechanism's maps as torch operations, so that they can be differentiated.
 
-The kernels find the pose on the CPU. Newton's steps from there change no value, but each doubles the
-order to which the derivatives are exact.
+The kernels find the pose on the CPU. Newton's steps from there change no value, but each doubles
+the order to which the derivatives are exact.
 """
 
 from typing import Any

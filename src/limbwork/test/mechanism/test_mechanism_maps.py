@@ -60,7 +60,7 @@ def holds(xml, mechanism):
     assert len(q) > 40
     theta = mechanism.joint_to_motor(q)
     assert widest_gap(xml, mechanism, q) < 1e-9
-    for guess in (None, q + 0.003, q[::-1], np.nan * q):
+    for guess in (None, q + 0.003, q[::-1], q + 2 * np.pi, 9 * q[::-1], np.nan * q):
         assert_allclose(mechanism.motor_to_joint(theta, guess), q, atol=1e-10)
     assert_allclose(
         mechanism.jacobian(q), slopes(mechanism.joint_to_motor, q), rtol=1e-6, atol=1e-7
