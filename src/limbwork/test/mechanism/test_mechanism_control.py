@@ -1,5 +1,6 @@
 """A `MechanismMap` of mixed sizes, against each mechanism's own methods."""
 
+import dataclasses
 import os
 import pickle
 import subprocess
@@ -7,10 +8,11 @@ import sys
 
 import numpy as np
 import pytest
-from mechanism_limited import KINDS, anywhere, every_call, limited, within
-from mechanism_samples import EXAMPLE, example
+from mechanism_limited import KINDS, anywhere, every_call, limited, loaded, within
+from mechanism_samples import EXAMPLE, example, four_bar
 from scipy.linalg import block_diag
 
+from limbwork.ankle import LEFT_LEG, AnkleMap, as_mechanism
 from limbwork.errors import LimbworkError
 from limbwork.mechanism import MechanismMap, Status, clamp, load_mechanism
 
@@ -200,6 +202,39 @@ def test_no_sequence_of_calls_passes_a_limit():
             assert (abs(sent.efforts) <= joined("max_torques")).all()
         assert within(sent.angles, joined("motor_ranges")).all()
         assert np.isfinite([sent.stiffness, sent.damping]).all()
+
+
+def test_an_ankle_as_any_mechanism_gets_what_the_tuned_one_does():
+    drive = {"max_speed": 4.0, "max_torque": 3.0}
+    a = dataclasses.replace(LEFT_LEG.a, sign=-1, zero_offset=2.5, **drive)
+    ankle = dataclasses.replace(LEFT_LEG, a=a, b=dataclasses.replace(LEFT_LEG.b, **drive))
+    tuned, general = AnkleMap(ankle), MechanismMap(as_mechanism(ankle))
+    near, goal, rates = np.random.default_rng(0).uniform(-0.2, 0.2, (3, 50, 1, 2))
+    law, seen = {"stiffness": 200.0, "damping": 2.0, "velocities": rates}, 0
+    for name, first, numbers, more in (
+        ("observe", near + np.array([2.5, 0]), (), {"velocities": 9 * rates, "efforts": rates}),
+        ("command", goal, (0.03,), {"velocities": rates, "efforts": 30 * rates}),
+        ("command_velocity", 30 * rates, (), {"horizon": 0.01}),
+        ("command_effort", 30 * rates, (), {}),
+        ("command_pd", goal, (0.01,), law),
+        ("command_impedance", goal, (0.01,), law),
+    ):
+        expected = getattr(tuned, name)(first, *numbers, **more)
+        flat = {key: x[:, 0] if np.ndim(x) else x for key, x in more.items()}
+        actual = getattr(general, name)(first[:, 0], *numbers, **flat)
+        for field in ("poses", "angles", "velocities", "efforts"):
+            close(getattr(actual, field), getattr(expected, field)[:, 0], 1e-9)
+        assert np.array_equal(actual.status, expected.status)
+        seen |= np.bitwise_or.reduce(actual.status, None)
+    assert seen == Status.MOTOR_SPEED | Status.MOTOR_TORQUE
+
+
+def test_a_motor_does_not_jump_a_turn_where_the_linkage_can_go_all_the_way_round():
+    text = four_bar(crank=(0.45, 0.0), rocker=(0.1, -0.4), joint="")
+    mapping = MechanismMap(loaded(text, joints="knee", motors="motor"))
+    sent = mapping.command(np.linspace(-7, 7, 2000)[:, None])
+    assert np.ptp(sent.angles) > 5.9 and abs(np.diff(sent.angles[:, 0])).max() < 0.05
+    close(mapping.observe(sent.angles).poses, sent.poses)
 
 
 def test_misuse_is_refused_by_name(leg):
