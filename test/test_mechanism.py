@@ -86,8 +86,11 @@ class Robot:
         return values
 
     def reach(self, field, expected):
-        self.run_until(lambda: self.heard and np.allclose(self.acting(field), expected, 0, 1e-6))
-        assert self.heard[-1].name == MOTORS
+        def is_there():
+            is_ours = self.heard and self.heard[-1].name == MOTORS
+            return is_ours and np.allclose(self.acting(field), expected, 0, 1e-6)
+
+        self.run_until(is_there)
 
 
 def test_a_launch_maps_four_mechanisms_both_ways_within_their_limits(launch, probe):
@@ -230,7 +233,6 @@ def test_no_message_ends_the_nodes_or_puts_a_nan_on_the_drives(run_node, probe):
         time.sleep(0.002)
     robot.command = message(JOINTS, POSE, effort=PUSH, second=0)
     expected = np.linalg.solve(robot.jacobian.T, PUSH)
-    robot.run_until(lambda: robot.heard and robot.heard[-1].name == MOTORS)
     robot.reach("effort", expected)
     lowest, highest = np.concatenate([each.motor_ranges for each in mechanisms()]).T
     strongest = np.concatenate([each.max_torques for each in mechanisms()])

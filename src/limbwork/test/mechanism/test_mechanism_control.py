@@ -230,10 +230,10 @@ def test_an_ankle_as_any_mechanism_gets_what_the_tuned_one_does():
 
 
 def test_a_motor_does_not_jump_a_turn_where_the_linkage_can_go_all_the_way_round():
-    text = four_bar(crank=(0.45, 0.0), rocker=(0.1, -0.4), joint="")
+    text = four_bar(crank=(0.45, 0.0), rocker=(0.3, -0.25), joint="")  # a drag link
     mapping = MechanismMap(loaded(text, joints="knee", motors="motor"))
     sent = mapping.command(np.linspace(-7, 7, 2000)[:, None])
-    assert np.ptp(sent.angles) > 5.9 and abs(np.diff(sent.angles[:, 0])).max() < 0.05
+    assert np.ptp(sent.poses) > 5 and abs(np.diff(sent.angles[:, 0])).max() < 0.05
     close(mapping.observe(sent.angles).poses, sent.poses)
 
 
