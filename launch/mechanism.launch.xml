@@ -50,9 +50,10 @@
     <arg name="urdf" default="" description="The robot's URDF or xacro file; with rviz, by default the example"/>
     <arg name="xacro_args" default="" description="For a xacro file: name:=value ..."/>
     <arg name="robot_state_publisher" default="auto" description="false for a robot that has its own"/>
-    <arg name="rviz_config" default="$(find-pkg-share limbwork_bringup)/config/rviz/robot.rviz"/>
+    <arg name="rviz_config" default="$(find-pkg-share limbwork_bringup)/config/rviz/mechanism.rviz"/>
     <include file="$(find-pkg-share limbwork_bringup)/launch/view.launch.xml">
       <arg name="drawing_name" value="mechanism_drawing"/>
+      <arg name="drawn_nodes" value="mechanism_state"/>
     </include>
   </group>
 </launch>

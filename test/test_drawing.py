@@ -16,6 +16,7 @@ from limbwork import load_model
 from limbwork.ankle import joint_to_motor, load_ankle, mirror_leg
 from limbwork.formats import read_markers
 from limbwork.kinematics import body_poses
+from limbwork.mechanism import load_mechanisms
 from limbwork_interfaces.msg import ArmState, Excitations, MarkerFit, Markers
 
 GEOMETRY = ROOT / "config" / "geometry" / "reference.yaml"
@@ -112,6 +113,19 @@ def test_the_ankle_follows_a_robot_s_own_names_and_description(run_node, probe):
     assert found["ankle/rods"][0].header.frame_id == "left_shin"
     assert ends(found["ankle/rods"][0])[1] == pytest.approx([-0.05, 0.052, -0.311])
     assert any(m.action == Marker.DELETE for array in arrays for m in array.markers)
+
+
+def test_a_mechanisms_rod_is_drawn_between_its_ends_in_the_model(launch, probe):
+    path = ROOT / "config" / "mechanisms" / "leg.yaml"
+    launch("mechanism.launch.xml", mechanisms=path)
+    probe.wait_for_nodes("/mechanism_state", "/mechanism_drawing")
+    arrays = probe.listen(MarkerArray, "mechanism_state/drawing")
+    knee = load_mechanisms(path)[1]
+    state = JointState(name=["knee_motor"], position=knee.joint_to_motor([0.7]).tolist())
+    found = drawn(probe, arrays, probe.talk(JointState, "motor_states"), state)
+    rod = body_poses(knee.model, knee.configuration([0.7]), "knee_rod")
+    expected = [rod[:3, 3], rod[:3] @ (-0.003, 0, -0.204, 1)]
+    assert ends(found["knee 1/linkages/knee 0 rod"][0]) == pytest.approx(np.array(expected))
 
 
 def test_a_limb_is_drawn_only_while_someone_subscribes(launch, probe):

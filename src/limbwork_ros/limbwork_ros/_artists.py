@@ -12,9 +12,19 @@ from limbwork.ankle import load_ankle, mirror_leg
 from limbwork.errors import LimbworkError
 from limbwork.kinematics import body_poses
 from limbwork.model import rigid_pose
-from limbwork.view import AnkleFigure, ArmFigure, ModelFigure, Scene, fit_scene, limb_scene, span
+from limbwork.view import (
+    AnkleFigure,
+    ArmFigure,
+    ModelFigure,
+    Scene,
+    fit_scene,
+    limb_scene,
+    mechanism_scenes,
+    span,
+)
 from limbwork_interfaces.msg import ArmState, MarkerFit, Markers
 from limbwork_ros._marker_array import Placed
+from limbwork_ros._mechanisms import chosen_mechanisms
 
 WORLD = "world"
 
@@ -109,6 +119,32 @@ class Ankles(Joints):
                 scenes[title] = Placed(scene, WORLD, rigid_pose(figure.axes.T, beside))
             else:
                 scenes[title] = Placed(scene, body.parent or WORLD, np.asarray(body.mount))
+        return scenes
+
+
+class Mechanisms(Joints):
+    """The loops at the measured poses, each on the body where its two ends part."""
+
+    parameters = ("mechanisms", "names", "joints", "motors")
+
+    def __init__(self, path: str, *lists: list[str] | None) -> None:
+        self._mechanisms = chosen_mechanisms(path, *(each or [] for each in lists))
+        model = self._mechanisms[0].model
+        assert model is not None
+        self._figure = ModelFigure(model)
+        super().__init__(list(model.coordinate_names))
+
+    def draw(self, robot: ModelFigure | None) -> dict[str, Placed]:
+        figure, scenes = self._figure, {}
+        q, links = figure.pose(self.positions), robot.model.body_names if robot else ()
+        for each in (x for x in self._mechanisms if {*x.joints} <= self.positions.keys()):
+            pose = np.array([self.positions[name] for name in each.joints])
+            for number, (base, scene) in enumerate(mechanism_scenes(each, pose)):
+                place = (
+                    np.eye(4) if not base or base in links else body_poses(figure.model, q, base)
+                )
+                frame = base if base and base in links else WORLD
+                scenes[f"{each.name} {number + 1}"] = Placed(scene, frame, place)
         return scenes
 
 
@@ -211,6 +247,7 @@ class Arm(Artist):
 
 BY_NODE: dict[str, type[Artist]] = {
     "ankle_state": Ankles,
+    "mechanism_state": Mechanisms,
     "sequential_ik": Limbs,
     "marker_ik": Body,
     "muscle_arm": Arm,

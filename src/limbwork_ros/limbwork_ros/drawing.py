@@ -11,7 +11,14 @@ from limbwork.errors import LimbworkError
 from limbwork_ros._node import OK, LimbNode, Status
 from limbwork_ros._run import run
 
-_KINDS = ("ankle_state", "sequential_ik", "marker_ik", "muscle_arm", "marker_player")
+_KINDS = (
+    "ankle_state",
+    "mechanism_state",
+    "sequential_ik",
+    "marker_ik",
+    "muscle_arm",
+    "marker_player",
+)
 _LOOK_PERIOD = 0.5  # s between looks for a watcher
 _NICENESS = 5
 

@@ -1,7 +1,7 @@
 """``limbwork mechanism``."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,9 +10,6 @@ from limbwork.cli._export import export
 from limbwork.cli._options import is_ankle
 from limbwork.cli._serial import report_serial, serial_options
 from limbwork.errors import FileError
-
-if TYPE_CHECKING:
-    from limbwork.mechanism import Mechanism
 
 
 @click.group("mechanism")
@@ -27,19 +24,10 @@ command.add_command(export)
 
 
 def choosing(function: Callable[..., None]) -> Any:
-    """The arguments that `chosen` takes."""
+    """The arguments that choose mechanisms."""
     for name, gist in (("motors", "Their motors"), ("joints", "The output joints")):
         function = click.option(f"--{name}", metavar="A,B", help=f"{gist}, in order.")(function)
     return click.argument("file")(function)
-
-
-def chosen(file: str, joints: str | None, motors: str | None) -> "list[Mechanism]":
-    """The one that is named, or else all of a mechanism file's."""
-    from limbwork.mechanism import load_mechanism, load_mechanisms
-
-    if joints is None and motors is None:
-        return load_mechanisms(file)
-    return [load_mechanism(file, joints=joints, motors=motors)]
 
 
 @command.command()
@@ -51,7 +39,7 @@ def check(file: str, joints: str | None, motors: str | None, plot: str | None) -
     The exit status is 2 if one must not be used.
     """
     from limbwork._core import watching_inputs
-    from limbwork.mechanism import check_mechanism
+    from limbwork.mechanism import check_mechanism, chosen
 
     inputs: list[Any] = []
     with watching_inputs(inputs.append):

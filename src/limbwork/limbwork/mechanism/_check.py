@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limbwork._core import Floats, accepting
+from limbwork.errors import LimbworkError
+from limbwork.mechanism._clamp import limits_of
 from limbwork.mechanism._mechanism import Mechanism
 from limbwork.mechanism._rods import place
 from limbwork.mechanism._solve import LEAST_MARGIN
@@ -46,6 +48,10 @@ def check_mechanism(mechanism: Mechanism) -> Check:
     with accepting("out-of-reach", "no-pose"):
         for check in (_check_loops, _check_home, _check_workspace):
             check(mechanism, findings, problems)
+    try:
+        limits_of(mechanism)
+    except LimbworkError as error:  # the nodes could not limit it
+        problems = problems or [str(error).removeprefix(f"{mechanism.name}: ")]
     return Check(findings, tuple(problems))
 
 

@@ -100,7 +100,7 @@ def factorise(slopes: Floats, unknowns: Any, factor: Floats) -> float:
 
 @routine
 def cancel(slopes: Floats, unknowns: Any, factor: Floats, column: int, change: Floats) -> None:
-    """The least ``change`` of the unknowns that cancels a column. ``factor``'s last row is spare."""
+    """The least ``change`` of the unknowns that cancels a column. It spoils factor[-1]."""
     count, more = len(unknowns), factor[len(factor) - 1]
     for i in range(count):
         change[i] = 0.0

@@ -29,7 +29,8 @@ def text(*numbers):
 def mjcf(bodies, equalities):
     return f"""<mujoco><compiler angle="radian"/>
     <default><geom size="0.01" contype="0" conaffinity="0"/><joint axis="0 1 0"/></default>
-    <worldbody><body name="base" pos="0.1 0.2 1" euler="0.3 -0.2 0.5"><geom/>{bodies}</body></worldbody>
+    <worldbody><body name="base" pos="0.1 0.2 1" euler="0.3 -0.2 0.5"><geom/>{bodies}</body>
+    </worldbody>
     <equality>{equalities}</equality></mujoco>"""
 
 
