@@ -1,4 +1,4 @@
-"""Compiled kernels on disk. This is the only module that reaches into numba's private parts.
+"""Compiled kernels on disk. Only this module and `_apart` reach into numba's private parts.
 
 numba's own cache misses an edit in any file but the kernel's, compiles again for each copy of the
 package, and imports all that compiling needs before it loads anything: a third of a second.
@@ -19,7 +19,7 @@ from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from limbwork._kernels._fingerprint import fingerprint, note_sources
+from limbwork._kernels._fingerprint import bodies_for, fingerprint, loaders_for, note_sources
 
 
 class KernelCache:
@@ -32,6 +32,8 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
+        for load in loaders_for(signature):
+            load()
         # A missing or damaged file is compiled afresh.
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             stored = pickle.loads(self._file(signature).read_bytes())
@@ -57,7 +59,8 @@ class KernelCache:
             raise FileNotFoundError("no cache folder can be written")
         kernel = self._dispatcher
         versions = numba.__version__, np.__version__, sys.implementation.cache_tag
-        key = fingerprint(kernel, signature, versions, kernel.targetctx.codegen().magic_tuple())
+        machine = kernel.targetctx.codegen().magic_tuple()
+        key = fingerprint(kernel, signature, versions, machine, *bodies_for(signature))
         return self.cache_path / f"{kernel.__module__}.{kernel.__name__}-{key}.kernel"
 
 

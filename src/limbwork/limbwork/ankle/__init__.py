@@ -1,7 +1,16 @@
 """A parallel ankle: between the foot's pitch and roll, and the two motors that drive it by rods."""
 
-from limbwork.ankle._check import AnkleCheck, check_ankle, compare_sides, edge, workspace
-from limbwork.ankle._file import load_ankle
+from limbwork.ankle._calibrate import with_calibration
+from limbwork.ankle._check import (
+    AnkleCheck,
+    check_ankle,
+    compare_sides,
+    edge,
+    legal_grid,
+    workspace,
+)
+from limbwork.ankle._export import as_mechanism, c_header
+from limbwork.ankle._file import is_ankle_file, load_ankle, save_ankle
 from limbwork.ankle._functions import (
     clamp_pose,
     effort_to_joint,
@@ -13,13 +22,10 @@ from limbwork.ankle._functions import (
     velocity_to_joint,
     velocity_to_motor,
 )
-from limbwork.ankle._inputs import LegInputs
-from limbwork.ankle._interlock import Interlock
 from limbwork.ankle._leg import LEFT_LEG, RIGHT_LEG, Leg, Motor, is_roll_first, mirror_leg, unit
 from limbwork.ankle._linkage import Linkage, linkage
 from limbwork.ankle._map import AnkleMap, AnkleResult, ImpedanceResult
-from limbwork.ankle._status import Status
-from limbwork.ankle._supervisor import MODES, TICK, Supervisor
+from limbwork.mechanism import MODES, TICK, Interlock, Status, Supervisor
 
 __all__ = [
     "LEFT_LEG",
@@ -32,6 +38,8 @@ __all__ = [
     "Linkage",
     "Motor",
     "Status",
+    "as_mechanism",
+    "c_header",
     "check_ankle",
     "clamp_pose",
     "effort_to_joint",
@@ -43,6 +51,8 @@ __all__ = [
     "load_ankle",
     "mirror_leg",
     "motor_to_joint",
+    "save_ankle",
     "velocity_to_joint",
     "velocity_to_motor",
+    "with_calibration",
 ]
