@@ -12,7 +12,7 @@ from limbwork.errors import LimbworkError, listed, option, unknown_name
 from limbwork.mechanism._calibration._faults import LEAST_FRAMES, sound_lag
 from limbwork.mechanism._calibration._fit import Fit, alike, determined, uncertainties
 from limbwork.mechanism._calibration._frames import Frames, is_motion, paired, thinned
-from limbwork.mechanism._calibration._geometry import KINDS, Geometry, Parameter
+from limbwork.mechanism._calibration._geometry import KINDS, Geometry, Parameter, own_motors
 from limbwork.mechanism._check import Check, in_words
 from limbwork.mechanism._mechanism import Mechanism
 from limbwork.series import Series
@@ -74,7 +74,8 @@ def calibrate(
 
     Args:
         motors, joints: As `read_log` gives them: (frames, n) in the mechanism's order, rad or m,
-            each with its own times, and with NaN for what is missing.
+            each with its own times, and with NaN for what is missing. A joint that is its own
+            motor needs no sensor: its column is then all NaN, or that of the motor.
         fit: What else to fit, as a list or with commas: the rods' "lengths", their ends on the
             "cranks", and their other ends, the "anchors".
         lag: About how many seconds the joints are stamped after the motors. The fit refines it.
@@ -82,8 +83,10 @@ def calibrate(
     Raises:
         LimbworkError: The log is too short, or has a wrong sign, order, unit or clock.
     """
-    geometry = Geometry(mechanism, _kinds(fit))
-    measured, given = _measured(mechanism, motors, joints), float(as_finite("lag", lag))
+    geometry = Geometry(mechanism, _kinds(fit), _direct(mechanism, motors, joints))
+    given = float(as_finite("lag", lag))
+    measured = np.array([i not in geometry.direct for i in range(len(mechanism.joints))])
+    joints = Series(joints.times, joints.names, np.where(measured, joints.values, mechanism.home))
     with accepting("out-of-reach", "no-pose"):
         lag = sound_lag(geometry, motors, joints, given)
         state, lag, parameters = _fitted(geometry, motors, joints, measured, lag)
@@ -121,22 +124,26 @@ def _kinds(fit: str | Collection[str]) -> set[str]:
     return {"offsets", *names}
 
 
-def _measured(mechanism: Mechanism, motors: Series, joints: Series) -> NDArray[np.bool_]:
-    """(n,) False for a joint whose column is just that of its own motor."""
+def _direct(mechanism: Mechanism, motors: Series, joints: Series) -> dict[int, int]:
+    """Check the log's columns, and find `Geometry.direct`."""
     for role, series in (("motors", motors), ("joints", joints)):
         if not isinstance(series, Series) or series.values.shape[1:] != (len(mechanism.joints),):
             names = listed(getattr(mechanism, role))
             raise LimbworkError(f"{role} must be a Series with one column for each of {names}")
-        for name, count in zip(series.names, np.isfinite(series.values).sum(axis=0), strict=True):
-            if count < LEAST_FRAMES:
-                problem = f"'{name}' has {count} values, and at least {LEAST_FRAMES} are needed"
-                raise LimbworkError(f"{problem}; record more poses")
-    own = dict(zip(mechanism.motors, motors.values.T, strict=True))
-    columns = zip(mechanism.joints, joints.values.T, strict=True)
-    same = [x in own and np.array_equal(own[x], y, equal_nan=True) for x, y in columns]
-    if all(same):
+    direct = {
+        i: k
+        for i, k in own_motors(mechanism).items()
+        if np.isnan(joints.values[:, i]).all()
+        or np.array_equal(motors.values[:, k], joints.values[:, i], equal_nan=True)
+    }
+    for series, spared in ((motors, {}), (joints, direct)):
+        for i, count in enumerate(np.isfinite(series.values).sum(axis=0)):
+            if count < LEAST_FRAMES and i not in spared:
+                problem = f"'{series.names[i]}' has {count} values, and at least {LEAST_FRAMES}"
+                raise LimbworkError(f"{problem} are needed; record more poses")
+    if len(direct) == len(mechanism.joints):
         raise LimbworkError("the joints' columns are the motors' own; name those of another sensor")
-    return ~np.array(same)
+    return direct
 
 
 def _fitted(
@@ -147,7 +154,7 @@ def _fitted(
     state = Fit(geometry, thinned(frames, geometry.motor_units), measured)
     unmeasured = [x for x, seen in zip(mechanism.joints, measured, strict=True) if not seen]
     among = [i for i, x in enumerate(every) if x.kind != "offsets" or x.of not in unmeasured]
-    errors = state.frames.motors - mechanism.joint_to_motor(state.frames.joints)
+    errors = state.frames.motors - geometry.needed(state.frames.motors, state.frames.joints)
     offsets = np.nanmedian(errors, axis=0) / geometry.motor_units
     state.x[:count] = offsets * np.isin(np.arange(count), among)
     timing = [len(every)] * is_motion(state.frames, geometry.motor_units)
@@ -185,7 +192,7 @@ def _rms(values: Floats) -> Floats:
 
 def _doubt_the_log(geometry: Geometry, frames: Frames, lag: float, found: Calibration) -> None:
     mechanism = geometry.mechanism
-    poses = frames.joints / geometry.joint_units
+    poses = geometry.completed(frames.motors, frames.joints) / geometry.joint_units
     variances, ways = np.linalg.eigh(np.atleast_2d(np.cov(poses.T)))
     still = np.abs(ways[:, variances < _LEAST_MOTION**2]).max(axis=1, initial=0) > 0.3
     if still.any():

@@ -93,7 +93,7 @@ def _size(values: Floats) -> Floats:
 
 def _misfits(geometry: Geometry, frames: Frames, still: float = 1e-9) -> Floats:
     """(n,) of each motor, as a share of the motion of the one that moves most."""
-    errors = frames.motors - geometry.mechanism.joint_to_motor(frames.joints)
+    errors = frames.motors - geometry.needed(frames.motors, frames.joints)
     motion = max((_size(frames.motors) / geometry.motor_units).max(), still)
     return np.asarray(_size(errors) / geometry.motor_units / motion)
 
@@ -161,6 +161,7 @@ def _best_lag(geometry: Geometry, motors: Series, joints: Series, lag: float) ->
             return lag
         low, middle, high = np.quantile(values[seen], [0.02, 0.5, 0.98], axis=0)
         centred = np.where(seen[:, None], values.clip(low, high) - middle, 0) / geometry.motor_units
+        centred[:, [*geometry.direct.values()]] = 0.0
         sides.append((centred, (centred**2).sum(axis=1), seen.astype(float)))
     (a, a_squared, a_seen), (b, b_squared, b_seen) = sides
     shared = sum(correlate(x, y) for x, y in zip(a.T, b.T, strict=True))
@@ -190,7 +191,7 @@ def _refuse_wraps(motors: Series) -> None:
 
 
 def _symptom(geometry: Geometry, frames: Frames, motors: Series) -> str:
-    needed = geometry.mechanism.joint_to_motor(frames.joints)
+    needed = geometry.needed(frames.motors, frames.joints)
     if (beyond := np.isnan(needed).any(axis=1).mean()) > 0.25:
         return (
             f"{beyond:.0%} of its poses are out of the linkage's reach; check the joints' units, "

@@ -47,11 +47,16 @@ class Parameter:
 
 
 class Geometry:
-    """A mechanism whose dimensions can change without a new survey."""
+    """A mechanism whose dimensions can change without a new survey.
 
-    def __init__(self, mechanism: Mechanism, kinds: Collection[str]) -> None:
+    Attributes:
+        direct: For each joint that only its own motor measures, that motor; by their places.
+    """
+
+    def __init__(self, mechanism: Mechanism, kinds: Collection[str], direct: dict[int, int]) -> None:
         linkage, own = mechanism._linkage, mechanism._table[0]
         self.mechanism, self.lever = mechanism, float(own["lever"])
+        self.direct = direct
         self.joint_units = own["units"][list(linkage.joints)]
         self.motor_units = own["units"][list(linkage.motors)]
         found = (each for each in _parameters(mechanism) if each.kind in kinds)
@@ -59,6 +64,18 @@ class Geometry:
         self.units = np.array([1.0 if x.is_angle else self.lever for x in self.parameters])
         self._table = mechanism._table.copy()
         self._drawn = np.array([each.drawn for each in linkage.variables])
+
+    def completed(self, motors: Floats, joints: Floats) -> Floats:
+        """(frames, n) the joints, with those that have no sensor taken from their motors."""
+        joints = joints.copy()
+        for joint, motor in self.direct.items():
+            drive = self.mechanism._drives[motor]
+            joints[:, joint] = drive.sign * (motors[:, motor] - drive.zero_offset)
+        return joints
+
+    def needed(self, motors: Floats, joints: Floats) -> Floats:
+        """(frames, n) the motors that the joints need, as drawn."""
+        return np.asarray(self.mechanism.joint_to_motor(self.completed(motors, joints)))
 
     def joints(self, changes: Floats, motors: Floats, guesses: Floats) -> Floats:
         """(frames, n), or NaN, for (parameters,) changes and (frames, n) motors."""
@@ -69,7 +86,7 @@ class Geometry:
             row["first"]["point"], row["second"]["point"] = loop.first.point, loop.second.point
             row["rod"]["point"] = loop.rod.point if loop.rod else 0.0
         x = np.empty((len(motors), len(linkage.variables)))
-        given = np.ascontiguousarray(motors), np.ascontiguousarray(guesses)
+        given = np.ascontiguousarray(motors), self.completed(motors, guesses)
         _solve.fill_poses(self._table, TO_JOINTS, *given, x)
         return x[:, linkage.joints]
 
@@ -113,6 +130,12 @@ class Geometry:
             corrected(x, corrections[x.name], self._drawn) if x.name in corrections else x
             for x in self.mechanism._linkage.loops
         )
+
+
+def own_motors(mechanism: Mechanism) -> dict[int, int]:
+    """For each joint that is a motor too, that motor; by their places."""
+    motors = mechanism.motors
+    return {i: motors.index(name) for i, name in enumerate(mechanism.joints) if name in motors}
 
 
 def _numbers(correction: Correction | None) -> Floats:

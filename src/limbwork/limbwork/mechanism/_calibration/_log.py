@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from limbwork._core import PathLike
 from limbwork.errors import FileError, LimbworkError, listed, option, unknown_name
 from limbwork.formats import read_motion
 from limbwork.formats.recordings import bag_topics, in_si, is_bag, split_suffix, split_unit
+from limbwork.mechanism._calibration._geometry import own_motors
 from limbwork.mechanism._mechanism import Mechanism
 from limbwork.series import Series
 
@@ -34,6 +35,8 @@ def read_log(
 ) -> tuple[Series, Series]:
     """The motors and the measured joints, in SI units and in the mechanism's order.
 
+    A joint that is its own motor is all NaN, unless a second column measures it.
+
     Args:
         path: Whatever `read_motion` reads. A table of held poses needs no times.
         joint_log: The joints' file, if they have their own.
@@ -53,14 +56,17 @@ def read_log(
         return read_motion(file, names=expected, topic=topic, require_times=False, keep_units=True)
 
     read: _Read = functools.cache(load)  # type: ignore[assignment]
-    found = []
-    for role, file, topic, names, slides in (
-        ("motor", path, motor_topic, motors, mechanism.motor_slides),
-        ("joint", joint_log or path, joint_topic, joints, mechanism.joint_slides),
-    ):
-        series = _columns(read, file, topic, role, names)
-        found.append(_in_si(file, series, slides.tolist(), degrees in (True, f"{role}s")))
-    return found[0], found[1]
+    own, joint_file = own_motors(mechanism), joint_log or path
+    optional = [joints[i] for i, k in own.items() if not joint_columns or joints[i] == motors[k]]
+    driven = _columns(read, path, motor_topic, "motor", motors)
+    sensed = _columns(read, joint_file, joint_topic, "joint", joints, optional)
+    for i, k in own.items():
+        if np.array_equal(sensed.values[:, i], driven.values[:, k], equal_nan=True):
+            sensed.values[:, i] = np.nan
+    return (
+        _in_si(path, driven, mechanism.motor_slides.tolist(), degrees in (True, "motors")),
+        _in_si(joint_file, sensed, mechanism.joint_slides.tolist(), degrees in (True, "joints")),
+    )
 
 
 def _named(role: str, own: tuple[str, ...], given: str | Sequence[str] | None) -> list[str]:
@@ -78,7 +84,14 @@ def _stem(heading: str) -> str:
     return split_suffix(split_unit(heading)[0])[0]
 
 
-def _columns(read: _Read, path: PathLike, topic: str | None, role: str, names: list[str]) -> Series:
+def _columns(
+    read: _Read,
+    path: PathLike,
+    topic: str | None,
+    role: str,
+    names: list[str],
+    optional: Collection[str] = (),
+) -> Series:
     topics = [topic]
     if topic is None and is_bag(path):
         topics = [name for name, kind in bag_topics(path).items() if kind == "motion"] or topics
@@ -86,8 +99,9 @@ def _columns(read: _Read, path: PathLike, topic: str | None, role: str, names: l
     for each in topics:
         series = read(path, each)
         seen += series.names
-        if all(len(_candidates(name, series.names)) == 1 for name in names):
-            found[each] = series.select([_candidates(name, series.names)[0] for name in names])
+        columns = {name: _candidates(name, series.names) for name in names}
+        if all(len(x) == 1 if x else name in optional for name, x in columns.items()):
+            found[each] = _selected(series, columns)
     if len(found) == 1:
         return next(iter(found.values()))
     if found:
@@ -95,13 +109,21 @@ def _columns(read: _Read, path: PathLike, topic: str | None, role: str, names: l
         raise FileError(path, f"{problem}; choose the measured one with {option(f'{role}_topic')}")
     remedy = f"name the log's columns with {option(f'{role}_columns', ','.join(names))}"
     for name in names:
-        if not (candidates := _candidates(name, seen)):
+        if not (candidates := _candidates(name, seen)) and name not in optional:
             problem = unknown_name(f"column for the {role}", name, dict.fromkeys(seen))
             raise NotLoggedError(path, f"{problem}; {remedy}")
         if candidates[1:]:
             raise FileError(path, f"the {role} '{name}' could be {listed(candidates)}; {remedy}")
     problem = f"no one topic has all the {role}s ({listed(names)})"
     raise FileError(path, f"{problem}; record them together, or merge them in a CSV")
+
+
+def _selected(series: Series, columns: dict[str, list[str]]) -> Series:
+    """The one column of each name; NaN for a name that has none."""
+    none = np.full((len(series.times), 1), np.nan)
+    parts = [series.select(x) if x else Series(series.times, [k], none) for k, x in columns.items()]
+    names, units = [x.names[0] for x in parts], [x.units[0] for x in parts]
+    return Series(series.times, names, np.hstack([x.values for x in parts]), units)
 
 
 def _candidates(name: str, columns: Sequence[str]) -> list[str]:
