@@ -41,10 +41,13 @@ class SerialReport:
             k: np.einsum("...ii->...i", x) if x.ndim == 3 else x for k, x in every.items()
         }
         self.typical = {name: np.median(each, axis=0) for name, each in self.values.items()}
+        self._has_rotors = np.linalg.matrix_rank(self.view.rotor_inertia[0]) == len(
+            mechanism.joints
+        )
 
     def __str__(self) -> str:
         parts = self._table(), self._to_paste(), self._cautions()
-        return "\n\n".join("\n".join(lines) for lines in parts)
+        return "\n\n".join(filter(None, map("\n".join, parts)))
 
     def _table(self) -> Iterator[str]:
         mechanism = self.mechanism
@@ -69,16 +72,20 @@ class SerialReport:
                 "_together": "Or for all at once, which leave some of their strength unused",
             }
         for suffix, title in choices.items():
-            yield f"{title}:"
+            lines = []
             numbers = typical["inertia"], typical[f"effort{suffix}"], typical[f"speed{suffix}"]
             joints = [*zip(map(quoteattr, self.mechanism.joints), *numbers, strict=True)]
             for name, inertia, effort, _ in joints:
-                limit = f' actuatorfrcrange="{-effort:.4g} {effort:.4g}"' * bool(effort < np.inf)
-                yield f'  MJCF  <joint name={name} armature="{inertia:.4g}"{limit}/>'
+                # The links' alone would replace a fair armature with next to none.
+                known = f' armature="{inertia:.4g}"' * bool(self._has_rotors)
+                known += f' actuatorfrcrange="{-effort:.4g} {effort:.4g}"' * bool(effort < np.inf)
+                lines += [f"  MJCF  <joint name={name}{known}/>"] * bool(known)
             for name, _, effort, speed in joints:
                 limits = {"effort": effort, "velocity": speed}
                 if known := "".join(f' {k}="{x:.4g}"' for k, x in limits.items() if x < np.inf):
-                    yield f"  URDF  <joint name={name}> <limit{known}/> </joint>"
+                    lines.append(f"  URDF  <joint name={name}> <limit{known}/> </joint>")
+            if lines:
+                yield from (f"{title}:", *lines)
 
     def _cautions(self) -> Iterator[str]:
         joints, inertia = self.mechanism.joints, self.view.inertia
@@ -101,7 +108,7 @@ class SerialReport:
                 )
         yield "- Friction, play and the fall of torque with speed. An MJCF has no speed limit."
         lacking = {
-            "armature": np.linalg.matrix_rank(self.view.rotor_inertia[0]) < len(joints),
+            "armature": not self._has_rotors,
             "max_torque": np.isinf(self.view.effort).any(),
             "max_speed": np.isinf(self.view.speed).any(),
         }

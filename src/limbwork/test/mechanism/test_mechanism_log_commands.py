@@ -135,6 +135,32 @@ def test_the_logged_mechanisms_of_a_file_are_fitted_and_the_rest_kept(run, tmp_p
     assert read_log(example()["hip"], "log.csv")[0].units == ("m",)
 
 
+@pytest.mark.parametrize(
+    ("drive", "flags"),
+    [
+        ("sign: -1", ""),
+        ("zero_offset: 0.5", "--joints-in-degrees"),
+        ("sign: -1, zero_offset: 3", "--lag 0.7"),
+        ("sign: -1", "--joint-log imu.csv --lag 500"),
+    ],
+)
+def test_a_joint_that_is_its_own_motor_is_read_as_its_drive_counts(run, tmp_path, drive, flags):
+    text = EXAMPLE.read_text().replace("leg.xml", str(EXAMPLE.with_suffix(".xml")))
+    text = text.replace("ankle_roll: {", f"ankle_roll: {{{drive}, ")
+    (tmp_path / "leg.yaml").write_text(text)
+    (tmp_path / "true.yaml").write_text(text.replace("_motor: {", "_motor: {zero_offset: 0.05, "))
+    true = load_mechanisms("true.yaml")[2]
+    motors, joints = record(true, lag=0.7 * ("0.7" in flags), seconds=8)
+    pitch = joints.values[:, 1] * (180 / np.pi if "degrees" in flags else 1)
+    as_csv("log.csv", ["time", *true.motors, "ankle_pitch"], motors.times, motors.values, pitch)
+    as_csv("imu.csv", ["time", "ankle_pitch"], joints.times[::2] + 500, pitch[::2])
+    command = "mechanism", "calibrate", "leg.yaml", "log.csv", "-o", "new.yaml"
+    if "500" in flags:
+        assert "give --lag 500.00" in run(*command, *flags.split()[:2], status=2)
+    assert "only its motor measures it" in run(*command, *flags.split())
+    assert error(true, load_mechanisms("new.yaml")[2]) < 2e-4
+
+
 def test_refusals_name_the_file_and_write_nothing(run, tmp_path, log):
     shutil.copy(GEOMETRY, "leg.yaml")
     as_csv("log.csv", ["time", "a", "b", "pitch", "roll"], log[0], log[1] * [-1, 1], log[2])
@@ -176,7 +202,10 @@ def test_serial_gives_lines_to_paste_and_a_table(run, tmp_path):
 
 
 def test_serial_of_an_ankle_says_what_it_lacks_and_what_is_shared(run, tmp_path):
-    assert "give --armature, --max-torque, --max-speed" in run("mechanism", "serial", GEOMETRY)
+    printed = run("mechanism", "serial", GEOMETRY)
+    assert "give --armature, --max-torque, --max-speed" in printed and "<joint" not in printed
+    printed = run("mechanism", "serial", GEOMETRY, "--max-torque", 25)
+    assert "actuatorfrcrange=" in printed and "armature=" not in printed
     flags = "--armature", "0.01", "--max-torque", "25,25", "-o", "table.csv"
     printed = run("mechanism", "serial", GEOMETRY, *flags)
     assert "Accelerating pitch loads roll" in printed and "has 50% of its effort" in printed

@@ -53,7 +53,9 @@ class Geometry:
         direct: For each joint that only its own motor measures, that motor; by their places.
     """
 
-    def __init__(self, mechanism: Mechanism, kinds: Collection[str], direct: dict[int, int]) -> None:
+    def __init__(
+        self, mechanism: Mechanism, kinds: Collection[str], direct: dict[int, int]
+    ) -> None:
         linkage, own = mechanism._linkage, mechanism._table[0]
         self.mechanism, self.lever = mechanism, float(own["lever"])
         self.direct = direct
