@@ -108,6 +108,13 @@ class Leg:
             raise LimbworkError(f"max_reach must be above 0, up to 0.999, not {self.max_reach:g}")
         _describe(self)  # refuses a linkage that can't work
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from another version may hold a table that these kernels can't read."""
+        vars(self).update(state)
+        if "_table" in state and state["_table"].dtype != _table.LEG:
+            for name in ("_table", "_constants"):
+                vars(self).pop(name, None)
+
     @cached_property
     def _table(self) -> Any:
         """What the kernels need. Made on first use, so that importing compiles nothing."""

@@ -18,6 +18,7 @@ from limbwork.ankle import (
     AnkleMap,
     _check,
     check_ankle,
+    clamp_pose,
     jacobian,
     joint_to_motor,
     linkage,
@@ -108,6 +109,14 @@ def test_every_optional_key_is_read(tmp_path):
     assert (leg.roll_offset, leg.max_reach) == ((0, 0, 1e-4), 0.9)
     assert_allclose(np.degrees([leg.pitch_limits, leg.roll_limits]), [[-25, 20], [-15, 15]])
     assert pickle.loads(pickle.dumps(leg)) == leg
+
+
+def test_a_leg_that_another_version_pickled_is_surveyed_again():
+    old = load_ankle(EXAMPLE)
+    vars(old).update(_table=np.zeros(1, [("max_tilt", float)]), _constants=None)
+    leg = pickle.loads(pickle.dumps(old))
+    assert clamp_pose(leg, 1.0, 0.0) == clamp_pose(load_ankle(EXAMPLE), 1.0, 0.0)
+    assert leg._constants.max_tilt == leg.max_tilt
 
 
 @pytest.mark.parametrize(
