@@ -19,6 +19,7 @@ from limbwork.mechanism._control._inputs import (
 )
 from limbwork.mechanism._control._interlock import Fault, Interlock
 from limbwork.mechanism._control._map import LimbMap, Result
+from limbwork.mechanism._control._measurements import LONGEST_BEAT, Measurements
 from limbwork.mechanism._control._others import OtherJoints
 from limbwork.mechanism._control._status import (
     BAD_COMMAND,
@@ -39,7 +40,6 @@ MODES = {
 }
 
 _LONGEST_STEP = 4 * TICK  # s; a pause earns no bigger step from the speed limit
-_LONGEST_BEAT = 0.5  # s; messages that are further apart are no stream
 _ZEROS_REPEATED_FOR = 0.05  # s; a best-effort receiver may miss one message
 
 
@@ -79,26 +79,21 @@ class Supervisor:
         self._positioning = holds = mode == "position"  # then the last good positions stay
         self._limbs, self._slowed = range(len(mapping.sizes)), mapping.slowed
         self.commands = Inputs(5, mapping.sizes, command_timeout, kept=int(holds))
-        self.states = Inputs(2, mapping.sizes, state_timeout, kept=2 * holds)
+        self.states = Measurements(mapping, state_timeout, holds)
         self._spans, self._count = self.commands.spans, sum(mapping.sizes)
         # The same memory, in the map's shape.
         self._wanted = [each.reshape(mapping.shape) for each in self.commands.values]
-        self._measured = [each.reshape(mapping.shape) for each in self.states.values]
         self.interlock = interlock or Interlock()
         self.sent: Counter[tuple[int, ...]] = Counter()
         self._carried = {POSITION, *driving}  # the fields of the output
         self._others = OtherJoints(mode, command_timeout, report, self.interlock.trip)
         self._known: set[int] = set()  # limbs that have had a good command or measurement
-        self._ever_measured: set[int] = set()
-        self._misfits: set[int] = set()  # limbs whose last measurement fits no pose
         self._resumed: set[int] = set()  # limbs with a gap since the last step
-        self._observed = False  # whether the map has seen the states as they are now
         self._driven = not holds  # whether a velocity or a torque is in play
         self._ramping = False  # whether the speed limit has kept a position from its goal
         self._stepped_at = self._repeat_until = -math.inf
         self._sent_poses = [math.nan] * self._count
         self._full_steps = [(-math.inf, [0.0] * n) for n in mapping.sizes]  # time and velocities
-        self._waits = [0.0] * len(self._limbs)  # between each limb's last two measurements
         self._restarted_at = [-math.inf] * len(self._limbs)
         self._map(0.0)  # loads the kernels
 
@@ -142,19 +137,12 @@ class Supervisor:
         self, now: float, columns: Columns, limbs: Sequence[tuple[int, Places]], stamp: Any = None
     ) -> bool:
         """Take motor angles and velocities. Returns whether to answer them with a `step`."""
-        states, taken = self.states, False
-        for limb, places in limbs:
-            if not states.is_repeat(limb, stamp, columns, places):
-                if self._is_gap(limb, now - states.heard_at[limb]):
-                    self._resumed.add(limb)
-                states.take(now, limb, columns, places)
-                self._observed, taken = False, True
+        taken = self.states.receive(now, columns, limbs, stamp, self._resumed)
         return taken and (self._latch_lost_measurements() or self._driven)
 
     def watch(self, now: float) -> bool:
         """Drop what has gone stale. Returns whether a `step` can't wait for the next message."""
         stale_commands, stale_states = self.commands.expire(now), self.states.expire(now)
-        self._observed &= self._positioning or not stale_states
         stopped = self._others.expire(now)
         if stale_states:
             self._latch_lost_measurements()
@@ -192,15 +180,15 @@ class Supervisor:
         for limb, each in enumerate(flags):
             all_flags |= each
             if each & (UNMEASURED | BAD_COMMAND) and limb in self.commands.fresh:
-                fault = self._lack(limb) if each & UNMEASURED else "infinite"
+                fault = self.states.lack(limb) if each & UNMEASURED else "infinite"
                 self._report(fault, limb)
-                if limb in self._ever_measured:  # else the driver has yet to start
+                if limb in self.states.ever:  # else the driver has yet to start
                     interlock.trip(fault, limb)
         if self._halts(now):
             return self.step(now)
         if len(self._known) < len(flags) or all_flags & NOT_READY:
             self._mapping.reset()  # nothing goes out, so nothing may be remembered as sent
-            self._observed = False
+            self.states.observed = False
             self._others.joints.clear()
             return None
         self.sent[flags] += 1
@@ -227,9 +215,8 @@ class Supervisor:
         if self.interlock.enabled:
             return []
         self._observe()
-        needed = self._heard() | self._slowed if self._positioning else {*self._limbs}
-        lacking = sorted(needed - (self.states.fresh - self._misfits))
-        if obstacles := self.interlock.enable([(self._lack(limb), limb) for limb in lacking]):
+        needed = self.states.heard() | self._slowed if self._positioning else {*self._limbs}
+        if obstacles := self.interlock.enable([*self.states.lacks(needed)]):
             return obstacles
         self._mapping.restart()
         self._sent_poses = [math.nan] * len(self._sent_poses)
@@ -254,7 +241,6 @@ class Supervisor:
         self.disable(now)
         for limb in self._limbs:
             self.states.forget(limb)
-        self._observed &= self._positioning
         return round(_ZEROS_REPEATED_FOR / TICK) if self.sent and len(self._carried) > 1 else 0
 
     def _halts(self, now: float) -> bool:
@@ -268,23 +254,15 @@ class Supervisor:
         if not (self.interlock.latching and self.interlock.engaged):
             return False
         self._observe()
-        for limb in self._heard() - (self.states.fresh - self._misfits):
-            self.interlock.trip(self._lack(limb), limb)
+        for fault in self.states.lacks(self.states.heard()):
+            self.interlock.trip(*fault)
         return self.interlock.fault is not None
-
-    def _heard(self) -> set[int]:
-        return {limb for limb in self._limbs if math.isfinite(self.states.heard_at[limb])}
-
-    def _is_gap(self, limb: int, wait: float) -> bool:
-        """Positions need no fresh measurement, so to them a slow driver's steady beat is no gap."""
-        usual, self._waits[limb] = self._waits[limb], wait if wait < _LONGEST_BEAT else 0.0
-        return wait > self.states.timeout and not (self._positioning and wait < 1.5 * usual)
 
     def _restart(self, now: float) -> None:
         """After a gap, let the speed limit start from the measured pose."""
         self._observe()
         goals, states = self.commands.values[POSITION], self.states
-        for limb in (self._slowed & self._resumed) - self._misfits:
+        for limb in (self._slowed & self._resumed) - states.misfits:
             span = self._spans[limb]
             # With no measurement since the last output, that is still the best guess.
             if limb in states.fresh or states.heard_at[limb] > self._stepped_at:
@@ -292,19 +270,13 @@ class Supervisor:
                 if self._positioning and math.isnan(goals[span.start]):
                     # A limb that was only held goes back, or under load it would creep.
                     goals[span] = self._sent_poses[span]
-                if 0 < now - self._restarted_at[limb] < _LONGEST_BEAT and self.sent:
+                if 0 < now - self._restarted_at[limb] < LONGEST_BEAT and self.sent:
                     self._report("restarting", limb)
                 self._restarted_at[limb] = now
         self._resumed.clear()
 
     def _observe(self) -> None:
-        if not self._observed:
-            angles, speeds = self._measured
-            seen = self._mapping.observe(angles, velocities=speeds)
-            good = {limb for limb, flags in enumerate(seen.status.tolist()) if not flags}
-            self._known |= good
-            self._ever_measured |= self.states.fresh
-            self._misfits, self._observed = self._ever_measured - good, True
+        self._known |= self.states.observe()
 
     def _map(self, dt: float) -> Result:
         self._observe()
@@ -316,7 +288,7 @@ class Supervisor:
             for limb in self.commands.fresh - states.fresh if EFFORT in self._carried else ():
                 self._drop(EFFORT, limb)
             # A velocity needs no measurement, but the loss of one is a fault in the drive or link.
-            for limb in self.commands.fresh & (self._misfits | self._ever_measured - states.fresh):
+            for limb in self.commands.fresh & (states.misfits | states.ever - states.fresh):
                 self._drop(VELOCITY, limb)
             return mapping.command(poses, dt, velocities=velocities, efforts=efforts)
         if self._mode == "velocity":
@@ -352,11 +324,8 @@ class Supervisor:
     def _drop(self, field: int, limb: int) -> None:
         feed_forward = self.commands.values[field][self._spans[limb]]
         if any(abs(feed_forward) > 0):
-            self._report(self._lack(limb), limb)
+            self._report(self.states.lack(limb), limb)
             feed_forward[:] = 0.0
-
-    def _lack(self, limb: int) -> str:
-        return "misfit" if limb in self.states.fresh else "unmeasured"
 
     def _with_gains(self, limb: int, columns: Columns, places: Places) -> tuple[Columns, Places]:
         """A limb's PD command as a message of its own. Unusable gains spoil its position."""
