@@ -9,6 +9,7 @@ from limbwork.cli._calibrate import calibrate_ankle_file, calibrate_mechanisms, 
 from limbwork.cli._export import export
 from limbwork.cli._options import is_ankle
 from limbwork.cli._serial import report_serial, serial_options
+from limbwork.cli.ankle_command import check as check_ankle
 from limbwork.errors import FileError
 
 
@@ -36,8 +37,11 @@ def choosing(function: Callable[..., None]) -> Any:
 def check(file: str, joints: str | None, motors: str | None, plot: str | None) -> None:
     """Check each mechanism of FILE, as the nodes do at their start.
 
-    The exit status is 2 if one must not be used.
+    FILE may also be an ankle's geometry file. The exit status is 2 if one must not be used.
     """
+    if is_ankle(file, joints, motors):
+        click.get_current_context().invoke(check_ankle, geometry=file, plot=plot)
+        return
     from limbwork._core import watching_inputs
     from limbwork.mechanism import check_mechanism, chosen
 

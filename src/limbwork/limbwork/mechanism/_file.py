@@ -12,7 +12,9 @@ _JointType = Literal["ball", "fixed", "xy", "xz", "yx", "yz", "zx", "zy"]
 
 
 def _as_names(given: Any) -> Any:
-    return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    if isinstance(given, str):
+        return [name.strip() for name in given.split(",") if name.strip()]
+    return given
 
 
 _Names = Annotated[tuple[str, ...], pydantic.BeforeValidator(_as_names)]

@@ -87,8 +87,9 @@ def _check_counts(joints: Sequence[str], motors: Sequence[str]) -> None:
             raise LimbworkError(f"the {role} '{name}' is named twice; name each once")
     if len(joints) != len(motors):
         raise LimbworkError(
-            f"{len(joints)} joints ({listed(joints)}) need {len(joints)} motors, not {len(motors)} "
-            f"({listed(motors)}); a joint that has a motor of its own is named in both"
+            f"{len(joints)} joints ({listed(joints) or 'none'}) need {len(joints)} motors, not "
+            f"{len(motors)} ({listed(motors) or 'none'}); a joint that has a motor of its own is "
+            "named in both"
         )
     if not 1 <= len(joints) <= MOST_DOFS:
         problem = f"a mechanism has 1 to {MOST_DOFS} joints, not {len(joints)}"
@@ -114,15 +115,16 @@ class _Walk:
                 raise LimbworkError(f"the {role} '{name}' is no hinge or slide; name one that is")
             raise LimbworkError(unknown_name(role, name, dict.fromkeys(self.simple)))
         if (leader := self.model.source_of(name)[0]) != name:
-            cause = f"follows '{leader}'; name that" if leader else "is locked; free it"
+            cause = f"follows '{leader}'; name that, or let it follow '{name}' instead"
+            cause = cause if leader else "is locked; free it"
             raise LimbworkError(f"the {role} '{name}' {cause}")
         return self._variable(name)
 
     def _variable(self, name: str, ball: bool = False) -> int:
         if name not in self.indices:
             self.indices[name], each = len(self.variables), self.coordinates[name]
-            own = (False,) if ball else (each.kind == "translational", self.drawn[name])
-            self.variables.append(Variable(name, *own, *() if ball else (each.lower, each.upper)))
+            own = each.kind == "translational", self.drawn[name], each.lower, each.upper
+            self.variables.append(Variable(name, False) if ball else Variable(name, *own))
         return self.indices[name]
 
     def _chain(self, body: str | None) -> list[str]:
@@ -164,10 +166,8 @@ class _Walk:
             for name, axis in zip((x, y, z), np.eye(3), strict=True):
                 add(self._variable(name, ball=True), False, axis)
             return pose
-        axis, slides = (
-            np.divide(motion.axis, math.hypot(*np.asarray(motion.axis))),
-            motion.kind == "slide",
-        )
+        axis = np.divide(motion.axis, math.hypot(*np.asarray(motion.axis)))
+        slides = motion.kind == "slide"
         leader, function = None, motion.function
         if motion.coordinates:
             leader, following = self.model.source_of(motion.coordinates[0])

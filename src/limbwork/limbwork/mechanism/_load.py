@@ -1,6 +1,6 @@
 """Mechanisms from a robot's model file, or from a mechanism file that names one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +39,8 @@ def load_mechanism(
     """
     named = None
     if joints is not None or motors is not None:
-        lists = {"joints": joints or (), "motors": motors or ()}
-        named = check_config(
-            {k: x if isinstance(x, str) else [*x] for k, x in lists.items()}, path, Named
-        )
+        lists = {"joints": _in_order("joints", joints), "motors": _in_order("motors", motors)}
+        named = check_config(lists, path, Named)
     found = _load(Path(path), named, {"rods": [*rods], "closures": [*closures]})
     if found[1:]:
         problem = f"this holds several mechanisms ({listed(each.name for each in found)})"
@@ -64,8 +62,19 @@ def chosen(path: PathLike, joints: Names, motors: Names) -> list[Mechanism]:
     return [load_mechanism(path, joints=joints, motors=motors)]
 
 
+def _in_order(role: str, names: Any) -> Any:
+    if isinstance(names, Set):
+        raise LimbworkError(f"the order of the {role} matters; give a list, not a set")
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return () if names is None else names
+    return [*names]
+
+
 def _read_file(path: Path) -> MechanismFile:
-    if "closed_loop" not in load_config(path, dict[Any, Any]):
+    if "closed_loop" not in (raw := load_config(path, dict[Any, Any])):
+        if "model" not in raw and isinstance(raw.get("motors"), dict):
+            problem = "this is an ankle's geometry file, which names no model"
+            raise FileError(path, f"{problem}; use `limbwork ankle`, its nodes or load_ankle")
         return load_config(path, MechanismFile)
     beside = [x.name for x in path.parent.glob("*.urdf") if x.stem == path.stem]
     beside = beside or [x.name for x in path.parent.glob("*.urdf")]

@@ -127,7 +127,7 @@ class Mechanism:
 
     def margin(self, q: ArrayLike) -> Floats:
         """(...) about 1 far from any singularity, 0 at or past one, and NaN out of reach."""
-        return self._slopes(as_floats("q", q, len(self._drives)))[1]
+        return self._slopes(as_floats("q", _plain(q), len(self._drives)))[1]
 
     def velocity_to_motor(self, q: Any, velocities: Any) -> Any:
         """(..., n) J q̇."""
@@ -159,7 +159,7 @@ class Mechanism:
         """(..., coordinates) of the whole model, with motors and passive joints in place."""
         if self._source is None:
             raise LimbworkError("this mechanism was not taken from a model")
-        x = self._solved(TO_MOTORS, as_floats("q", q, len(self._drives)))
+        x = self._solved(TO_MOTORS, q)
         return np.asarray(self._source.configuration(self, x))
 
     def outlines(self, q: ArrayLike) -> list[tuple[str | None, Floats]]:
@@ -178,10 +178,8 @@ class Mechanism:
         if is_tensor(q) or is_tensor(values):
             q, values = self._tensors.alike(q, name, values)
         else:
-            q, values = (
-                as_floats("q", q, len(self._drives)),
-                as_floats(name, values, len(self._drives)),
-            )
+            q = as_floats("q", q, len(self._drives))
+            values = as_floats(name, values, len(self._drives))
         try:
             np.broadcast_shapes(tuple(q.shape), tuple(values.shape))
         except ValueError:
@@ -253,4 +251,10 @@ class Mechanism:
 
 
 def _plain(values: Any) -> Any:
-    return values.detach().cpu().double().numpy() if is_tensor(values) else values
+    if not is_tensor(values):
+        return values
+    try:
+        return values.detach().cpu().double().numpy()
+    except RuntimeError:
+        problem = "this tensor has no values to solve for, as under torch.func or vmap"
+        raise LimbworkError(f"{problem}; pass a batch, and use torch.autograd") from None

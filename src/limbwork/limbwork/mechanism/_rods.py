@@ -84,11 +84,8 @@ def _as_rod(loop: Loop, own: set[int], drawn: Floats) -> Loop:
         end, other = ends[near], ends[1 - near]
         # Past its pivot, a rod may only grow.
         last = max((i for i, step in enumerate(end.steps) if not step.slides), default=-1) + 1
-        inner, turns, slides = (
-            end.steps[: last - size],
-            end.steps[last - size : last],
-            end.steps[last:],
-        )
+        inner, turns = end.steps[: last - size], end.steps[last - size : last]
+        slides = end.steps[last:]
         if last < size or (pivot := _centre(turns, own)) is None:
             continue
         axis, arm = np.array(turns[0].axis), place(End(end.point, slides), drawn) - pivot
@@ -96,9 +93,7 @@ def _as_rod(loop: Loop, own: set[int], drawn: Floats) -> Loop:
             pivot = pivot + axis * (axis @ arm)
             if not _is_planar(axis, (*inner, *slides, *other.steps), other.point - pivot):
                 continue
-        elif np.linalg.svd(np.cross([x.axis for x in turns], arm))[1][
-            1
-        ] < _SAME_WAY * np.hypot.reduce(arm):
+        elif not _swings_both_ways(turns, arm):
             continue
         held = (End(as_point(pivot), inner), other)[:: 1 - 2 * near]
         return Loop(
@@ -114,6 +109,11 @@ def _without_idle_turns(end: End, own: set[int]) -> End:
             break
         end = end._replace(steps=end.steps[:-1])
     return end
+
+
+def _swings_both_ways(turns: Sequence[Step], arm: Floats) -> bool:
+    speeds = np.linalg.svd(np.cross([x.axis for x in turns], arm), compute_uv=False)
+    return bool(speeds[1] >= _SAME_WAY * np.linalg.norm(arm))
 
 
 def _is_planar(normal: Floats, steps: Sequence[Step], apart: Floats) -> bool:

@@ -1,6 +1,7 @@
 """A robot's model with what its mechanism file adds, from which mechanisms are taken."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from transforms3d.euler import euler2quat
 from transforms3d.quaternions import qmult
 
 from limbwork._core import AXES, Floats
-from limbwork.errors import FileError, LimbworkError, unknown_name
+from limbwork.errors import FileError, LimbworkError, listed, unknown_name
 from limbwork.formats.models import build_model, read_description
 from limbwork.kinematics import body_poses
 from limbwork.mechanism import _solve
@@ -85,20 +86,19 @@ class Source:
     def model(self) -> Model:
         """With the file's ranges and closures, and each rod's length."""
         robot, keys = self.robot, self.keys
-        for name in (
-            name for name in (*keys.ranges, *keys.drives) if name not in robot.coordinate_names
-        ):
-            raise LimbworkError(
-                unknown_name("joint in `ranges` or `drives`", name, robot.coordinate_names)
-            )
+        known = robot.coordinate_names
+        for name in (name for name in (*keys.ranges, *keys.drives) if name not in known):
+            raise LimbworkError(unknown_name("joint in `ranges` or `drives`", name, known))
         coordinates = (
             replace(x, lower=keys.ranges[x.name][0], upper=keys.ranges[x.name][1])
             if x.name in keys.ranges
             else x
             for x in robot.coordinates
         )
-        closures = (*robot.closures, *map(self._closure, keys.rods))
-        closures += tuple(map(self._closure, keys.closures))
+        closures = [*robot.closures]
+        stated: list[Rod | Meeting] = [*keys.rods, *keys.closures]
+        for loop in stated:
+            closures.append(self._closure(loop, {each.name for each in closures}))
         for name in keys.corrections.keys() - (names := [each.name for each in closures]):
             raise LimbworkError(unknown_name("loop in `corrections`", name, names))
         return replace(
@@ -112,6 +112,7 @@ class Source:
         for i, loop in enumerate(loops):
             if correction := self.keys.corrections.get(loop.name):
                 loops[i] = corrected(loop, correction, drawn)
+        self._check_drives(bare.names(set(bare.joints).union(*(x.variables for x in closures))))
         linkage, drives = replace(bare, loops=tuple(loops)).compacted(), []
         for motor in self.motors:
             own = self.model.coordinates[self.model.coordinate_names.index(motor)]
@@ -120,22 +121,26 @@ class Source:
             drives.append(Drive(keys.sign, keys.zero_offset, *limits))
         return Mechanism(name, linkage, tuple(drives), self.model, self)
 
+    def _check_drives(self, moving: Sequence[str]) -> None:
+        """A sign or an offset that is put on the wrong joint must not be dropped in silence."""
+        motors = {*self.motors, *self.keys.motors}
+        motors.update(*(each.motors for each in self.keys.mechanisms.values()))
+        for name in (name for name in self.keys.drives if name in moving and name not in motors):
+            problem = f"'{name}' is under `drives`, but is no motor"
+            raise LimbworkError(f"{problem}; the motors are {listed(self.motors)}")
+
     def configuration(self, mechanism: Mechanism, x: Floats) -> Floats:
         """(..., coordinates) of the model, for (..., variables) of a mechanism's linkage."""
-        model, linkage, (whole, table) = (
-            self.model,
-            mechanism._linkage,
-            _with_every_joint(mechanism),
-        )
+        model, linkage = self.model, mechanism._linkage
+        whole, table = _with_every_joint(mechanism)
         q, count = np.tile(self.drawn, (*x.shape[:-1], 1)), len(self.joints)
         joints = np.array(x[..., linkage.joints], order="C").reshape(-1, count)
         every = np.empty((len(joints), len(whole.variables)))
         _solve.fill_poses(table, TO_MOTORS, joints, joints, every)
         columns = [model.coordinate_names.index(each.name) for each in whole.variables]
         q[..., columns] = every.reshape(*x.shape[:-1], len(columns))
-        q[..., [model.coordinate_names.index(name) for name in self.motors]] = x[
-            ..., linkage.motors
-        ]
+        columns = [model.coordinate_names.index(name) for name in self.motors]
+        q[..., columns] = x[..., linkage.motors]
         moved = {each.name for each in whole.variables}
         for motion in (motion for body in model.bodies for motion in body.motions):
             if motion.kind in ("ball", "free") and motion.coordinates[-2] in moved:
@@ -144,12 +149,15 @@ class Source:
                 for row in q.reshape(-1, q.shape[-1]):
                     row[columns] = np.roll(qmult(start, euler2quat(*row[columns[:3]], "rxyz")), -1)
         free = np.isin(model.coordinate_names, model.reduced().coordinate_names)
-        return np.where(
-            np.isnan(x).any(axis=-1, keepdims=True), math.nan, model.expand(q[..., free])
-        )
+        failed = np.isnan(x).any(axis=-1, keepdims=True)
+        return np.where(failed, math.nan, model.expand(q[..., free]))
 
-    def _closure(self, keys: Rod | Meeting) -> Closure:
+    def _closure(self, keys: Rod | Meeting, taken: set[str]) -> Closure:
+        if keys.name in taken:
+            raise LimbworkError(f"two loops are named '{keys.name}'; rename one")
         name = keys.name or f"{keys.first.body} to {keys.second.body}"
+        numbered = (f"{name} {number}" for number in itertools.count(2))
+        name = next(x for x in itertools.chain([name], numbered) if x not in taken)
         ends = *self._located(keys.first), *self._located(keys.second)
         if isinstance(keys, Rod):
             return Closure(name, *ends, "rod", keys.length)

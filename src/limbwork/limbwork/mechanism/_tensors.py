@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 from limbwork._core import Floats
 from limbwork.errors import LimbworkError
@@ -60,7 +61,7 @@ class Tensors:
         mask = torch.as_tensor(sound, device=matrices.device)
         unit = torch.eye(matrices.shape[-1], dtype=matrices.dtype, device=matrices.device)
         safe = torch.where(mask[..., None, None], matrices, unit)
-        return _masked(torch.linalg.inv(safe), mask, matrices)
+        return _masked(torch.linalg.inv(safe.double()), mask, matrices)
 
     def _selector(self, like: Tensor, indices: Any) -> Tensor:
         """(variables, len(indices))."""
@@ -72,7 +73,7 @@ class Tensors:
         closes = np.asarray(~np.isnan(found).any(axis=-1))
         x = values.new_tensor(np.where(closes[..., None], found, self._home))
         sound = torch.as_tensor(closes, device=values.device)
-        if values.requires_grad:
+        if values.requires_grad or unpack_dual(values).tangent is not None:
             values = torch.where(sound[..., None], values, 0.0)
             x = x + (values - values.detach()) @ self._selector(x, given).T
             for _ in range(_NEWTON_STEPS if self._linkage.loops else 0):
@@ -114,10 +115,8 @@ def _moving(end: End, x: Tensor) -> Tensor:
         if step.slides:
             both = both + axis * (value * columns[0] + own)
             continue
-        pivot, cross = (
-            x.new_tensor(step.point)[:, None] * columns[0],
-            x.new_tensor(np.cross(np.eye(3), step.axis)),
-        )
+        pivot = x.new_tensor(step.point)[:, None] * columns[0]
+        cross = x.new_tensor(np.cross(np.eye(3), step.axis))
         arm = both - pivot
         arm = arm + value.sin() * (cross @ arm) + (1 - value.cos()) * (cross @ cross @ arm)
         both = arm + pivot + cross @ arm[..., :1] * own
