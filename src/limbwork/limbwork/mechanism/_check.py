@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from limbwork._core import Floats, accepting
 from limbwork.errors import LimbworkError
-from limbwork.mechanism._clamp import limits_of
+from limbwork.mechanism._clamp import clamp
 from limbwork.mechanism._mechanism import Mechanism
 from limbwork.mechanism._rods import place
 from limbwork.mechanism._solve import LEAST_MARGIN
@@ -18,6 +18,7 @@ Flags = NDArray[np.bool_]
 
 MOST_ROD_RESIDUAL = 0.5e-3  # m
 LONGEST_ROD = 2.0  # m
+WIDEST_RANGE = 2 * math.tau
 WORST_CONDITION = 20.0
 MOST_ROUND_TRIP_ERROR = 1e-9
 
@@ -46,12 +47,10 @@ def check_mechanism(mechanism: Mechanism) -> Check:
     findings: dict[str, str] = {}
     problems: list[str] = []
     with accepting("out-of-reach", "no-pose"):
-        for check in (_check_loops, _check_home, _check_workspace):
-            check(mechanism, findings, problems)
-    try:
-        limits_of(mechanism)
-    except LimbworkError as error:  # the nodes could not limit it
-        problems = problems or [str(error).removeprefix(f"{mechanism.name}: ")]
+        _check_loops(mechanism, findings, problems)
+        _check_units(mechanism, problems)
+        _check_home(mechanism, findings, problems)
+        _check_workspace(mechanism, findings, problems)
     return Check(findings, tuple(problems))
 
 
@@ -96,6 +95,10 @@ def _spans(names: tuple[str, ...], slides: Flags, values: Floats) -> str:
 def _check_loops(mechanism: Mechanism, findings: dict[str, str], problems: list[str]) -> None:
     linkage, source = mechanism._linkage, mechanism._source
     drawn, lengths, residuals = np.array([x.drawn for x in linkage.variables]), [], []
+    typed = set()
+    if source:  # only a length that was typed in can be a slip: some files draw their loops open
+        typed = {x.name for x in source.model.closures if x.kind == "rod"}
+        typed -= source.keys.corrections.keys()
     for loop in linkage.loops:
         if not loop.rod:
             lengths.append(f"{loop.name} (no plain rod)")
@@ -104,15 +107,9 @@ def _check_loops(mechanism: Mechanism, findings: dict[str, str], problems: list[
         residual = math.dist(place(loop.first, drawn), place(loop.second, drawn)) - length
         lengths.append(f"{loop.name} {1e3 * length:.1f} mm")
         residuals.append(f"{loop.name} {round(1e3 * residual, 4) + 0.0:+.4f} mm")
-        # Only a length that was typed in can be a slip: some files draw their loops open.
-        typed = source and any(
-            x.name == loop.name and x.kind == "rod" for x in source.model.closures
-        )
         if length > LONGEST_ROD:
             problems.append(f"the rod '{loop.name}' is {length:g} m long; give metres")
-        elif (
-            typed and loop.name not in source.keys.corrections and abs(residual) > MOST_ROD_RESIDUAL
-        ):
+        elif loop.name in typed and abs(residual) > MOST_ROD_RESIDUAL:
             problems.append(
                 f"the length of the rod '{loop.name}' is {1e3 * abs(residual):.3g} mm off the "
                 "distance between its ends as drawn; check all three, or leave the length out and "
@@ -123,6 +120,17 @@ def _check_loops(mechanism: Mechanism, findings: dict[str, str], problems: list[
     ways = (make_plan(linkage, given)[1] for given in (linkage.joints, linkage.motors))
     to_motors, to_joints = ("Newton's method" if rest else "closed form" for rest in ways)
     findings["solved by"] = f"to the motors: {to_motors}; to the joints: {to_joints}"
+
+
+def _check_units(mechanism: Mechanism, problems: list[str]) -> None:
+    """A range in degrees or mm would be no limit at all."""
+    linkage, source = mechanism._linkage, mechanism._source
+    for i, each in enumerate(linkage.variables):
+        typed = source and each.name in source.keys.ranges
+        most, unit = (LONGEST_ROD, "metres") if each.slides else (WIDEST_RANGE, "radians")
+        if typed and not linkage.is_geared(i) and each.upper - each.lower > most:
+            span = f"{each.lower:g} to {each.upper:g}"
+            problems.append(f"the range of {each.name} is {span}; give it in {unit}")
 
 
 def _check_home(mechanism: Mechanism, findings: dict[str, str], problems: list[str]) -> None:
@@ -175,10 +183,8 @@ def _check_workspace(mechanism: Mechanism, findings: dict[str, str], problems: l
         parts = ndimage.label(flags)[0]
         return np.vstack([mechanism.home, grid[(parts == parts[cell]) & flags]])
 
-    reach, poses = (
-        around_home(mechanism.margin(grid) > LEAST_MARGIN),
-        around_home(is_legal(mechanism, grid)),
-    )
+    reach = around_home(mechanism.margin(grid) > LEAST_MARGIN)
+    poses = around_home(is_legal(mechanism, grid))
     for title, found, cause in (
         ("reachable envelope", reach, "reach"),
         ("within all limits", poses, "a motor's range or reach"),
@@ -187,15 +193,25 @@ def _check_workspace(mechanism: Mechanism, findings: dict[str, str], problems: l
         findings[title] = _spans(mechanism.joints, mechanism.joint_slides, found)
         findings[title] += f"; {cause} cuts {1 - share:.1%} off the joints' ranges" * (share < 1)
     theta = mechanism.joint_to_motor(poses)
-    errors = np.nan_to_num(
-        np.abs(mechanism.motor_to_joint(theta) - poses).max(axis=1), nan=math.inf
-    )
     margins, conditions = mechanism.margin(poses), condition(mechanism, poses)
     findings["motor positions"] = _spans(mechanism.motors, mechanism.motor_slides, theta)
     findings["least margin"] = f"{margins.min():.3f} at {_at(mechanism, poses[margins.argmin()])}"
     findings["worst condition number"] = (
         f"{conditions.max():.2f} at {_at(mechanism, poses[conditions.argmax()])}"
     )
+    try:
+        edge, limits = clamp(mechanism, grid)  # a grid can step over the worst poses
+        poses = np.vstack([poses, edge[limits != 0]])
+    except LimbworkError as error:  # the nodes could not limit it
+        problems += [] if problems else [str(error).removeprefix(f"{mechanism.name}: ")]
+    _check_round_trip(mechanism, poses, findings, problems)
+
+
+def _check_round_trip(
+    mechanism: Mechanism, poses: Floats, findings: dict[str, str], problems: list[str]
+) -> None:
+    back = mechanism.motor_to_joint(mechanism.joint_to_motor(poses))
+    errors = np.nan_to_num(np.abs(back - poses).max(axis=1), nan=math.inf)
     findings["round trip"] = f"{errors.max():.1e} at worst, over {len(poses)} poses"
     if errors.max() > MOST_ROUND_TRIP_ERROR:
         problems.append(

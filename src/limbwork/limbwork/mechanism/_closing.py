@@ -49,6 +49,13 @@ def free_motions(slopes: Floats) -> Floats:
     return np.asarray(motions[sizes < FLAT])
 
 
+def widest_gap(linkage: Linkage, table: Any, x: Floats) -> tuple[str, float]:
+    """The loop that is most open, and by about how many mm."""
+    own, gaps = table[0], np.abs(linearised(table, x)[1])
+    loop = np.searchsorted(own["loops"]["row"][: own["loop_count"]], gaps.argmax(), "right") - 1
+    return linkage.loops[loop].name, 1e3 * own["lever"] * gaps.max()
+
+
 def singular(linkage: Linkage, x: Floats, cause: str) -> LimbworkError:
     """The refusal of a pose."""
     pose = ", ".join(f"{linkage.variables[i].name} = {x[i] + 0.0:.3g}" for i in linkage.joints)

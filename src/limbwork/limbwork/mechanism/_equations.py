@@ -26,11 +26,36 @@ def _place(linkage: Any, end: Any, x: Floats) -> Vector:
 
 
 @routine
-def rod_gap(linkage: Any, loop: Any, x: Floats) -> float:
+def _rod_gap(linkage: Any, loop: Any, x: Floats) -> float:
     """Nearly the metres by which a rod's ends are too far apart."""
     apart = la.subtract(_place(linkage, loop.first, x), _place(linkage, loop.second, x))
     rod = _place(linkage, loop.rod, x)
     return float((la.dot(apart, apart) - la.dot(rod, rod)) / (2.0 * loop.length))
+
+
+@routine
+def root(linkage: Any, loop: Any, v: int, branch: float, x: Floats) -> float:
+    """Set x[v] to the root that is nearest to it. Returns the transmission angle's sine, or NaN."""
+    centre, here = x[v], _rod_gap(linkage, loop, x)
+    reach = linkage.lever if linkage.slides[v] else math.pi / 2
+    x[v] = centre + reach
+    ahead = _rod_gap(linkage, loop, x)
+    x[v] = centre - reach
+    behind = _rod_gap(linkage, loop, x)
+    odd, even = (ahead - behind) / 2.0, (ahead + behind) / 2.0
+    if linkage.slides[v]:  # the gap is a parabola
+        square = odd * odd - 4.0 * (even - here) * here
+        slope = branch * math.sqrt(square) if square >= 0.0 else math.nan
+        stable = odd * branch > 0.0
+        x[v] = centre + reach * (
+            -2.0 * here / (odd + slope) if stable else (slope - odd) / (2.0 * (even - here))
+        )
+        return float(abs(slope) / reach)
+    a, b, k = here - even, odd, -even  # a cos + b sin = k
+    square = a * a + b * b - k * k
+    side = -branch * math.sqrt(square) if square >= 0.0 else math.nan
+    x[v] = centre + math.atan2(b * k + a * side, a * k - b * side)
+    return float(abs(side) / math.sqrt(a * a + b * b))
 
 
 @routine

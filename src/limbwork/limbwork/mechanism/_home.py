@@ -7,16 +7,24 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.errors import LimbworkError, listed
-from limbwork.mechanism._closing import FELT, closed, free_motions, linearised, others, singular
+from limbwork.mechanism._closing import (
+    FELT,
+    closed,
+    free_motions,
+    linearised,
+    others,
+    singular,
+    widest_gap,
+)
 from limbwork.mechanism._linkage import Linkage
 
 _AT_THE_EDGE = 0.02  # of a range
 _STRIDE, _NUDGE, _LEAP, _MOST_STRIDES = 0.02, 0.05, 0.6, 2000
 
 
-def find_home(linkage: Linkage, table: Any) -> Floats:
-    """(variables,) as drawn, but with a joint that is not inside its range in the middle of it."""
-    start, joints = _as_drawn(linkage, table), list(linkage.joints)
+def find_home(linkage: Linkage, table: Any, start: Floats) -> Floats:
+    """(variables,) ``start``, but with a joint that is not inside its range in the middle of it."""
+    joints = list(linkage.joints)
     lower, upper = _ranges(linkage)[:, joints]
     inset = _AT_THE_EDGE * np.minimum(upper - lower, table[0]["units"][joints] * math.tau)
     entry = start[joints].clip(lower + inset, upper - inset)
@@ -69,7 +77,7 @@ def _by_ranges(linkage: Linkage, table: Any, x: Floats) -> list[Floats]:
     return [x] if closes and _is_legal(linkage, x) else []
 
 
-def _as_drawn(linkage: Linkage, table: Any) -> Floats:
+def as_drawn(linkage: Linkage, table: Any) -> Floats:
     """Closed by the passive joints if it can be, or else by the motors too, or else by all."""
     drawn = np.array([each.drawn for each in linkage.variables])
     for given in (linkage.joints + linkage.motors, linkage.joints, ()):
@@ -79,12 +87,10 @@ def _as_drawn(linkage: Linkage, table: Any) -> Floats:
             wide = np.abs(x - drawn)[list(linkage.motors)].max() > _NUDGE
             better = _by_ranges(linkage, table, x) if wide and not _is_legal(linkage, x) else []
             return better[0] if better else x
-    own = table[0]
-    gaps = np.abs(linearised(table, x)[1]) * own["lever"]
-    loop = np.searchsorted(own["loops"]["row"][: own["loop_count"]], gaps.argmax(), "right") - 1
+    loop, gap = widest_gap(linkage, table, x)
     raise LimbworkError(
-        f"the loop '{linkage.loops[loop].name}' can't be closed: it stays open by about "
-        f"{1e3 * gaps.max():.3g} mm. Check its ends, a rod's length in metres, and its joints"
+        f"the loop '{loop}' can't be closed: it stays open by about {gap:.3g} mm. Check its ends, "
+        "a rod's length in metres, and its joints"
     )
 
 

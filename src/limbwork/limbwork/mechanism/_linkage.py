@@ -73,6 +73,16 @@ class Linkage:
     def names(self, indices: Iterable[int]) -> list[str]:
         return [self.variables[i].name for i in indices]
 
+    def steps_of(self, variable: int) -> list[Step]:
+        return [x for loop in self.loops for x in loop.steps if x.variable == variable]
+
+    def is_direct(self, step: Step) -> bool:
+        """Whether no gear, screw or rack lies between a step and its variable."""
+        return abs(step.gain) == 1 and step.slides == self.variables[step.variable].slides
+
+    def is_geared(self, variable: int) -> bool:
+        return not all(map(self.is_direct, self.steps_of(variable)))
+
     def compacted(self) -> "Linkage":
         """Without the variables that nothing uses."""
         used = sorted({*self.joints, *self.motors}.union(*(x.variables for x in self.loops)))
@@ -82,14 +92,8 @@ class Linkage:
             return end._replace(steps=tuple(steps))
 
         loops = (
-            Loop(
-                x.name,
-                x.base,
-                renumbered(x.first),
-                renumbered(x.second),
-                x.rod and renumbered(x.rod),
-            )
-            for x in self.loops
+            Loop(name, base, renumbered(first), renumbered(second), rod and renumbered(rod))
+            for name, base, first, second, rod in self.loops
         )
         return replace(
             self,

@@ -12,15 +12,17 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork._kernels import Vector, inline, kernel, la, routine, subroutine
-from limbwork.mechanism._equations import cancel, factorise, linearise, rod_gap
+from limbwork.mechanism._equations import cancel, factorise, linearise, root
 from limbwork.mechanism._table import TO_JOINTS, TO_MOTORS
 
 LEAST_MARGIN = 0.1
 CLOSED = 1e-10  # m; no pose with a wider gap is given
 STRIDE, LONGEST_STEP = 0.2, 0.3  # rad, or levers: of what is given, and of Newton's method
 NEWTON_STEPS, MOST_STRIDES, SHORTEST_STRIDE = 12, 100, 1e-6
+MOST_STARTS = 4  # on the way to the joints
 _SETTLED = 1e-14  # levers
 _WARM_MARGIN = 0.02
+_SAME_MOTORS = 1e-6  # rad or m
 
 _NONE = (math.nan, math.nan, math.nan)
 Work = tuple[Floats, Floats, Floats, Floats, Floats]  # x, slopes, factor, change, last x
@@ -35,37 +37,12 @@ def new_work(linkage: Any) -> Work:
 
 
 @routine
-def _root(linkage: Any, loop: Any, v: int, branch: float, x: Floats) -> float:
-    """Set x[v] to the root that is nearest to it. Returns the transmission angle's sine, or NaN."""
-    centre, here = x[v], rod_gap(linkage, loop, x)
-    reach = linkage.lever if linkage.slides[v] else math.pi / 2
-    x[v] = centre + reach
-    ahead = rod_gap(linkage, loop, x)
-    x[v] = centre - reach
-    behind = rod_gap(linkage, loop, x)
-    odd, even = (ahead - behind) / 2.0, (ahead + behind) / 2.0
-    if linkage.slides[v]:  # the gap is a parabola
-        square = odd * odd - 4.0 * (even - here) * here
-        slope = branch * math.sqrt(square) if square >= 0.0 else math.nan
-        stable = odd * branch > 0.0
-        x[v] = centre + reach * (
-            -2.0 * here / (odd + slope) if stable else (slope - odd) / (2.0 * (even - here))
-        )
-        return float(abs(slope) / reach)
-    a, b, k = here - even, odd, -even  # a cos + b sin = k
-    square = a * a + b * b - k * k
-    side = -branch * math.sqrt(square) if square >= 0.0 else math.nan
-    x[v] = centre + math.atan2(b * k + a * side, a * k - b * side)
-    return float(abs(side) / math.sqrt(a * a + b * b))
-
-
-@routine
 def _close(linkage: Any, plan: Any, work: Work) -> float:
     """Solve the unknowns from where they are. Returns the least sine of a closed form, or NaN."""
     x, slopes, factor, change, _ = work
     sine = 1.0
     for i in range(plan.closed):
-        own = _root(linkage, linkage.loops[plan.loops[i]], plan.unknowns[i], plan.branches[i], x)
+        own = root(linkage, linkage.loops[plan.loops[i]], plan.unknowns[i], plan.branches[i], x)
         if math.isnan(own):
             return math.nan
         sine = min(sine, own)
@@ -136,13 +113,20 @@ def solve(linkage: Any, way: int, goal: Vector, work: Work) -> float:
             x[plan.given[i]] = goal[i]
         finite = math.isfinite(goal[0] + goal[1] + goal[2])
         return _close(linkage, plan, work) if finite else math.nan
+    _start(linkage, plan, goal, -1.0, x)
+    return follow(linkage, way, goal, work)
+
+
+@routine
+def _start(linkage: Any, plan: Any, goal: Vector, passed: float, x: Floats) -> float:
+    """Set x to the nearest sample that is farther than ``passed``, and return how far it is."""
     nearest, least = 0, math.inf
     for i in range(linkage.sample_count):
         apart = _distance(linkage, plan, linkage.samples[i, :], goal)
-        if apart < least:
+        if passed < apart < least:
             nearest, least = i, apart
     _copy(linkage, linkage.samples[nearest, :], x)
-    return follow(linkage, way, goal, work)
+    return least
 
 
 @inline
@@ -214,32 +198,44 @@ def _is_near_the_ranges(linkage: Any, q: Vector) -> bool:
 
 
 @routine
+def _arrives(linkage: Any, goal: Vector, work: Work) -> bool:
+    """`follow` to these motors. A stride can land past a fold, and that is no arrival."""
+    sine = follow(linkage, TO_JOINTS, goal, work)
+    return not math.isnan(sine) and slopes_at(linkage, 1.0, work)[1] > 0.0
+
+
+@routine
 def _solve_joints(linkage: Any, theta: Vector, guess: Vector, work: Work) -> bool:
-    plan, signs, (a, b, c) = (
-        linkage.plans[TO_JOINTS],
-        linkage.signs,
-        la.subtract(theta, la.vector(linkage.zero_offsets)),
-    )
+    plan, signs, x = linkage.plans[TO_JOINTS], linkage.signs, work[0]
+    a, b, c = la.subtract(theta, la.vector(linkage.zero_offsets))
     goal = a * signs[0], b * signs[1], c * signs[2]
+    if plan.closed == plan.count:
+        return not math.isnan(solve(linkage, TO_JOINTS, goal, work))
     # A guess only saves the search for a start, and gives way if it is far off or past a fold.
-    if plan.closed < plan.count and _is_near_the_ranges(linkage, guess):
+    if _is_near_the_ranges(linkage, guess):
         sine = solve(linkage, TO_MOTORS, guess, work)
-        near = sine > 0.0 and _distance(linkage, plan, work[0], goal) < STRIDE
+        near = sine > 0.0 and _distance(linkage, plan, x, goal) < STRIDE
         sound = near and slopes_at(linkage, sine, work)[1] > _WARM_MARGIN
-        if sound and not math.isnan(follow(linkage, TO_JOINTS, goal, work)):
+        if sound and _arrives(linkage, goal, work):
             return True
-    return not math.isnan(solve(linkage, TO_JOINTS, goal, work))
+    passed = -1.0
+    for _ in range(MOST_STARTS):
+        passed = _start(linkage, plan, goal, passed, x)
+        if _arrives(linkage, goal, work):
+            return True
+    if math.isnan(solve(linkage, TO_JOINTS, goal, work)):
+        return False
+    # What is left is past a motor's dead centre, or else another assembly, which leads back.
+    q = _taken(linkage, TO_MOTORS, x, theta)
+    return not la.norm(la.subtract(motors_at(linkage, q)[0], theta)) < _SAME_MOTORS
 
 
 @subroutine
 def joints_at(linkage: Any, theta: Vector, guess: Vector) -> Vector:
     """The joints, or NaN. The ``guess`` may be NaN."""
     work = new_work(linkage)
-    return (
-        _taken(linkage, TO_MOTORS, work[0], theta)
-        if _solve_joints(linkage, theta, guess, work)
-        else _NONE
-    )
+    found = _solve_joints(linkage, theta, guess, work)
+    return _taken(linkage, TO_MOTORS, work[0], theta) if found else _NONE
 
 
 @inline

@@ -1,6 +1,5 @@
 """A linkage as one record for the kernels, with a plan for solving it each way."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,8 +41,9 @@ _PLAN = np.dtype(
         ("given", _INDEX, (3,)),
     ]
 )
-# ``lever`` is the usual metres that a turn moves an end, and ``units`` is that for a slide and else
-# 1. ``samples`` are closed poses from home on, and ``centres`` the middle of each variable in them.
+# ``lever`` is the usual metres that a turn moves an end. ``units`` is how much of each variable
+# makes a radian or a lever in the loops, through any gear. ``samples`` are closed poses from home
+# on, and ``centres`` the middle of each variable in them.
 LINKAGE = np.dtype(
     [
         *((name, _INDEX) for name in ("dofs", "variables", "rows", "loop_count", "sample_count")),
@@ -105,7 +105,7 @@ def make_plan(linkage: Linkage, given: Sequence[int]) -> tuple[dict[int, int], l
     for _ in linkage.loops:
         for i, loop in enumerate(linkage.loops):
             steps = [step for step in loop.steps if step.variable in unknown]
-            if loop.rod and len(steps) == 1 and (steps[0].slides or math.fabs(steps[0].gain) == 1):
+            if loop.rod and len(steps) == 1 and linkage.is_direct(steps[0]):
                 closed[i] = steps[0].variable
                 unknown.remove(closed[i])
     return closed, sorted(unknown)

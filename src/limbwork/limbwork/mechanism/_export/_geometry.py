@@ -108,14 +108,8 @@ def linearise(linkage: Linkage, table: Any) -> tuple[Block, list[list[Sum]]]:
     return block, slopes
 
 
-def is_geared(linkage: Linkage, variable: int) -> bool:
-    """Whether a hinge's cosine and sine are not enough to place what it moves."""
-    steps = (step for loop in linkage.loops for step in loop.steps if step.variable == variable)
-    return any(step.slides or abs(step.gain) != 1 for step in steps)
-
-
 def roots(linkage: Linkage, table: Any, plan: Any, prefix: str) -> Block:
-    """Code that solves a plan's closed forms, and returns the least sine as `_solve._root` does."""
+    """Code that solves a plan's closed forms, and returns the least sine of `_equations.root`."""
     block = Block("p")
     mover = _Mover(block, linkage, plan["given"][: table["dofs"]].tolist())
     least = "1.0"
@@ -126,13 +120,10 @@ def roots(linkage: Linkage, table: Any, plan: Any, prefix: str) -> Block:
         step, point, target, square, sign = _isolated(mover, loop, i, v)
         if step.slides:
             sine = _slide_root(mover, step, point - target, square, branch * sign)
-            sine *= abs(step.gain) / table["loops"][i]["length"]
-            if not linkage.variables[v].slides:
-                block.say(f"{prefix}_set(p, {v}, x{v});")
-                mover.values[v] |= {x: block.let(f"{x}{v}", f"p->{x}[{v}]") for x in "cs"}
+            sine *= 1 / table["loops"][i]["length"]
         else:
             sine = _hinge_root(mover, step, point, target, square, branch * sign)
-            if is_geared(linkage, v) or linkage.variables[v].slides:
+            if linkage.is_geared(v):
                 block.say(f"{prefix}_find_angle(p, {v});")
                 mover.values[v]["x"] = block.let(f"x{v}", f"p->x[{v}]")
         sine = block.let(f"sine{v}", str(sine))

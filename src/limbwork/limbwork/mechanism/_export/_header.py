@@ -136,7 +136,7 @@ def _way(mechanism: Mechanism, way: int, name: str) -> dict[str, Any]:
         "rest": unknowns[len(closed) :],
         "exact": len(closed) == len(unknowns) == table["rows"],
         "roots": _geometry.roots(linkage, table, plan, name),
-        "angles": [v for v in hinges if not _geometry.is_geared(linkage, v)],
+        "angles": [v for v in hinges if not linkage.is_geared(v)],
         "volume": plan["volume"],
     }
 
