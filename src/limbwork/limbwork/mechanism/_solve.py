@@ -1,8 +1,8 @@
 """Closing a linkage's loops, for given joints or given motors.
 
 What has a closed form takes the root of its branch. The rest is followed in short steps from the
-nearest pose that is known to close, so that it can't leap to another assembly. Poses are triples,
-whose unused entries pass through as if each had a motor of its own.
+nearest pose that is known to close, and from the next if that leaps to another assembly. Poses are
+triples, whose unused entries pass through as if each had a motor of its own.
 """
 
 import math
@@ -19,7 +19,7 @@ LEAST_MARGIN = 0.1
 CLOSED = 1e-10  # m; no pose with a wider gap is given
 STRIDE, LONGEST_STEP = 0.2, 0.3  # rad, or levers: of what is given, and of Newton's method
 NEWTON_STEPS, MOST_STRIDES, SHORTEST_STRIDE = 12, 100, 1e-6
-MOST_STARTS = 4  # on the way to the joints
+MOST_STARTS = 4
 _SETTLED = 1e-14  # levers
 _WARM_MARGIN = 0.02
 _SAME_MOTORS = 1e-6  # rad or m
@@ -105,7 +105,7 @@ def _distance(linkage: Any, plan: Any, x: Floats, goal: Vector) -> float:
 
 @routine
 def solve(linkage: Any, way: int, goal: Vector, work: Work) -> float:
-    """`follow`, from nothing."""
+    """`follow`, from nothing. Where Newton's method ends past a singularity, it returns 0."""
     plan, x = linkage.plans[way], work[0]
     if plan.closed == plan.count:
         _copy(linkage, linkage.centres, x)
@@ -113,8 +113,20 @@ def solve(linkage: Any, way: int, goal: Vector, work: Work) -> float:
             x[plan.given[i]] = goal[i]
         finite = math.isfinite(goal[0] + goal[1] + goal[2])
         return _close(linkage, plan, work) if finite else math.nan
-    _start(linkage, plan, goal, -1.0, x)
-    return follow(linkage, way, goal, work)
+    passed = -1.0
+    for _ in range(MOST_STARTS):
+        passed = _start(linkage, plan, goal, passed, x)
+        sine = follow(linkage, way, goal, work)
+        if _is_unfolded(linkage, sine, work):
+            return sine
+    _start(linkage, plan, goal, -1.0, x)  # the goal itself is past a singularity, or out of reach
+    return math.nan if math.isnan(follow(linkage, way, goal, work)) else 0.0
+
+
+@routine
+def _is_unfolded(linkage: Any, sine: float, work: Work) -> bool:
+    """Of where `follow` ended. From beside a singularity, a stride can land past it."""
+    return not math.isnan(sine) and slopes_at(linkage, 1.0, work)[1] > 0.0
 
 
 @routine
@@ -198,13 +210,6 @@ def _is_near_the_ranges(linkage: Any, q: Vector) -> bool:
 
 
 @routine
-def _arrives(linkage: Any, goal: Vector, work: Work) -> bool:
-    """`follow` to these motors. A stride can land past a fold, and that is no arrival."""
-    sine = follow(linkage, TO_JOINTS, goal, work)
-    return not math.isnan(sine) and slopes_at(linkage, 1.0, work)[1] > 0.0
-
-
-@routine
 def _solve_joints(linkage: Any, theta: Vector, guess: Vector, work: Work) -> bool:
     plan, signs, x = linkage.plans[TO_JOINTS], linkage.signs, work[0]
     a, b, c = la.subtract(theta, la.vector(linkage.zero_offsets))
@@ -216,15 +221,11 @@ def _solve_joints(linkage: Any, theta: Vector, guess: Vector, work: Work) -> boo
         sine = solve(linkage, TO_MOTORS, guess, work)
         near = sine > 0.0 and _distance(linkage, plan, x, goal) < STRIDE
         sound = near and slopes_at(linkage, sine, work)[1] > _WARM_MARGIN
-        if sound and _arrives(linkage, goal, work):
+        if sound and _is_unfolded(linkage, follow(linkage, TO_JOINTS, goal, work), work):
             return True
-    passed = -1.0
-    for _ in range(MOST_STARTS):
-        passed = _start(linkage, plan, goal, passed, x)
-        if _arrives(linkage, goal, work):
-            return True
-    if math.isnan(solve(linkage, TO_JOINTS, goal, work)):
-        return False
+    sine = solve(linkage, TO_JOINTS, goal, work)
+    if sine != 0.0:
+        return not math.isnan(sine)
     # What is left is past a motor's dead centre, or else another assembly, which leads back.
     q = _taken(linkage, TO_MOTORS, x, theta)
     return not la.norm(la.subtract(motors_at(linkage, q)[0], theta)) < _SAME_MOTORS

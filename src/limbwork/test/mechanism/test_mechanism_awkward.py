@@ -96,6 +96,28 @@ def test_every_legal_pose_is_found_from_cold_beside_a_fold(made, tmp_path):
     assert int(check_mechanism(mechanism).findings["round trip"].split()[-2]) >= len(q)
 
 
+@pytest.mark.slow
+def test_a_crank_keeps_its_branch_beside_its_dead_centre(made, tmp_path):
+    text = mjcf(
+        """<body pos="-0.116 0.0358 0.154"><joint name="m0" axis="0.0727 1.13 -0.156"/><geom/>
+          <body name="r0" pos="0.0578 0.0107 -0.00696"><joint type="ball"/><geom/></body></body>
+        <body name="c1" pos="0.0221 -0.044 0.186"><joint name="m1" axis="-0.178 0.842 -0.164"/>
+          <geom/></body>
+        <body name="foot"><joint name="j0" pos="0.00186 -0.00993 -0.00107"/>
+          <joint name="j1" axis="1 0 0" pos="-0.00891 0.0102 0.0104"/><geom/>
+          <body name="r1" pos="-0.055 -0.0371 0.000835"><joint axis="1 0 0"/>
+            <joint pos="0 0 -0.01"/><geom/></body></body>""",
+        """<connect body1="r0" body2="foot" anchor="0.0076 -0.0014 -0.16564"/>
+        <connect body1="c1" body2="r1" anchor="-0.0613 -0.0014 0.00313"/>""",
+    )
+    mechanism, q = made(text, names(2)), [[0.786, -0.534], [0.317, -1.161]]
+    # By MuJoCo, in 200 steps from the drawn pose.
+    theta = [[-0.55758637822938, 1.64614181864835], [0.06558988235618, 1.70717617719065]]
+    assert_allclose(mechanism.joint_to_motor(q), theta, 0, 1e-10)
+    exported = Exported(tmp_path, c_header(mechanism, "it"))
+    assert_allclose(exported("joint_to_motor", q), theta, 0, 1e-10)
+
+
 @pytest.mark.parametrize("askew", [4e-8, 3.7e-6, 8e-4])
 @pytest.mark.parametrize("hinge", ["rod", "knee"])
 def test_hinges_that_nearly_line_up_are_refused_with_a_remedy_that_works(made, hinge, askew):
