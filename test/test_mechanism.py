@@ -274,11 +274,25 @@ def test_a_mechanism_that_fails_its_check_is_refused(run_node, tmp_path, node):
 
 
 @pytest.mark.parametrize(
+    ("node", "remap"),
+    [
+        ("mechanism_state", "motor_states:=joint_states"),
+        ("mechanism_command", "motor_commands:=joint_commands"),
+    ],
+)
+def test_a_joint_and_its_motor_of_one_name_cannot_share_a_topic(run_node, node, remap):
+    started = run_node(node, "-r", remap, mechanisms=FILE)
+    assert started.wait() == 2
+    assert "the joint ankle_roll can't be told from the motor" in started.log
+
+
+@pytest.mark.parametrize(
     ("parameters", "words"),
     [
         ({}, "'mechanisms' has no default"),
         ({"mechanisms": FILE, "names": ["knees"]}, "knees"),
         ({"mechanisms": FILE, "names": ["knee", "knee"]}, "knee twice"),
+        ({"mechanisms": ROOT / "config/geometry/reference.yaml"}, "with ankle.launch.xml"),
         ({"mechanisms": MODEL}, "the parameter `joints`"),
         ({"mechanisms": FILE, "stiffness": [1.0, 2.0]}, "a list of 7"),
     ],

@@ -54,6 +54,8 @@ class CommandNode(ControlNode):
 
     def __init__(self, name: str, declare: Callable[[LimbNode], Limbs]) -> None:
         super().__init__(name, declare)
+        self.keep_apart("joint_commands", "motor_commands")
+        self.keep_apart("pd_commands", "motor_pd_commands")
         self._mode = self.parameter(
             "mode",
             "position",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from limbwork.errors import LimbworkError
 from limbwork.mechanism import TICK, Inputs, control
 from limbwork_ros._node import LimbNode
 
@@ -47,6 +48,15 @@ class ControlNode(LimbNode):
     def timeout(self, kind: str, default: float) -> float:
         description = f"Seconds after which the last {kind} is stale, and nothing rests on it."
         return self.parameter(f"{kind}_timeout", default, description, low=2 * TICK, high=2.0)
+
+    def keep_apart(self, source: str, sink: str) -> None:
+        """Refuse to hear our own output, if a joint's value could be taken for a motor's."""
+        both, topic = {*self.joint_names} & {*self.motor_names}, self.resolve_topic_name(source)
+        if both and topic == self.resolve_topic_name(sink):
+            raise LimbworkError(
+                f"{source} and {sink} are both {topic}, where the joint {min(both)} can't be told "
+                "from the motor of that name; give them different topics"
+            )
 
     def lack(self, inputs: Inputs, limb: int, subscription: Any, names: Sequence[str]) -> str:
         """Why a limb's input is not fresh, and what to look at."""

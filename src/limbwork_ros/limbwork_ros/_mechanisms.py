@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from limbwork.ankle import is_ankle_file
 from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.mechanism import (
     Mechanism,
@@ -47,6 +48,8 @@ def chosen_mechanisms(
     mechanisms: str, names: Sequence[str], joints: Sequence[str], motors: Sequence[str]
 ) -> list[Mechanism]:
     """What the parameters of these names ask for."""
+    if is_ankle_file(mechanisms):
+        raise FileError(mechanisms, "this is an ankle geometry; run it with ankle.launch.xml")
     if joints or motors:
         if names:
             raise LimbworkError("give the parameter `names`, or `joints` and `motors`; not both")

@@ -19,6 +19,7 @@ class StateNode(ControlNode):
 
     def __init__(self, name: str, declare: Callable[[LimbNode], Limbs]) -> None:
         super().__init__(name, declare)
+        self.keep_apart("motor_states", "joint_states")
         self._reader = Reader(self, "motor_states", self.motor_names, self.fault)
         self._motors = Inputs(3, self.mapping.sizes)  # a limb is fresh until it is published
         self._angles, self._speeds, self._torques = (
