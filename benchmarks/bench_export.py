@@ -22,7 +22,6 @@ from limbwork import ankle, mechanism
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "config" / "mechanisms" / "leg.yaml"
 TICKS, TARGET = 2000, 1e-6
-ATOM01 = 15e-6  # s; the least of the 15 to 27 µs found for its hand-written C++. Not run here.
 
 LEG = """
         if (cold) NAME_q[0] = NAN;
@@ -82,10 +81,8 @@ def report(
     assert call() == 0 and np.abs(out[..., :size] - q).max() < 1e-10
     seconds = harness.seconds_per_call(call) / TICKS
     case += f", {limited.value / (2 * TICKS):.0%} of commands limited"
-    if target:
-        harness.compare(case, seconds, "Atom01, as reported", ATOM01, ATOM01 / TARGET)
-    else:
-        print(f"| {case} | {harness.duration(seconds)} | | | | |", flush=True)
+    wanted = f"{harness.duration(TARGET)} {'met' if seconds < TARGET else 'MISSED'}" * target
+    print(f"| {case} | {harness.duration(seconds)} | | | | {wanted} |", flush=True)
 
 
 def ankles(folder: Path) -> None:
