@@ -56,7 +56,7 @@ def call_limbwork(tmp_path, monkeypatch, capsys):
 
     def call(line, status=0):
         with pytest.raises(SystemExit) as ending:
-            main(line.split())
+            main(line.split() if isinstance(line, str) else [*map(str, line)])
         printed = "".join(capsys.readouterr())
         assert ending.value.code == status, printed
         return printed

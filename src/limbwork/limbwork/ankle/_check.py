@@ -82,8 +82,8 @@ def _check_neutral(leg: Leg, findings: dict[str, str], problems: list[str]) -> N
                 f"motor {name}'s rod_length is {1e3 * abs(residual):.3g} mm off the distance from "
                 f"crank_tip to foot_anchor, which turns the motor {math.degrees(abs(offset)):.3g}° "
                 "at neutral; measure all three with the foot at neutral, and put what the drive "
-                "reads there in zero_offset; or fit it to a log, by limbwork ankle calibrate "
-                "--fit lengths"
+                "reads there in zero_offset; or have 'limbwork ankle calibrate' fit the lengths "
+                "to a log"
             )
     ratios = jacobian(leg, 0.0, 0.0)
     findings["transmission ratio"] = f"pitch: {_both(ratios[:, 0])}; roll: {_both(ratios[:, 1])}"

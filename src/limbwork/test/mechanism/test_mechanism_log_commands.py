@@ -10,7 +10,6 @@ from mechanism_logs import as_csv, error, record
 from mechanism_samples import EXAMPLE, example, four_bar
 
 from limbwork.ankle import LEFT_LEG, as_mechanism, load_ankle, save_ankle
-from limbwork.cli import main
 from limbwork.mechanism import load_mechanisms, read_log
 
 GEOMETRY = EXAMPLE.parents[1] / "geometry" / "reference.yaml"
@@ -19,18 +18,8 @@ TRUE = replace(LEFT_LEG, a=replace(LEFT_LEG.a, zero_offset=0.05))
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    """In a folder of its own. Gives what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run_command(*arguments, status=0):
-        with pytest.raises(SystemExit) as end:
-            main([*map(str, arguments)])
-        printed = "".join(capsys.readouterr())
-        assert end.value.code == status, printed
-        return printed
-
-    return run_command
+def run(call_limbwork):
+    return lambda *arguments, status=0: call_limbwork(arguments, status)
 
 
 @pytest.fixture(scope="module")

@@ -17,12 +17,15 @@ import limbwork
 import update_manual
 from limbwork import LimbworkError, LimbworkWarning, Series, accepting, tools
 from limbwork._core import CODES
-from limbwork.cli import info_command, run_command
+from limbwork.cli import info_command, mechanism_command, run_command
 from limbwork.formats import read_markers, write_markers
 
 SOURCES = {x: ast.parse(x.read_bytes()) for x in Path(limbwork.__file__).parent.rglob("*.py")}
 SETTINGS = [(step, each) for step in tools.STEPS for each in tools.declared(step.settings).values()]
 KEYS = {key for _, each in SETTINGS for key in each.keys}
+MECHANISM_FLAGS = {
+    x.name for each in mechanism_command.command.commands.values() for x in each.params
+}
 TOOLS = {"scale": "ScaleTool", "ik": "InverseKinematicsTool", "id": "InverseDynamicsTool"}
 
 
@@ -43,12 +46,12 @@ def test_every_code_is_in_the_table_and_in_use():
     texts = {x.value for tree in trees for x in ast.walk(tree) if isinstance(x, ast.Constant)}
     assert CODES.keys() <= texts
     elsewhere = {None, "ground_reactions", "substeps", "force_velocity"}  # a study's, an Arm's
-    assert {kind.setting for kind in CODES.values()} - KEYS == elsewhere
+    assert {kind.setting for kind in CODES.values()} - KEYS - MECHANISM_FLAGS == elsewhere
 
 
 def test_no_message_below_the_tools_spells_a_flag_itself():
     own = {each.name for x in (info_command, run_command) for each in x.command.params}
-    assert first_arguments("option") <= KEYS | own
+    assert first_arguments("option") <= KEYS | MECHANISM_FLAGS | own
     found = []
     for path, tree in SOURCES.items():
         docs = {id(x.value) for x in ast.walk(tree) if isinstance(x, ast.Expr)}
