@@ -96,7 +96,7 @@ def test_drawing_the_cranks_anew_changes_neither_the_map_nor_the_stops(tmp_path)
 def test_a_fit_of_the_offsets_alone_hides_no_slip():
     slip = replace(LEFT_LEG, a=replace(LEFT_LEG.a, rod_length=LEFT_LEG.a.rod_length + 0.001))
     leg, _ = calibrated(slip, LEFT_LEG, ())
-    assert leg.a.crank_tip == slip.a.crank_tip and "--fit lengths" in check_ankle(leg).problems[0]
+    assert leg.a.crank_tip == slip.a.crank_tip and "fit the lengths" in check_ankle(leg).problems[0]
 
 
 @pytest.fixture
