@@ -5,14 +5,13 @@ efforts and gains are (..., 2), and go through the Jacobian J at a pose with no 
 """
 
 import math
-import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from limbwork._core import Floats, as_floats, warn
+from limbwork._core import Floats, as_floats, is_tensor, warn
 from limbwork.ankle import _kernels
 from limbwork.ankle._equations import Matrix, inverse, times, transposed
 from limbwork.ankle._leg import Leg, as_leg
@@ -148,12 +147,6 @@ def _linearised(leg: Leg, pitch: Any, roll: Any, name: str, values: Any) -> tupl
         _, _, *pair = broadcast(pitch=pitch, roll=roll, **halves)
     j = jacobian(leg, pitch, roll)
     return ((j[..., 0, 0], j[..., 0, 1]), (j[..., 1, 0], j[..., 1, 1])), pair, stack
-
-
-def is_tensor(value: Any) -> bool:
-    """Without importing torch."""
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
 
 
 def _tensor_backend(*values: Any) -> ModuleType | None:

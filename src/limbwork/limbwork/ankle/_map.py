@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import Floats, as_floats
-from limbwork.ankle._functions import is_tensor
+from limbwork._core import Floats, as_floats, is_tensor
 from limbwork.ankle._leg import Leg, as_leg
 from limbwork.errors import LimbworkError
 from limbwork.mechanism import control

@@ -4,14 +4,12 @@ from pathlib import Path
 
 import click
 
-from limbwork.cli._options import is_ankle
+from limbwork.cli._options import choosing, is_ankle
 from limbwork.errors import FileError, option
 
 
 @click.command("export")
-@click.argument("file")
-@click.option("--joints", metavar="A,B", help="The output joints, in order.")
-@click.option("--motors", metavar="A,B", help="Their motors, in order.")
+@choosing
 @click.option("--mirror", is_flag=True, help="Of an ankle geometry, export the other leg.")
 @click.option("--name", help="What the header's names start with; by default the output's stem.")
 @click.option("-o", "--output", metavar="NAME.h", required=True, help="The header to write.")

@@ -71,14 +71,19 @@ def command_of(step: Step) -> click.Command:
     return command
 
 
+def choosing(function: Callable[..., None]) -> Any:
+    """The arguments that choose mechanisms."""
+    for name, gist in (("motors", "Their motors"), ("joints", "The output joints")):
+        function = click.option(f"--{name}", metavar="A,B", help=f"{gist}, in order.")(function)
+    return click.argument("file")(function)
+
+
 def is_ankle(file: str, joints: str | None, motors: str | None) -> bool:
     """Whether a ``mechanism`` command's FILE is an ankle's geometry file."""
     from limbwork.ankle import is_ankle_file
 
-    if (found := is_ankle_file(file)) and (joints or "pitch,roll", motors or "a,b") != (
-        "pitch,roll",
-        "a,b",
-    ):
+    named = joints or "pitch,roll", motors or "a,b"
+    if (found := is_ankle_file(file)) and named != ("pitch,roll", "a,b"):
         problem = "an ankle geometry's joints are pitch,roll and its motors a,b"
         raise FileError(file, f"{problem}; leave out --joints and --motors")
     return found

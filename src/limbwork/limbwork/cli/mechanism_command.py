@@ -1,13 +1,12 @@
 """``limbwork mechanism``."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from limbwork.cli._calibrate import calibrate_ankle_file, calibrate_mechanisms, calibrating
 from limbwork.cli._export import export
-from limbwork.cli._options import is_ankle
+from limbwork.cli._options import choosing, is_ankle
 from limbwork.cli._serial import report_serial, serial_options
 from limbwork.cli.ankle_command import check as check_ankle
 from limbwork.errors import FileError
@@ -22,13 +21,6 @@ def command() -> None:
 
 
 command.add_command(export)
-
-
-def choosing(function: Callable[..., None]) -> Any:
-    """The arguments that choose mechanisms."""
-    for name, gist in (("motors", "Their motors"), ("joints", "The output joints")):
-        function = click.option(f"--{name}", metavar="A,B", help=f"{gist}, in order.")(function)
-    return click.argument("file")(function)
 
 
 @command.command()
