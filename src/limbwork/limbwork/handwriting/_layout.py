@@ -85,7 +85,7 @@ def _strokes(glyphs: list[Glyph], joined: bool) -> list[tuple[Floats, int, int]]
     later: list[tuple[Floats, int, int]] = []
     x, open_end = 0.0, False
     for index, (width, lines, additions) in enumerate(glyphs):
-        for number, line in enumerate(each + (x, 0) for each in lines):  # noqa: RUF005
+        for number, line in enumerate(np.add(each, (x, 0)) for each in lines):
             onward = _way_on(strokes[-1][0], line, joined) if number or open_end else None
             if onward is None:
                 strokes.append((line, index, index))

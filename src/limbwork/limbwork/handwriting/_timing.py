@@ -13,12 +13,12 @@ import numpy as np
 from limbwork._core import Floats
 from limbwork.handwriting._moves import STEP
 
-_GAIN = 66.0  # units/s, where the radius is one unit
-_STRAIGHT = 40.0  # a wider radius is no quicker
-_RAMP = 0.075  # s from rest to full speed
-_SHORTEST = 0.11  # s from rest to rest
-_SPACING = 0.1  # between the points of a smooth curve
-_ROUNDING = 1.1  # the width of the Gaussian that takes out a polygon's kinks
+_GAIN = 70.0  # units/s, where the radius is one unit
+_STRAIGHT = 30.0  # a wider radius is no quicker
+_RAMP = 0.085  # s from rest to full speed
+_SHORTEST = 0.12  # s from rest to rest
+_ROUNDING, _BLUR = 0.9, 0.014  # units, s: the Gaussians that take out a polygon's kinks
+_POINTS_IN_WIDTH = 10
 _REVERSAL, _CORNER, _LONG_SIDE = math.radians(100), math.radians(60), 5.0
 
 
@@ -33,7 +33,7 @@ def trace(line: Floats, slowness: float) -> Floats:
 
 
 def _stops(line: Floats) -> list[int]:
-    """The ends and the true corners. The font's small curves turn sharply too, but in short sides."""
+    """The ends and the true corners. Small curves turn sharply too, but between short sides."""
     sides = np.diff(line, axis=0) @ np.array([1, 1j])
     turns = np.abs(np.angle(sides[1:] / sides[:-1]))
     long = np.maximum(np.abs(sides[1:]), np.abs(sides[:-1])) >= _LONG_SIDE
@@ -43,12 +43,11 @@ def _stops(line: Floats) -> list[int]:
 
 @functools.lru_cache(maxsize=4096)
 def _between_stops(shape: tuple[tuple[float, float], ...], slowness: float) -> Floats:
-    curve = _rounded(np.array(shape) @ np.array([1, 1j]))
-    sides = np.diff(curve)
-    lengths = np.abs(sides)
-    curvature = np.abs(np.gradient(np.unwrap(np.angle(sides)))) / lengths
-    speeds = _GAIN * np.hypot(curvature, 1 / _STRAIGHT) ** (-1 / 3)
-    due = np.append(0, np.cumsum(lengths / speeds))  # when each point is passed, but for the ramps
+    corners = np.array(shape) @ np.array([1, 1j])
+    curve = _smoothed(corners, np.append(0, np.cumsum(np.abs(np.diff(corners)))), _ROUNDING)
+    # What is left of the kinks would make the speed ripple, the more so where the pen is quick.
+    curve = _smoothed(curve, _passing_times(curve), _BLUR)
+    due = _passing_times(curve)
 
     seconds = max(due[-1] + _RAMP, _SHORTEST)
     ramp = min(_RAMP, seconds / 2)
@@ -58,14 +57,22 @@ def _between_stops(shape: tuple[tuple[float, float], ...], slowness: float) -> F
     return np.column_stack([places.real, places.imag])
 
 
-def _rounded(corners: np.ndarray) -> np.ndarray:
-    """A smooth curve with the same ends as a polygon. Points are complex numbers."""
-    along = np.append(0, np.cumsum(np.abs(np.diff(corners))))
-    even = np.linspace(0, along[-1], max(math.ceil(along[-1] / _SPACING), 2) + 1)
-    reach = math.ceil(4 * _ROUNDING / even[1])
-    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) * even[1] / _ROUNDING) ** 2)
-    padded = np.pad(np.interp(even, along, corners), reach, "reflect", reflect_type="odd")
+def _smoothed(points: np.ndarray, along: Floats, width: float) -> np.ndarray:
+    """Complex ``points`` under a Gaussian of this ``width`` in ``along``. The ends stay put."""
+    even = np.linspace(0, along[-1], max(math.ceil(_POINTS_IN_WIDTH * along[-1] / width), 2) + 1)
+    reach = math.ceil(4 * width / even[1])
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) * even[1] / width) ** 2)
+    padded = np.pad(np.interp(even, along, points), reach, "reflect", reflect_type="odd")
     return np.convolve(padded, weights / weights.sum(), "valid")
+
+
+def _passing_times(curve: np.ndarray) -> Floats:
+    """When the power law brings the pen to each complex point, in seconds."""
+    sides = np.diff(curve)
+    lengths = np.abs(sides)
+    curvature = np.abs(np.gradient(np.unwrap(np.angle(sides)))) / lengths
+    speeds = _GAIN * np.hypot(curvature, 1 / _STRAIGHT) ** (-1 / 3)
+    return np.append(0, np.cumsum(lengths / speeds))
 
 
 def _eased(times: Floats, ramp: float) -> Floats:

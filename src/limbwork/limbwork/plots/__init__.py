@@ -3,6 +3,7 @@
 from limbwork.plots._ankle import plot_workspace
 from limbwork.plots._figures import picture_format
 from limbwork.plots._gait import plot_gait, plot_muscles
+from limbwork.plots._ink import plot_ink
 from limbwork.plots._limbs import (
     animate_limbs,
     check_animation,
@@ -17,6 +18,7 @@ from limbwork.plots._trajectory import plot_trajectory
 __all__ = [
     "animate_limbs",
     "plot_gait",
+    "plot_ink",
     "plot_limb_angles",
     "plot_limb_keypoints",
     "plot_training",
