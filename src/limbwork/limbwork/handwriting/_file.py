@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from limbwork._core import Floats, PathLike, accepting, within_memory
+from limbwork._core import MAX_DATA_BYTES, Floats, PathLike, accepting, open_text, within_memory
 from limbwork.errors import FileError, LimbworkError, listed
 from limbwork.handwriting._checks import MAX_SAMPLES
 from limbwork.handwriting._moves import stroke_spans
@@ -27,10 +27,7 @@ def read_strokes(path: PathLike) -> Strokes:
     Their order is free, and other columns are passed over. A heading may state another unit, as
     in ``x (mm)`` or ``time (ms)``. Each stroke is named by its lines in the file.
     """
-    from limbwork.formats.recordings import load_recording, with_suffix_units, without_repeats
-
-    with accepting("text-columns", "time-unit"):  # neither warning's remedy applies here
-        table = without_repeats(with_suffix_units(load_recording(path, plates=True)))
+    table = _load(path)
     if (count := len(table.values)) > MAX_SAMPLES:
         problem = f"{count:,} samples are more than the limit of {MAX_SAMPLES:,}"
         raise table.error(f"{problem}; split the file")
@@ -50,6 +47,20 @@ def read_strokes(path: PathLike) -> Strokes:
         return Strokes(times, points, pressure, labels=labels)
     except LimbworkError as error:
         raise FileError(path, str(error)) from None
+
+
+def _load(path: PathLike) -> "Recording":
+    from limbwork.formats import recordings  # slow to import, and text needs none of it
+
+    with accepting("text-columns", "time-unit"):  # neither warning's remedy applies here
+        table = recordings.load_recording(path, plates=True)
+        if table.format == "CSV" and not {"x", "X"}.intersection(table.names or ()):
+            # A title of several cells above a bare x and y is taken for the names of markers.
+            with open_text(path, MAX_DATA_BYTES) as text:
+                whole = recordings.Table(path, text)
+                if header := recordings.find_header(whole):
+                    table = recordings.read_csv(whole.part(header, None))
+    return recordings.without_repeats(recordings.with_suffix_units(table))
 
 
 def _times(table: "Recording") -> Floats:

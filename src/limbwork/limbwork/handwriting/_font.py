@@ -69,7 +69,7 @@ def glyph(character: str, font: str) -> Glyph | None:
     """The shape of one character, or None if it has none."""
     if found := _glyphs(font).get(_ALIKE.get(character, character)):
         return found
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if not (letter.isascii() and letter.isalpha() and len(accents) == 1):
         return None
     width, lines, additions = _glyphs(font)[letter]

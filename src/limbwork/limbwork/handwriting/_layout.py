@@ -116,7 +116,7 @@ def _way_on(drawn: Floats, line: Floats, joined: bool) -> Floats | None:
 def _distance(point: Floats, start: Floats, end: Floats) -> float:
     """From a point to a segment."""
     along = end - start
-    share = np.clip((point - start) @ along / max(along @ along, 1e-12), 0, 1)
+    share = np.clip((point - start) @ along / max(float(along @ along), 1e-12), 0, 1)
     return float(np.linalg.norm(start + share * along - point))
 
 

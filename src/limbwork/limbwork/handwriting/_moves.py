@@ -13,7 +13,7 @@ RAMP_STEPS = 4  # in which the pressure rises or falls
 _LONGEST_INTERVAL = 0.02 + 1e-9  # s; rounding must not fill a record at 50 Hz
 _GAP_INTERVALS, _GAP_SECONDS, _GAP_METRES = 5, 0.05, 1e-3  # a gap is more than each of these
 _SLOW_LIFT = 0.1  # s; a quicker one is part of a recorded motion, which need not stop for it
-_AIR_SPEED, _AIR_ACCELERATION = 0.3, 3.0  # m/s, m/s²: the peaks
+_AIR_SPEED, _AIR_ACCELERATION = 0.3, 2.3  # m/s, m/s²: the peaks
 
 
 def minimum_jerk(phase: ArrayLike) -> Floats:

@@ -13,10 +13,10 @@ import numpy as np
 from limbwork._core import Floats
 from limbwork.handwriting._moves import STEP
 
-_GAIN = 70.0  # units/s, where the radius is one unit
-_STRAIGHT = 30.0  # a wider radius is no quicker
-_RAMP = 0.085  # s from rest to full speed
-_SHORTEST = 0.12  # s from rest to rest
+_GAIN = 66.0  # units/s, where the radius is one unit
+_STRAIGHT = 40.0  # a wider radius is no quicker
+_RAMP = 0.09  # s from rest to full speed
+_SHORTEST = 0.13  # s from rest to rest
 _ROUNDING, _BLUR = 0.9, 0.014  # units, s: the Gaussians that take out a polygon's kinks
 _POINTS_IN_WIDTH = 10
 _REVERSAL, _CORNER, _LONG_SIDE = math.radians(100), math.radians(60), 5.0

@@ -8,6 +8,7 @@ from limbwork.formats.recordings._columns import with_suffix_units
 from limbwork.formats.recordings._describe import describe_data
 from limbwork.formats.recordings._events import Event, read_events
 from limbwork.formats.recordings._gaps import Gap, fill_gaps, find_gaps
+from limbwork.formats.recordings._headers import find_header, read_csv
 from limbwork.formats.recordings._load import is_c3d, load_recording, peek, read_plate_corners
 from limbwork.formats.recordings._read import (
     read_keypoints,
@@ -18,6 +19,7 @@ from limbwork.formats.recordings._read import (
 )
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._scores import Keypoints
+from limbwork.formats.recordings._table import Table
 from limbwork.formats.recordings._tidy import tidy_cells, tidy_file, write_tidy
 from limbwork.formats.recordings._units import in_si, length_unit, split_suffix, split_unit
 from limbwork.formats.recordings._write import (
