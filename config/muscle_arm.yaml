@@ -11,3 +11,7 @@
     noise: true
     fatigue: true
     seed: 0
+    font: print  # or script
+    text_height: 0.012  # m, of a capital
+    text_width: 0.2  # m, of a line
+    text_speed: 1.0

@@ -40,7 +40,10 @@
         <include file="$(var share)/launch/dynamics.launch.xml"/>
       </group>
       <group>
-        <include file="$(var share)/launch/muscle_arm.launch.xml"/>
+        <include file="$(var share)/launch/muscle_arm.launch.xml">
+          <arg name="controller" value="$(var share)/config/demo/writer.npz"/>
+          <arg name="params" value="$(var share)/config/demo/muscle_arm.yaml"/>
+        </include>
       </group>
 
       <!-- The figure has markers and joints of its own. -->
@@ -62,7 +65,9 @@
     <node pkg="limbwork_ros" exec="simulated_motors" name="simulated_motors" output="screen"
           respawn="$(var respawn)" respawn_delay="1.0"/>
     <node pkg="limbwork_ros" exec="demo_motion" name="demo_motion" output="screen"
-          respawn="$(var respawn)" respawn_delay="1.0"/>
+          respawn="$(var respawn)" respawn_delay="1.0">
+      <param name="text" value="Limbwork"/>
+    </node>
     <node pkg="limbwork_ros" exec="demo_readout" name="demo_readout" output="screen"
           respawn="$(var respawn)" respawn_delay="1.0" if="$(var readout)"/>
 

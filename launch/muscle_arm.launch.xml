@@ -2,8 +2,8 @@
   <group>
     <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
     <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/muscle_arm.yaml"/>
-    <arg name="controller" default="" description="Weights from `limbwork arm train`, to follow `target`."/>
-    <arg name="arm" default="" description="Links and muscles in YAML; empty for the controller's arm, or the desk arm."/>
+    <arg name="controller" default="" description="Weights from `limbwork arm train`, to follow `target`, or to write."/>
+    <arg name="arm" default="" description="Links and muscles in YAML, or arm26; empty for the controller's arm, or the desk arm."/>
     <arg name="respawn" default="false"/>
     <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
 

@@ -216,8 +216,10 @@ class Arm(Artist):
 
     def take(self, message: Any) -> bool:
         if self.message is not None and message.steps < self.message.steps:
-            self._figure.trace.clear()  # the arm was reset
-        self._figure.ink(message.tip.x, message.tip.y, message.pressure)
+            self._figure = ArmFigure()  # the arm was reset
+        if message.mode != ArmState.PAUSED:
+            writing = message.mode == ArmState.WRITING
+            self._figure.ink(message.tip.x, message.tip.y, message.pressure, writing=writing)
         return super().take(message)
 
     def draw(self, robot: ModelFigure | None) -> dict[str, Placed]:
@@ -230,13 +232,16 @@ class Arm(Artist):
             3 * count,
         ):
             raise LimbworkError("each muscle needs one activation and three moment arms")
-        if not (abs(np.concatenate([*arrays, [state.pressure]])) < 1e6).all() or min(lengths) <= 0:
+        if not (abs(np.concatenate([*arrays, [state.pressure]])) < 1e6).all() or not (
+            min(lengths[:2]) > 0 <= lengths[2]
+        ):
             raise LimbworkError("the arm's state must be finite, and its links have a length")
+        links = 3 if lengths[2] else 2
         scene = self._figure.scene(
-            lengths,
-            angles,
+            lengths[:links],
+            angles[:links],
             state.muscle_names,
-            moment_arms.reshape(count, 3),
+            moment_arms.reshape(count, 3)[:, :links],
             activations,
             state.pressure,
             target=(state.target.x, state.target.y) if state.mode == ArmState.REACHING else None,

@@ -1,26 +1,41 @@
-"""The demo's stand-in for a controller: it circles the feet and excites the arm's muscles."""
+"""The demo's stand-in for a controller: it circles the feet, and keeps the arm busy."""
 
 import math
+from typing import Any
 
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 
-from limbwork_interfaces.msg import Excitations
+from limbwork_interfaces.msg import ArmState, Excitations
 from limbwork_ros._node import LimbNode
 from limbwork_ros._run import run
 
 _PERIOD = 0.02
+_READING_TIME = 3.0  # s for which a finished text is left alone
 _ANKLES = [f"{side}_ankle_{joint}" for side in ("left", "right") for joint in ("pitch", "roll")]
 
 
 class DemoMotion(LimbNode):
-    """Publishes `joint_commands` and `excitations`."""
+    """Publishes `joint_commands`; and `excitations`, or else `text` whenever the arm is idle."""
 
     def __init__(self) -> None:
         super().__init__("demo_motion")
         self._start = self.time.unbroken()
         self._poses = self.advertise(JointState, "joint_commands")
         self._excitations = self.advertise(Excitations, "excitations")
+        self._text = self.parameter("text", "", "For the arm to write; empty excites its muscles.")
+        if self._text:
+            self._texts, self._busy_at = self.advertise(String, "text"), -math.inf
+            self.subscribe(ArmState, "arm_state", self._dictate, 1)
         self.pace(_PERIOD, lambda _: self._publish())
+
+    def _dictate(self, state: Any) -> None:
+        now = self.time.unbroken()
+        if state.mode in (ArmState.WRITING, ArmState.PAUSED):
+            self._busy_at = now
+        elif now - self._busy_at > _READING_TIME:
+            self._busy_at = now
+            self._texts.publish(String(data=self._text))
 
     def _publish(self) -> None:
         seconds = self.time.unbroken() - self._start
@@ -36,7 +51,8 @@ class DemoMotion(LimbNode):
         )
         pose.header.stamp = command.header.stamp = self.stamp()
         self._poses.publish(pose)
-        self._excitations.publish(command)
+        if not self._text:
+            self._excitations.publish(command)
 
 
 def main() -> None:

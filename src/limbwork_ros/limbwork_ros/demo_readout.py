@@ -115,6 +115,8 @@ class DemoReadout(LimbNode):
         return (
             f"angles {self._measured.degrees(*_ARM)}"
             f"  pen at {state.tip.x:+.3f} {state.tip.y:+.3f} m  pressure {state.pressure:.2f}"
+            + "  writing"
+            * (state.mode == ArmState.WRITING)
         )
 
     def _show(self) -> None:

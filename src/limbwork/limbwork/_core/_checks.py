@@ -14,7 +14,9 @@ Floats = NDArray[np.float64]
 
 _EXTRAS = {  # by the module that each brings
     "distributed": "cluster",
+    "gymnasium": "envs",
     "h5py": "hdf5",
+    "HersheyFonts": "torch",
     "imageio_ffmpeg": "video",
     "openpyxl": "xlsx",
     "rosbags": "bags",

@@ -182,8 +182,10 @@ CODES = {
     "undetermined": Kind("a log can't determine a dimension, which stays as drawn", "fit"),
     # The ankle and the arm
     "failed-check": Kind("a header was exported from a geometry that fails its check"),
+    "ink-strays": Kind("the pen strays far from the strokes"),
     "no-pose": Kind("motor angles fit no pose"),
-    "out-of-reach": Kind("a pose is out of the linkage's reach"),
+    "out-of-reach": Kind("a pose is out of the linkage's or the arm's reach"),
+    "outside-limits": Kind("the arm was placed beyond a joint's limit"),
     "singular-pose": Kind("the motors can't hold the joints at a pose"),
     "unstable-muscles": Kind("the published force-velocity law is unstable", "force_velocity"),
     "unstable-step": Kind("the arm's time step is too long to be stable", "substeps"),

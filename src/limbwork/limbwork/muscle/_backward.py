@@ -4,10 +4,10 @@ Only each step's first state is kept from the forward pass. Its substeps are run
 then undone from the last to the first.
 """
 
-from limbwork._kernels import Block, Vector, blocks, borrowing, inline, kernel, la, lanes
+from limbwork._kernels import Block, Lanes, Vector, blocks, borrowing, inline, kernel, la, lanes
 from limbwork.muscle import _forward as fw
+from limbwork.muscle import _muscle_kernels as muscle_model
 from limbwork.muscle._forward import ACTIVATION, LANES, PRESSURE, QD, Array, Arrays, Q, Record, U
-from limbwork.muscle._physics import LENGTH_BOUNDS
 
 _Blocks = tuple[Block, Block, Block]
 
@@ -21,14 +21,55 @@ def _add_from_headings(d_state: Block, first: int, d_heading: Vector) -> None:
 
 
 @inline
-def _undo_tip(arm: Record, state: Block, d_tip: Block, d_state: Block) -> None:
-    s, c = fw.directions(state)
+def _undo_sweep(
+    arm: Record, s: Vector, c: Vector, spin: Vector, d_x: Lanes, d_y: Lanes, d_state: Block
+) -> None:
+    """Add the gradient of the tip's velocity to the state's."""
+    d_spin = (
+        arm.length[0] * (c[0] * d_y - s[0] * d_x),
+        arm.length[1] * (c[1] * d_y - s[1] * d_x),
+        arm.length[2] * (c[2] * d_y - s[2] * d_x),
+    )
     d_heading = (
-        arm.length[0] * (c[0] * d_tip[1] - s[0] * d_tip[0]),
-        arm.length[1] * (c[1] * d_tip[1] - s[1] * d_tip[0]),
-        arm.length[2] * (c[2] * d_tip[1] - s[2] * d_tip[0]),
+        0.0 - arm.length[0] * spin[0] * (c[0] * d_x + s[0] * d_y),
+        0.0 - arm.length[1] * spin[1] * (c[1] * d_x + s[1] * d_y),
+        0.0 - arm.length[2] * spin[2] * (c[2] * d_x + s[2] * d_y),
+    )
+    _add_from_headings(d_state, QD, d_spin)
+    _add_from_headings(d_state, Q, d_heading)
+
+
+@inline
+def _undo_fibre(
+    muscle: Record, arms: Vector, qd: Vector, d_length: Lanes, d_speed: Lanes, d_state: Block
+) -> None:
+    d_shortening, d_rate = 0.0 - muscle.per_length * d_length, muscle.per_speed * d_speed
+    slopes = muscle_model.slopes(muscle)
+    for joint in range(3):
+        d_state[Q + joint] += arms[joint] * d_shortening + slopes[joint] * qd[joint] * d_rate
+        d_state[QD + joint] += arms[joint] * d_rate
+
+
+@borrowing
+def _undo_senses(
+    arm: Record, muscles: Array, state: Block, d_senses: Block, d_state: Block, all_of_them: bool
+) -> None:
+    s, c = fw.directions(state)
+    d_x, d_y = d_senses[fw.TIP], d_senses[fw.TIP + 1]
+    d_heading = (
+        arm.length[0] * (c[0] * d_y - s[0] * d_x),
+        arm.length[1] * (c[1] * d_y - s[1] * d_x),
+        arm.length[2] * (c[2] * d_y - s[2] * d_x),
     )
     _add_from_headings(d_state, Q, d_heading)
+    if all_of_them:
+        turn, qd = fw.deflection(arm, state), la.vector(state, QD)
+        d_x, d_y = d_senses[fw.TIP_VELOCITY], d_senses[fw.TIP_VELOCITY + 1]
+        _undo_sweep(arm, s, c, fw.running_sums(qd), d_x, d_y, d_state)
+        for m in range(len(muscles)):
+            arms = muscle_model.fibre(muscles[m], turn, qd)[0]
+            d_speed = 0.0 - d_senses[fw.LENGTHS + len(muscles) + m]
+            _undo_fibre(muscles[m], arms, qd, d_senses[fw.LENGTHS + m], d_speed, d_state)
 
 
 @inline
@@ -42,13 +83,13 @@ def _undo_move(
     """
     for joint in range(3):
         d_state[QD + joint] += arm.h * d_state[Q + joint]
-    d_qd = la.vector(d_state, QD)
+    d_qd = d_state[QD], d_state[QD + 1], arm.has_wrist * d_state[QD + 2]
     s, c = fw.directions(old)
     (s12, s23, s13), (c12, c23, c13) = fw.couplings(arm, s, c)
     d_a = arm.h * (d_qd[0] - d_qd[1]), arm.h * (d_qd[1] - d_qd[2]), arm.h * d_qd[2]
     k1, k2, k3 = fw.solve_mass(arm, (c12, c23, c13), d_a)
 
-    a1, a2, a3 = la.vector(notes, fw.HEADING_ACCELERATION)
+    a1, a2, a3 = la.vector(notes, 0)
     spin = fw.running_sums(la.vector(old, QD))
     w1, w2, w3 = spin[0] * spin[0], spin[1] * spin[1], spin[2] * spin[2]
     d_12 = s12 * (k1 * a2 + k2 * a1) + c12 * (k1 * w2 - k2 * w1)  # of the angle between 1 and 2
@@ -63,16 +104,22 @@ def _undo_move(
     )
     _add_from_headings(d_state, QD, d_spin)
 
-    x, y = inputs[fw.TIP_FORCE], inputs[fw.TIP_FORCE + 1]
-    l1, l2, l3 = arm.length[0] * k1, arm.length[1] * k2, arm.length[2] * k3
-    d_inputs[fw.TIP_FORCE] -= l1 * s[0] + l2 * s[1] + l3 * s[2]
-    d_inputs[fw.TIP_FORCE + 1] += l1 * c[0] + l2 * c[1] + l3 * c[2]
+    vx, vy = fw.sweep(arm, s, c, spin)
+    x, y = fw.push(inputs, vx, vy)
+    (x1, y1), (x2, y2) = fw.leverage(arm, 0, x, y), fw.leverage(arm, 1, x, y)
+    x3, y3 = fw.leverage(arm, 2, x, y)
     d_heading = (
-        0.0 - l1 * (c[0] * x + s[0] * y),
-        0.0 - l2 * (c[1] * x + s[1] * y),
-        0.0 - l3 * (c[2] * x + s[2] * y),
+        0.0 - k1 * (c[0] * x1 + s[0] * y1),
+        0.0 - k2 * (c[1] * x2 + s[1] * y2),
+        0.0 - k3 * (c[2] * x3 + s[2] * y3),
     )
     _add_from_headings(d_state, Q, d_heading)
+    d_x, d_y = fw.sweep(arm, s, c, (k1, k2, k3))
+    for i, d_input in enumerate((d_x, d_y, d_x * vx, d_x * vy, d_y * vx, d_y * vy)):
+        d_inputs[fw.TIP_FORCE + i] += d_input
+    d_vx = inputs[fw.FIELD] * d_x + inputs[fw.FIELD + 2] * d_y
+    d_vy = inputs[fw.FIELD + 1] * d_x + inputs[fw.FIELD + 3] * d_y
+    _undo_sweep(arm, s, c, spin, d_vx, d_vy, d_state)
 
     d_torque = k1, k2 - k1, k3 - k2
     for joint in range(3):
@@ -92,40 +139,35 @@ def _undo_pull(arm: Record, muscles: Array, values: _Blocks, d_torque: Vector, d
     turn, qd = fw.deflection(arm, old), la.vector(old, QD)
     for m in range(count):
         muscle = muscles[m]
-        activation, vigour = new[ACTIVATION + m], 1.0 - new[fatigue_at + m]
-        line = 1.0 - muscle.length_gain * fw.along(muscle, turn)
-        length = lanes.clip(line, *LENGTH_BOUNDS)
-        velocity, slope = fw.force_velocity(muscle.speed_gain * fw.along(muscle, qd))
-
-        d_product = muscle.max_force * (d_forces[m] + fw.along(muscle, d_torque))
-        d_curves, d_drive = d_product * activation * vigour, d_product * length * velocity
-        d_line = lanes.inside(d_curves * velocity, line, *LENGTH_BOUNDS)
-        d_shortening = muscle.length_gain * d_line
-        d_speed = muscle.speed_gain * d_curves * length * slope
-        moment_arms = muscle.shoulder, muscle.elbow, muscle.wrist
+        activation, fatigue = new[ACTIVATION + m], new[fatigue_at + m]
+        arms, length, speed = muscle_model.fibre(muscle, turn, qd)
+        force, by_activation, by_fatigue, by_length, by_speed = muscle_model.pull(
+            arm, muscle, activation, fatigue, length, speed
+        )
+        d_force, slopes = d_forces[m] + la.dot(arms, d_torque), muscle_model.slopes(muscle)
+        _undo_fibre(muscle, arms, qd, d_force * by_length, d_force * by_speed, d_state)
         for joint in range(3):
-            d_state[Q + joint] -= moment_arms[joint] * d_shortening
-            d_state[QD + joint] += moment_arms[joint] * d_speed
+            d_state[Q + joint] += slopes[joint] * force * d_torque[joint]
 
-        d_fatigue = d_state[fatigue_at + m] - d_drive * activation
-        d_activation = d_state[ACTIVATION + m] + d_drive * vigour
+        d_fatigue = d_state[fatigue_at + m] + d_force * by_fatigue
+        d_activation = d_state[ACTIVATION + m] + d_force * by_activation
         d_activation += d_fatigue * muscle.tiring * (1.0 - old[fatigue_at + m])
         leak = muscle.tiring * activation + muscle.recovery
         d_state[fatigue_at + m] = d_fatigue - leak * d_fatigue
 
         gain = 1.0 + muscle.noise * new[noise_at + m]
         u = inputs[U + m] * gain
-        rising = lanes.clip(u, 0.0, 1.0) > old[ACTIVATION + m]
-        d_gap = lanes.where(rising, muscle.rise * d_activation, muscle.fall * d_activation)
-        d_state[ACTIVATION + m] = d_activation - d_gap
-        d_inputs[U + m] += lanes.inside(d_gap * gain, u, 0.0, 1.0)
+        _, by_u, by_old = muscle_model.activate(arm, muscle, u, old[ACTIVATION + m])
+        d_state[ACTIVATION + m] = d_activation * by_old
+        d_inputs[U + m] += d_activation * by_u * gain
 
 
 @inline
-def _undo_pressure(arm: Record, inputs: Block, noise: Block, d_inputs: Block, d: Block) -> None:
-    gain, d_gap = 1.0 + arm.pressure_noise * noise[0], arm.pressure_gain * d[PRESSURE]
-    d_inputs[fw.P_CMD] += lanes.inside(d_gap * gain, inputs[fw.P_CMD] * gain, 0.0, 1.0)
-    d[PRESSURE] -= d_gap
+def _undo_pressure(arm: Record, p_cmd: Lanes, noise: Lanes, d_state: Block) -> Lanes:
+    """Returns the gradient of the command."""
+    gain, d_gap = 1.0 + arm.pressure_noise * noise, arm.pressure_gain * d_state[PRESSURE]
+    d_state[PRESSURE] -= d_gap
+    return lanes.inside(d_gap * gain, p_cmd * gain, 0.0, 1.0)
 
 
 @kernel
@@ -134,43 +176,50 @@ def backward(
 ) -> None:
     """From the gradients of `forward`'s results, fill in those of what it is given, but the draws.
 
-    ``d_carried`` (1, batch, width) comes in as what later steps add to the last state's gradient,
+    ``d_carried`` (1, batch, columns) comes in as what later steps add to the last state's gradient,
     and leaves as the gradient of ``before[0]``. Whatever is absent or unwanted has no columns.
     """
-    arm, muscles, (steps, batch, count) = tables[0][0], tables[1], given[1].shape
-    (d_after, d_force, d_tip), (d_carried, d_u, d_p_cmd, d_tip_force) = d_results, d_given
+    arm, muscles, (steps, batch, _) = tables[0][0], tables[1], given[1].shape
+    (d_after, d_force, d_tip), (d_carried, d_u, d_p_cmd, d_tip_force, d_field) = d_results, d_given
+    count = len(muscles)
     width, stride, input_width = fw.sizes(arm, count)
+    widest, sensed = width + 3 * count + fw.LENGTHS, d_after.shape[2] > width
     inputs = blocks.as_block(scratch, LANES)
     states = blocks.skip(inputs, input_width)
-    d_state = blocks.skip(states, (arm.substeps + 1) * stride)
-    d_inputs = blocks.skip(d_state, width)
-    d_out = blocks.skip(d_inputs, U + count)
+    last = blocks.skip(states, arm.substeps * stride)
+    d_state = blocks.skip(last, stride)
+    d_out = blocks.skip(d_state, widest)
+    d_forces, d_senses = blocks.skip(d_out, width), blocks.skip(d_out, width + count)
+    d_inputs = blocks.skip(d_out, widest)
     for t in range(steps - 1, -1, -1):
         for first in range(0, batch, LANES):
-            fw.read_step(given, t, first, inputs, states)
+            fw.read_step(given, count, t, first, inputs, states)
             fw.integrate(arm, muscles, inputs, states)
 
             blocks.read(d_carried, 0, first, d_state)
             blocks.read(d_after, t, first, d_out)
-            for i in range(d_after.shape[2]):
+            blocks.read(d_force, t, first, d_forces)
+            blocks.read(d_tip, t, first, d_senses)
+            for i in range(width if d_after.size else 0):
                 d_state[i] += d_out[i]
-            if d_tip.size:
-                blocks.read(d_tip, t, first, d_out)
-                _undo_tip(arm, blocks.skip(states, arm.substeps * stride), d_out, d_state)
-            blocks.clear(d_inputs, U + count)
-            blocks.clear(d_out, count)
-            blocks.read(d_force, t, first, d_out)
+            if sensed or d_tip.size:
+                _undo_senses(arm, muscles, last, d_senses, d_state, sensed)
+            blocks.clear(d_inputs, U + count + 1)
 
             for substep in range(arm.substeps - 1, -1, -1):
                 old = blocks.skip(states, substep * stride)
                 new = blocks.skip(old, stride)
-                d_torque = _undo_move(arm, inputs, old, blocks.skip(new, width), d_inputs, d_state)
-                _undo_pull(arm, muscles, (inputs, old, new), d_torque, (d_inputs, d_state, d_out))
-                _undo_pressure(arm, inputs, blocks.skip(new, width - 1), d_inputs, d_state)
-                blocks.clear(d_out, count)  # only the last substep's forces are an output
+                notes = blocks.skip(new, width + count)
+                d_torque = _undo_move(arm, inputs, old, notes, d_inputs, d_state)
+                d_blocks = d_inputs, d_state, d_forces
+                _undo_pull(arm, muscles, (inputs, old, new), d_torque, d_blocks)
+                p_cmd = inputs[U + count]
+                d_inputs[U + count] += _undo_pressure(arm, p_cmd, new[width - 1], d_state)
+                blocks.clear(d_forces, count)  # only the last substep's forces are an output
 
             fw.flush(arm, d_state, ACTIVATION + 2 * count)
             blocks.write(d_carried, 0, first, d_state)
             blocks.write(d_u, t, first, blocks.skip(d_inputs, U))
-            blocks.write(d_p_cmd, t, first, blocks.skip(d_inputs, fw.P_CMD))
+            blocks.write(d_p_cmd, t, first, blocks.skip(d_inputs, U + count))
             blocks.write(d_tip_force, t, first, blocks.skip(d_inputs, fw.TIP_FORCE))
+            blocks.write(d_field, t, first, blocks.skip(d_inputs, fw.FIELD))

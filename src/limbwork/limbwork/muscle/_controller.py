@@ -1,105 +1,136 @@
-"""A small recurrent network that reaches for a target from delayed feedback."""
+"""A small recurrent network that drives an arm from delayed feedback."""
 
-import math
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from limbwork.errors import LimbworkError
+from limbwork.errors import LimbworkError, unknown_name
 from limbwork.muscle import _arguments
 from limbwork.muscle._arm import Arm
+from limbwork.muscle._features import features, observed
+from limbwork.muscle._network import Recurrent
 from limbwork.muscle._parameters import ArmParameters
+from limbwork.muscle.tasks import LEADS, NAMES, Sense
 
-_MAX_HIDDEN, _MAX_DELAY_PERIODS = 1024, 50
-
-_FEATURES = 14
-_TYPICAL_SPEED = 4.0  # rad/s
-_NEAR = 0.06  # of the arm's length: the range in which the miss is seen magnified
-_RESTING_LOGIT = -3.0  # an excitation of 0.05
+_MAX_DELAY_PERIODS = 50
+_AFRESH = -1  # steps left
 
 
 class Memory(NamedTuple):
     """What a controller carries from one step of the arm to the next."""
 
     hidden: Tensor
-    feedback: tuple[Tensor, ...]  # on its way: q, qd and tip, the oldest first
+    feedback: tuple[Tensor, ...]  # on its way, the oldest first
     u: Tensor
-    steps_left: int  # for which `u` is still held
+    steps_left: Any  # for which `u` is still held: one number, or after `reset` one for each arm
 
     def detach(self) -> "Memory":
         """The same memory, cut from its history."""
         feedback = tuple(each.detach() for each in self.feedback)
         return Memory(self.hidden.detach(), feedback, self.u.detach(), self.steps_left)
 
+    def reset(self, arms: Any) -> "Memory":
+        """A memory in which these arms start afresh: a mask or indices, as in `Arm.reset`."""
+        batch, device = len(self.u), self.u.device
+        fresh = torch.zeros(batch, 1, dtype=torch.bool, device=device)
+        fresh[_arguments.as_selection(arms, batch, device)] = True
+        steps_left = torch.where(fresh, _AFRESH, self.steps_left)
+        return self._replace(hidden=torch.where(fresh, 0.0, self.hidden), steps_left=steps_left)
 
-class Controller(torch.nn.Module):
-    """One gated recurrent layer, from `train_controller` or `load_controller`.
+
+class Controller(Recurrent):
+    """One gated recurrent layer, from `train_controller`, `train_writer` or `load_controller`.
 
     Attributes:
         arm_parameters: The arm that it was made for.
         period: Seconds between its decisions.
         delay: Seconds by which angles, speeds and the tip's position reach it late.
+        task: The name of the task that it was made for.
     """
 
     def __init__(
-        self, arm_parameters: ArmParameters, *, hidden: int, period: float, delay: float
+        self,
+        arm_parameters: ArmParameters,
+        *,
+        hidden: int,
+        period: float,
+        delay: float,
+        task: str = "reach",
     ) -> None:
-        super().__init__()
-        self.arm_parameters, self.period, self.delay = arm_parameters, period, delay
-        lag = _whole_ratio(delay, period)
+        if task not in NAMES:
+            raise LimbworkError(unknown_name("task", task, NAMES))
+        lag = _arguments.whole_ratio(delay, period)
         if lag is None or lag > _MAX_DELAY_PERIODS:
             raise LimbworkError(
                 f"delay must be 0 to {_MAX_DELAY_PERIODS} times the controller's period of "
                 f"{period:g} s, not {delay!r}"
             )
-        self._lag = lag
-        self._size = sum(link.length for link in arm_parameters.links)
-        self._middle = [(link.lower + link.upper) / 2 for link in arm_parameters.links]
-        hidden = _arguments.as_count("hidden", hidden, _MAX_HIDDEN)
-        self.cell = torch.nn.GRUCell(_FEATURES, hidden, dtype=torch.float32)
-        self.readout = torch.nn.Linear(hidden, len(arm_parameters.muscles), dtype=torch.float32)
-        torch.nn.init.xavier_uniform_(self.cell.weight_ih)
-        torch.nn.init.constant_(self.readout.bias, _RESTING_LOGIT)
+        outputs = len(arm_parameters.muscles) + (task == "write")
+        super().__init__(*features(task, arm_parameters, period), hidden, outputs)
+        self.arm_parameters, self.period, self.delay = arm_parameters, period, delay
+        self.task, self._lag = task, lag
+        self._observed = observed(task, len(arm_parameters.links))
 
-    def forward(self, arm: Arm, target: Any, memory: Memory | None = None) -> tuple[Tensor, Memory]:
+    def forward(
+        self, arm: Arm, target: Any, memory: Memory | None = None, *, go: Any = 1.0
+    ) -> tuple[Tensor, Memory]:
         """The excitations (batch, muscles) for the arm's next step, and the memory to pass next.
 
-        Call it before every step. ``target`` is (batch, 2) m. With no memory it starts afresh.
+        Call it before every step. ``target`` is (batch, 2) m, and ``go`` (batch,) the cue of the
+        task "centre-out". With no memory it starts afresh. A writer is called through a `Scribe`.
         """
-        if memory is not None and memory.steps_left:
+        if self.task == "write":
+            raise LimbworkError("this controller follows strokes; drive the arm through a Scribe")
+        return self._act(arm, memory, target=target, go=go)
+
+    def _act(self, arm: Arm, memory: Memory | None, **given: Any) -> tuple[Tensor, Memory]:
+        staggered = memory is not None and isinstance(memory.steps_left, Tensor)
+        if memory is not None and (memory.steps_left.min() if staggered else memory.steps_left) > 0:
             return memory.u, memory._replace(steps_left=memory.steps_left - 1)
-        steps = _whole_ratio(self.period, arm.dt)
+        steps = _arguments.whole_ratio(self.period, arm.dt)
         if not steps:
             raise LimbworkError(
                 f"the controller decides every {self.period:g} s, which is no multiple of the "
                 f"arm's dt of {arm.dt:g} s; choose a dt that divides it"
             )
-        if memory is None and arm.parameters != self.arm_parameters:
+        if memory is None:
+            self._check_arm(arm.parameters)
+        cues, now = self._cues(arm, given)
+        line = (*((now,) * self._lag if memory is None else memory.feedback), now)
+        if memory is not None and staggered:
+            line = tuple(torch.where(memory.steps_left == _AFRESH, now, each) for each in line)
+        u, hidden = self._decide(torch.cat([*cues, line[0]], -1), memory and memory.hidden)
+        if memory is None or not staggered:
+            return u, Memory(hidden, line[1:], u, steps - 1)
+
+        due, old = memory.steps_left <= 0, (memory.hidden, memory.u, *memory.feedback)
+        pairs = zip((hidden, u, *line[1:]), old, strict=True)
+        hidden, u, *feedback = (torch.where(due, *pair) for pair in pairs)
+        return u, Memory(hidden, tuple(feedback), u, torch.where(due, steps, memory.steps_left) - 1)
+
+    def _cues(self, arm: Arm, given: dict[str, Any]) -> tuple[list[Tensor], Tensor]:
+        """What it learns at once, and what it will learn after its delay."""
+
+        def cue(name: str, *width: int) -> Tensor:
+            value = _arguments.as_tensor(name, given[name], self._mix.dtype, self._mix.device)
+            shape = (arm.batch, *width)
+            return _arguments.broadcast(name, value, shape, len(width)).reshape(arm.batch, -1)
+
+        now = torch.cat([arm.q, arm.qd, arm.tip()], -1).to(self._mix)
+        if self.task == "write":
+            path = cue("path", LEADS, 3)
+            return [path], torch.cat([path[:, :2], now], -1)
+        return [cue("target", 2), *([cue("go")] if "go" in self._observed else [])], now
+
+    def _senses(self) -> list[Sense]:
+        """A writer compares what it sees with the target of that same moment."""
+        late = ("target",) * (self.task == "write") + ("q", "qd", "tip")
+        return [Sense(name, self.delay) for name in late]
+
+    def _check_arm(self, parameters: ArmParameters) -> None:
+        if parameters != self.arm_parameters:
             raise LimbworkError(
                 "the controller was trained on an arm with other parameters; "
                 "use its arm_parameters, or train one on this arm"
             )
-        weight = self.readout.weight
-        target = _arguments.as_tensor("target", target, weight.dtype, weight.device)
-        target = _arguments.broadcast("target", target, (arm.batch, 2))
-        now = torch.cat([arm.q, arm.qd, arm.tip()], -1).to(weight)
-        line = (*((now,) * self._lag if memory is None else memory.feedback), now)
-        hidden = self.cell(self._features(line[0], target), memory and memory.hidden)
-        u = self.readout(hidden).sigmoid()
-        return u, Memory(hidden, line[1:], u, steps - 1)
-
-    def _features(self, seen: Tensor, target: Tensor) -> Tensor:
-        """Everything at a scale of about 1."""
-        q, qd, tip = seen.split([3, 3, 2], -1)
-        miss = (target - tip) / self._size
-        posture, speed = q - q.new_tensor(self._middle), qd / _TYPICAL_SPEED
-        places = torch.cat([tip, target], -1) * (2 / self._size)
-        return torch.cat([posture, speed, places, 3 * miss, torch.tanh(miss / _NEAR)], -1)
-
-
-def _whole_ratio(span: float, unit: float) -> int | None:
-    ratio = span / unit
-    if math.isfinite(ratio) and ratio >= 0 and abs(ratio - round(ratio)) < 1e-6:
-        return round(ratio)
-    return None

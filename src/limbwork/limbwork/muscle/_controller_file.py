@@ -29,18 +29,20 @@ class _Description(Section):
     hidden: int
     period: pydantic.PositiveFloat
     delay: float
+    task: str = "reach"
 
 
 def save_controller(
     path: PathLike, controller: Controller, *, inputs: Iterable[PathLike] = ()
 ) -> None:
-    """Write the weights, the timing and the arm. ``path`` may not be one of ``inputs``."""
+    """Write the weights, timing, task and arm. ``path`` may not be one of ``inputs``."""
     description = _Description(
         version=_VERSION,
         arm=controller.arm_parameters,
         hidden=controller.cell.hidden_size,
         period=controller.period,
         delay=controller.delay,
+        task=controller.task,
     )
     arrays: dict[str, Any] = {k: v.cpu().numpy() for k, v in controller.state_dict().items()}
     with atomic_output(path, inputs) as scratch, scratch.open("wb") as file:
@@ -56,7 +58,11 @@ def load_controller(path: PathLike) -> Controller:
         about = _Description.model_validate(data)
         with torch.random.fork_rng(devices=[]):
             controller = Controller(
-                about.arm, hidden=about.hidden, period=about.period, delay=about.delay
+                about.arm,
+                hidden=about.hidden,
+                period=about.period,
+                delay=about.delay,
+                task=about.task,
             )
     except (json.JSONDecodeError, RecursionError):
         raise FileError(path, f"this NPZ describes no controller; {_REMEDY}") from None

@@ -1,8 +1,7 @@
 """The fused step: the equations of `_physics`, compiled, for eight arms at a time.
 
-The skeleton is solved in the links' headings (running sums of q) rather than in joint angles.
-There the mass matrix has a constant diagonal, and each pair of links i < j adds one term:
-``I_ij cos(heading_j - heading_i)`` to the matrix, and its sine to the centrifugal torque.
+The skeleton is solved in the links' headings, where the mass matrix has a constant diagonal. An arm
+of two links has a third with no length, which never moves.
 """
 
 from typing import Any
@@ -21,7 +20,7 @@ from limbwork._kernels import (
     lanes,
     subroutine,
 )
-from limbwork.muscle._physics import ECCENTRIC_GAIN, LENGTH_BOUNDS, LENGTHENING, SHORTENING
+from limbwork.muscle import _muscle_kernels as muscle_model
 
 Array = NDArray[Any]
 Arrays = tuple[Array, ...]
@@ -32,10 +31,11 @@ LANES = 8
 # A packed state is the fields of `State` side by side. These are the first columns of each;
 # fatigue and noise follow the activations.
 Q, QD, PRESSURE, ACTIVATION = 0, 3, 6, 7
-# The inputs' places in their block; the draws follow the excitations.
-TIP_FORCE, P_CMD, U = 0, 2, 3
-# What a substep notes beside the state.
-HEADING_ACCELERATION, FORCE = 0, 3
+# After a substep's state come its muscle forces, then the headings' accelerations. A step can be
+# asked for its senses in their place: these, the muscles' speeds following their lengths.
+TIP, TIP_VELOCITY, LENGTHS = 0, 2, 4
+# The inputs' places in their block; the pressure's command and the draws follow the excitations.
+TIP_FORCE, FIELD, U = 0, 2, 6
 
 
 @inline
@@ -77,27 +77,34 @@ def solve_mass(arm: Record, cosines: Vector, right: Vector) -> Vector:
 
 
 @inline
-def along(muscle: Record, x: Vector) -> Lanes:
-    """How far a turn of the joints by ``x`` shortens a muscle."""
-    return muscle.shoulder * x[0] + muscle.elbow * x[1] + muscle.wrist * x[2]
-
-
-@inline
 def deflection(arm: Record, state: Block) -> Vector:
     """The joints' angles from rest."""
     return state[Q] - arm.rest[0], state[Q + 1] - arm.rest[1], state[Q + 2] - arm.rest[2]
 
 
 @inline
-def force_velocity(speed: Lanes) -> tuple[Lanes, Lanes]:
-    """Hill's factor and its slope. Both branches are ``(1 + top v) / (1 + bottom v)``."""
-    lengthening, v = speed < 0.0, lanes.where(speed > 1.0, 1.0, speed)
-    top = lanes.where(lengthening, -(1.0 + ECCENTRIC_GAIN) * LENGTHENING * v, 0.0 - v)
-    scale = 1.0 / (1.0 + lanes.where(lengthening, -LENGTHENING * v, SHORTENING * v))
-    square = scale * scale
-    concentric = lanes.where(speed > 1.0, 0.0, -(1.0 + SHORTENING) * square)
-    slope = lanes.where(lengthening, -ECCENTRIC_GAIN * LENGTHENING * square, concentric)
-    return (1.0 + top) * scale, slope
+def sweep(arm: Record, s: Vector, c: Vector, spin: Vector) -> tuple[Lanes, Lanes]:
+    """The tip's velocity."""
+    v1, v2, v3 = arm.length[0] * spin[0], arm.length[1] * spin[1], arm.length[2] * spin[2]
+    return 0.0 - la.dot(s, (v1, v2, v3)), la.dot(c, (v1, v2, v3))
+
+
+@inline
+def push(inputs: Block, vx: Lanes, vy: Lanes) -> tuple[Lanes, Lanes]:
+    """The force on a tip that has this velocity."""
+    return (
+        inputs[TIP_FORCE] + inputs[FIELD] * vx + inputs[FIELD + 1] * vy,
+        inputs[TIP_FORCE + 1] + inputs[FIELD + 2] * vx + inputs[FIELD + 3] * vy,
+    )
+
+
+@inline
+def leverage(arm: Record, link: int, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
+    """The tip's force and the weights, each times its lever along a link."""
+    return (
+        arm.length[link] * x + arm.weight_x[link],
+        arm.length[link] * y + arm.weight_y[link],
+    )
 
 
 @inline
@@ -122,21 +129,16 @@ def _pull(
     t3 = _passive_torque(arm, old, 2)
     for m in range(count):
         muscle = muscles[m]
-        u = lanes.clip(inputs[U + m] * (1.0 + muscle.noise * new[noise_at + m]), 0.0, 1.0)
-        gap = u - old[ACTIVATION + m]
-        activation = old[ACTIVATION + m] + lanes.where(
-            gap > 0.0, muscle.rise * gap, muscle.fall * gap
-        )
+        u = inputs[U + m] * (1.0 + muscle.noise * new[noise_at + m])
+        activation = muscle_model.activate(arm, muscle, u, old[ACTIVATION + m])[0]
         fatigue = old[fatigue_at + m]
         fatigue += muscle.tiring * activation * (1.0 - fatigue) - muscle.recovery * fatigue
-        line = 1.0 - muscle.length_gain * along(muscle, turn)
-        length = lanes.clip(line, *LENGTH_BOUNDS)
-        velocity = force_velocity(muscle.speed_gain * along(muscle, qd))[0]
-        force = muscle.max_force * activation * (1.0 - fatigue) * length * velocity
-        new[ACTIVATION + m], new[fatigue_at + m], notes[FORCE + m] = activation, fatigue, force
-        t1 += muscle.shoulder * force
-        t2 += muscle.elbow * force
-        t3 += muscle.wrist * force
+        arms, length, speed = muscle_model.fibre(muscle, turn, qd)
+        force = muscle_model.pull(arm, muscle, activation, fatigue, length, speed)[0]
+        new[ACTIVATION + m], new[fatigue_at + m], notes[m] = activation, fatigue, force
+        t1 += arms[0] * force
+        t2 += arms[1] * force
+        t3 += arms[2] * force
     return t1, t2, t3
 
 
@@ -146,16 +148,18 @@ def _move(arm: Record, torque: Vector, inputs: Block, old: Block, new: Block, no
     (s12, s23, s13), cosines = couplings(arm, s, c)
     spin = running_sums(la.vector(old, QD))
     w1, w2, w3 = spin[0] * spin[0], spin[1] * spin[1], spin[2] * spin[2]
-    x, y = inputs[TIP_FORCE], inputs[TIP_FORCE + 1]
+    x, y = push(inputs, *sweep(arm, s, c, spin))
+    (x1, y1), (x2, y2) = leverage(arm, 0, x, y), leverage(arm, 1, x, y)
+    x3, y3 = leverage(arm, 2, x, y)
     on_links = (
-        torque[0] - torque[1] + s12 * w2 + s13 * w3 + arm.length[0] * (c[0] * y - s[0] * x),
-        torque[1] - torque[2] - s12 * w1 + s23 * w3 + arm.length[1] * (c[1] * y - s[1] * x),
-        torque[2] - s13 * w1 - s23 * w2 + arm.length[2] * (c[2] * y - s[2] * x),
+        torque[0] - torque[1] + s12 * w2 + s13 * w3 + c[0] * y1 - s[0] * x1,
+        torque[1] - torque[2] - s12 * w1 + s23 * w3 + c[1] * y2 - s[1] * x2,
+        torque[2] - s13 * w1 - s23 * w2 + c[2] * y3 - s[2] * x3,
     )
-    acceleration = solve_mass(arm, cosines, on_links)
-    qdd = acceleration[0], acceleration[1] - acceleration[0], acceleration[2] - acceleration[1]
+    a1, a2, a3 = solve_mass(arm, cosines, on_links)
+    notes[0], notes[1], notes[2] = a1, a2, a3
+    qdd = a1, a2 - a1, arm.has_wrist * (a3 - a2)
     for joint in range(3):
-        notes[HEADING_ACCELERATION + joint] = acceleration[joint]
         new[QD + joint] = old[QD + joint] + arm.h * qdd[joint]
         new[Q + joint] = old[Q + joint] + arm.h * new[QD + joint]
 
@@ -164,18 +168,19 @@ def _move(arm: Record, torque: Vector, inputs: Block, old: Block, new: Block, no
 def sizes(arm: Record, count: int) -> tuple[int, int, int]:
     """For ``count`` muscles: the width of a state, of a state with its notes, and of the inputs."""
     width = ACTIVATION + 3 * count + 1
-    return width, width + FORCE + count, U + count + arm.substeps * (count + 1)
+    return width, width + count + 3, U + (arm.substeps + 1) * (count + 1)
 
 
 @borrowing
-def read_step(given: Arrays, t: int, first: int, inputs: Block, states: Block) -> None:
+def read_step(given: Arrays, count: int, t: int, first: int, inputs: Block, states: Block) -> None:
     """Gather one step's first state and its inputs, for the arms from ``first`` on."""
-    before, u, p_cmd, tip_force, draws = given
+    before, u, p_cmd, tip_force, field, draws = given
     blocks.read(before, t, first, states)
     blocks.read(u, t, first, blocks.skip(inputs, U))
-    blocks.read(p_cmd, t, first, blocks.skip(inputs, P_CMD))
+    blocks.read(p_cmd, t, first, blocks.skip(inputs, U + count))
     blocks.read(tip_force, t, first, blocks.skip(inputs, TIP_FORCE))
-    blocks.read(draws, t, first, blocks.skip(inputs, U + u.shape[2]))
+    blocks.read(field, t, first, blocks.skip(inputs, FIELD))
+    blocks.read(draws, t, first, blocks.skip(inputs, U + count + 1))
 
 
 @subroutine
@@ -187,13 +192,14 @@ def integrate(arm: Record, muscles: Array, inputs: Block, states: Block) -> None
     for substep in range(arm.substeps):
         old = blocks.skip(states, substep * stride)
         new = blocks.skip(old, stride)
-        draws = blocks.skip(inputs, U + count + substep * (count + 1))
+        draws = blocks.skip(inputs, U + (substep + 1) * (count + 1))
         for i in range(count + 1):
             new[noise_at + i] = arm.noise_memory * old[noise_at + i] + arm.noise_gain * draws[i]
-        p_cmd = lanes.clip(inputs[P_CMD] * (1.0 + arm.pressure_noise * new[width - 1]), 0.0, 1.0)
-        new[PRESSURE] = old[PRESSURE] + arm.pressure_gain * (p_cmd - old[PRESSURE])
+        p_cmd = inputs[U + count] * (1.0 + arm.pressure_noise * new[width - 1])
+        gap = lanes.clip(p_cmd, 0.0, 1.0) - old[PRESSURE]
+        new[PRESSURE] = old[PRESSURE] + arm.pressure_gain * gap
         torque = _pull(arm, muscles, inputs, old, new, blocks.skip(new, width))
-        _move(arm, torque, inputs, old, new, blocks.skip(new, width))
+        _move(arm, torque, inputs, old, new, blocks.skip(new, width + count))
 
 
 @inline
@@ -203,26 +209,40 @@ def flush(arm: Record, block: Block, count: int) -> None:
         block[i] = lanes.where(lanes.magnitude(block[i]) < arm.negligible, 0.0, block[i])
 
 
+@borrowing
+def _sense(arm: Record, muscles: Array, state: Block, senses: Block, all_of_them: bool) -> None:
+    s, c = directions(state)
+    senses[TIP] = arm.length[0] * c[0] + arm.length[1] * c[1] + arm.length[2] * c[2]
+    senses[TIP + 1] = arm.length[0] * s[0] + arm.length[1] * s[1] + arm.length[2] * s[2]
+    if all_of_them:
+        turn, qd = deflection(arm, state), la.vector(state, QD)
+        senses[TIP_VELOCITY], senses[TIP_VELOCITY + 1] = sweep(arm, s, c, running_sums(qd))
+        for m in range(len(muscles)):
+            _, length, speed = muscle_model.fibre(muscles[m], turn, qd)
+            senses[LENGTHS + m], senses[LENGTHS + len(muscles) + m] = length, 0.0 - speed
+
+
 @kernel
 def forward(tables: Arrays, given: Arrays, results: Arrays, scratch: Array) -> None:
-    """From ``given`` (before, u, p_cmd, tip_force, draws), fill ``results`` (after, force, tip).
+    """Fill ``results`` (after, force, tip) from ``given`` (before, then the `Inputs`).
 
-    Arrays are (steps, batch, columns), and ``after[t]`` may be ``before[t + 1]``. An absent input
-    has no columns. ``scratch`` is zeroed.
+    Arrays are (steps, batch, columns), and ``after[t]`` may be ``before[t + 1]``. What is absent
+    has no columns. A state may have more columns, for its forces and senses, and ``u`` one more,
+    for the pressure's command. ``scratch`` is zeroed.
     """
     arm, muscles, (after, force, tip) = tables[0][0], tables[1], results
-    width, stride, input_width = sizes(arm, len(muscles))
+    count = len(muscles)
+    width, stride, input_width = sizes(arm, count)
     inputs = blocks.as_block(scratch, LANES)
     states = blocks.skip(inputs, input_width)
     last = blocks.skip(states, arm.substeps * stride)
-    for t in range(len(tip)):
-        for first in range(0, tip.shape[1], LANES):
-            read_step(given, t, first, inputs, states)
+    senses = blocks.skip(last, width + count)
+    for t in range(len(after)):
+        for first in range(0, after.shape[1], LANES):
+            read_step(given, count, t, first, inputs, states)
             integrate(arm, muscles, inputs, states)
             flush(arm, last, width)
+            _sense(arm, muscles, last, senses, after.shape[2] > width)
             blocks.write(after, t, first, last)
-            blocks.write(force, t, first, blocks.skip(last, width + FORCE))
-            s, c = directions(last)
-            states[0] = arm.length[0] * c[0] + arm.length[1] * c[1] + arm.length[2] * c[2]
-            states[1] = arm.length[0] * s[0] + arm.length[1] * s[1] + arm.length[2] * s[2]
-            blocks.write(tip, t, first, states)
+            blocks.write(force, t, first, blocks.skip(last, width))
+            blocks.write(tip, t, first, senses)

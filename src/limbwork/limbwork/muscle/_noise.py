@@ -27,6 +27,13 @@ class NoiseSource:
     def __reduce__(self) -> tuple[Any, ...]:
         return NoiseSource, (self.generator, self.device)  # a copy needs a key of its own
 
+    @property
+    def stream(self) -> torch.Generator:
+        """The generator that is really drawn from: the arm's own, or torch's for the device."""
+        if self.generator is not None or self.device.type == "cpu":
+            return self.generator or torch.default_generator
+        return getattr(torch, self.device.type).default_generators[self.device.index]
+
     def draw(self, shape: tuple[int, ...]) -> Tensor:
         """``shape`` is (batch, substeps, channels), or has steps before those."""
         if not torch.compiler.is_compiling():

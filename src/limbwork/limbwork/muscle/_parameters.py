@@ -4,7 +4,7 @@ import functools
 import math
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import Field
@@ -15,7 +15,12 @@ from limbwork.formats.config import Section, check_version, load_config
 
 _VERSION = 1
 _MAX_MUSCLES = 1000
-DESK_ARM_FILE = Path(__file__).parent / "data" / "desk_arm.yaml"
+_DATA = Path(__file__).parent / "data"
+DESK_ARM_FILE = _DATA / "desk_arm.yaml"
+SHIPPED_ARMS = {"desk": DESK_ARM_FILE, "arm26": _DATA / "arm26.yaml"}
+# The keys of a muscle that only one model reads.
+MODEL_KEYS = {"linear": ("length_slope",), "kistemaker": ("rest_length", "slack_length")}
+LONGEST_FIBRE = 1.66  # optimal lengths, where Kistemaker's passive force is the maximal force
 
 # Wide enough for any limb in SI units, and narrow enough that products of them stay finite.
 _LARGEST = 1e9
@@ -25,7 +30,10 @@ Signed = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
 
 
 class Link(Section):
-    """A uniform thin rod (m, kg) and the joint that it starts at (N m s/rad, N m/rad, rad)."""
+    """A link (m, kg, kg m²) and the joint that it starts at (N m s/rad, N m/rad, rad).
+
+    Without ``centre`` and ``inertia`` it has those of a uniform thin rod.
+    """
 
     joint: str
     length: Positive
@@ -35,6 +43,8 @@ class Link(Section):
     rest: float
     lower: float
     upper: float
+    centre: NonNegative | None = None
+    inertia: NonNegative | None = None
 
     @pydantic.model_validator(mode="after")
     def _check_range(self) -> "Link":
@@ -42,35 +52,42 @@ class Link(Section):
             raise ValueError("lower must be below upper, with rest between them")
         if max(-self.lower, self.upper) > math.tau:
             raise ValueError("a limit is beyond a whole turn; give radians, not degrees")
+        if (self.centre or 0) > self.length:
+            raise ValueError("centre lies beyond the link's end; give metres from its joint")
         return self
 
 
 class Muscle(Section):
-    """A Hill-type muscle with constant moment arms. `data/desk_arm.yaml` explains the fields."""
+    """A Hill-type muscle. The files in `data/` explain the fields."""
 
     name: str
     max_force: NonNegative
-    moment_arms: tuple[Signed, Signed, Signed]
+    moment_arms: tuple[Signed, ...]
     max_speed: Positive
     optimal_length: Positive
-    length_slope: NonNegative
+    length_slope: NonNegative | None = None
     rise_time: Positive
     fall_time: Positive
     fatigue_rate: NonNegative
     recovery_rate: NonNegative
     excitation_noise: NonNegative
+    moment_arm_slopes: tuple[Signed, ...] | None = None
+    rest_length: Positive | None = None
+    slack_length: Annotated[float, Field(gt=0, lt=LONGEST_FIBRE)] | None = None
 
 
 class ArmParameters(Section):
     """Everything that describes an arm, frozen, in SI units. `load_arm` reads one."""
 
     version: int = _VERSION
-    links: tuple[Link, Link, Link]
+    links: Annotated[tuple[Link, ...], Field(min_length=2, max_length=3)]
     limit_stiffness: NonNegative
     muscles: Annotated[tuple[Muscle, ...], Field(min_length=1, max_length=_MAX_MUSCLES)]
     pressure_time: Positive
     pressure_noise: NonNegative
     noise_time: Positive
+    gravity: tuple[Signed, Signed] = (0.0, 0.0)
+    muscle_model: Literal["linear", "kistemaker"] = "linear"
 
     @property
     def muscle_names(self) -> tuple[str, ...]:
@@ -98,6 +115,25 @@ class ArmParameters(Section):
                 raise ValueError(f"several muscles are named '{name}'; rename all but one")
         return self
 
+    @pydantic.model_validator(mode="after")
+    def _check_muscles(self) -> "ArmParameters":
+        for muscle in self.muscles:
+            for key in ("moment_arms", "moment_arm_slopes"):
+                if (row := getattr(muscle, key)) is not None and len(row) != len(self.links):
+                    raise ValueError(
+                        f"muscle '{muscle.name}' has {len(row)} {key} for {len(self.links)} "
+                        "links; give one for each"
+                    )
+            for model, keys in MODEL_KEYS.items():
+                for key in keys:
+                    given = getattr(muscle, key) is not None
+                    if given != (model == self.muscle_model):
+                        raise ValueError(
+                            f"muscle '{muscle.name}' {'has' if given else 'lacks'} {key}, a key of "
+                            f"muscle_model {model}; {'remove' if given else 'add'} it"
+                        )
+        return self
+
 
 def as_parameters(given: ArmParameters | PathLike | None) -> ArmParameters:
     """An arm, from whichever way a caller may name one."""
@@ -109,10 +145,16 @@ def as_parameters(given: ArmParameters | PathLike | None) -> ArmParameters:
 
 
 def load_arm(path: PathLike | None = None) -> ArmParameters:
-    """Read an arm from a YAML or JSON file; with no path, the eight-muscle desk arm."""
-    return _desk_arm() if path is None else load_config(path, ArmParameters)
+    """Read an arm from a YAML or JSON file; with no path, the eight-muscle desk arm.
+
+    Unless there is such a file, "desk" and "arm26" name the arms that come with Limbwork.
+    """
+    name = "desk" if path is None else os.fspath(path)
+    if path is None or (name in SHIPPED_ARMS and not Path(name).is_file()):
+        return _shipped_arm(name)
+    return load_config(path, ArmParameters)
 
 
 @functools.cache
-def _desk_arm() -> ArmParameters:
-    return load_config(DESK_ARM_FILE, ArmParameters)
+def _shipped_arm(name: str) -> ArmParameters:
+    return load_config(SHIPPED_ARMS[name], ArmParameters)

@@ -6,15 +6,17 @@ import math
 import torch
 
 from limbwork.errors import LimbworkError
-from limbwork.muscle import _physics
-from limbwork.muscle._parameters import ArmParameters
+from limbwork.muscle import _muscles, _skeleton
+from limbwork.muscle._coefficients import Coefficients, Scheme, coefficients
+from limbwork.muscle._parameters import LONGEST_FIBRE, ArmParameters
 
 _POSTURES_PER_JOINT = 7
+_USUAL_SUBSTEP = 0.002  # s
 _LEAST_INERTIA = 1e-18  # kg m²
 
 
 def instability(
-    parameters: ArmParameters, scheme: _physics.Scheme
+    parameters: ArmParameters, scheme: Scheme
 ) -> tuple[str, str, dict[str, float]] | None:
     """Why the simulation may blow up, if it may: a warning's code, message and values."""
     if scheme.speed_sign < 0:
@@ -33,6 +35,11 @@ def instability(
     return "unstable-step", message, {"substep": scheme.h, "longest": longest, "substeps": needed}
 
 
+def stable_substeps(parameters: ArmParameters, dt: float) -> int:
+    """As few as are stable, and no longer than the arm's usual 2 ms."""
+    return math.ceil(dt / min(_USUAL_SUBSTEP, longest_stable_step(parameters)) - 1e-9)
+
+
 @functools.lru_cache(maxsize=16)
 def longest_stable_step(parameters: ArmParameters) -> float:
     """Seconds, for full co-contraction anywhere inside the joint limits.
@@ -41,23 +48,35 @@ def longest_stable_step(parameters: ArmParameters) -> float:
     are the fastest rates of the arm linearised at rest, where Hill's curve is steepest. A step
     beyond the shortest time constant would also push a first-order lag out of 0 to 1.
     """
-    arm = _physics.coefficients(parameters)
+    arm, kistemaker = coefficients(parameters), parameters.muscle_model == "kistemaker"
     shares = torch.linspace(0, 1, _POSTURES_PER_JOINT, dtype=torch.float64, device="cpu")
-    q = arm.lower + (arm.upper - arm.lower) * torch.cartesian_prod(shares, shares, shares)
-    mass, _ = _physics.rigid_body_terms(arm, q, torch.zeros_like(q))
+    q = torch.lerp(arm.lower, arm.upper, torch.cartesian_prod(*[shares] * len(parameters.links)))
+    mass, _ = _skeleton.rigid_body_terms(_skeleton.masses(arm), q, torch.zeros_like(q))
     factor, failed = torch.linalg.cholesky_ex(mass)
-    if failed.any() or mass[:, 2, 2].min() < _LEAST_INERTIA:
+    if failed.any() or mass[:, -1, -1].min() < _LEAST_INERTIA:
         raise LimbworkError("the arm's links have next to no inertia; give them in m and kg")
     half = torch.linalg.inv(factor)
+    fibres = _muscles.fibres(arm, Scheme(0, 1, False, False, 1, kistemaker), q, torch.zeros_like(q))
 
     def fastest(of_muscles: torch.Tensor, of_joints: torch.Tensor) -> torch.Tensor:
-        matrix = (arm.moment_arms.T * of_muscles[..., None, :]) @ arm.moment_arms + of_joints.diag()
+        weighted = fibres.moment_arms.mT * (arm.max_force * of_muscles)[..., None, :]
+        matrix = weighted @ fibres.moment_arms + of_joints.diag()
         return torch.linalg.eigvalsh(half @ matrix @ half.mT)[:, -1]
 
-    steepest = (1 + _physics.SHORTENING) / arm.max_speed
-    d = fastest(arm.max_force * _physics.force_length(arm, q) * steepest, arm.damping)
-    springs = arm.stiffness + arm.limit_stiffness
-    k = fastest(arm.max_force * arm.length_slope / arm.optimal_length, springs)
-    lags = arm.rise_time, arm.fall_time, arm.pressure_time
+    by_speed, by_length = _steepest_slopes(arm, fibres.length, kistemaker)
+    d = fastest(by_speed / arm.max_speed, arm.damping)
+    k = fastest(by_length / arm.optimal_length, arm.stiffness + arm.limit_stiffness)
+    quickest = 0.5 if kistemaker else 1.0  # Thelen's lags change with the activation
+    lags = quickest * arm.rise_time, quickest * arm.fall_time, arm.pressure_time
     limits = 4 / (d + torch.sqrt(d**2 + 4 * k)), *lags, 1 / (arm.fatigue_rate + arm.recovery_rate)
     return min(float(limit.min()) for limit in limits)
+
+
+def _steepest_slopes(
+    arm: Coefficients, length: torch.Tensor, kistemaker: bool
+) -> tuple[torch.Tensor | float, torch.Tensor]:
+    """Of a muscle's relative force, in its speed and in its length."""
+    if not kistemaker:
+        return (1 + _muscles.SHORTENING) * _muscles.force_length(arm, length), arm.length_slope
+    taut = (length - arm.slack_length).clamp(min=0) / (LONGEST_FIBRE - arm.slack_length) ** 2
+    return 2 * (1 + _muscles.HILL_A) / _muscles.HILL_B, 2 / _muscles.WIDTH + 2 * taut

@@ -1,44 +1,39 @@
-"""Training a reaching controller by backpropagation through the arm."""
+"""Training a `Controller` on a task that has a name, and testing it."""
 
-import math
-import numbers
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
-from tqdm import tqdm
 
 from limbwork._core import Floats, PathLike
 from limbwork.errors import LimbworkError
-from limbwork.muscle import _arguments, _physics
-from limbwork.muscle._arm import Arm
-from limbwork.muscle._controller import Controller, Memory
+from limbwork.handwriting import Ink, text_strokes
+from limbwork.muscle import _arguments, tasks
+from limbwork.muscle._controller import Controller
+from limbwork.muscle._learning import record, train
 from limbwork.muscle._parameters import ArmParameters, as_parameters
-from limbwork.muscle._stability import longest_stable_step
+from limbwork.muscle._recording import Recording
+from limbwork.muscle._writing import arm_for, page_origin, write
 
-_PERIOD = 0.02  # s between decisions
-_ARM_STEP, _LONGEST_SUBSTEP = 0.004, 0.002  # s, the arm's defaults
-_REACH_TIME, _MOVE_TIME = 1.0, 0.6  # s: a whole reach; until a miss costs in full
-_REACHES_IN_A_ROW = 4  # so that it learns to start from the end of a reach, too
-_HOLDING_SHARE = 0.2  # of later reaches keep their target, so that it learns to stay
-_MOST_FATIGUE = 0.3
-_EFFORT_COST, _SPEED_COST = 0.02, 2e-4  # in metres of miss
-_LEARNING_RATE, _LONGEST_GRADIENT = 0.015, 0.1
-_TEST_REACHES = 1000
+_LEARNING_RATE = 0.015
+_IN_A_ROW = {"reach": 4, "hold": 4, "track": 2}  # trials, so that it learns to go on, and to stay
+_TEST_TRIALS, _TEST_LOAD = 1000, 5.0  # N
+_TEST_TEXT = "The quick brown fox jumps over the lazy dog."
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """A trained controller, and how it does on reaches that it has never seen, with noise on.
+    """A trained controller, and how it does on trials that it has never seen, with noise on.
 
     Attributes:
         controller: The result.
-        history: (iterations,) m, the mean miss at the end of each iteration's reaches.
-        times: (steps,) s since the start of a test reach.
-        targets: (reaches, 2) m.
-        tips: (steps, reaches, 2) m.
-        activations: (steps, muscles) in the first test reach.
+        history: (iterations,) m, the mean miss at the end of each iteration's trials.
+        times: (steps,) s since the start of a test trial.
+        targets: (trials, 2) m, the goals at the end.
+        tips: (steps, trials, 2) m.
+        activations: (steps, muscles) in the first test trial.
+        goals: (steps, trials, 2) m, where the tips should be.
+        loaded_errors: (trials,) m, `errors` under a steady 5 N, if it was trained with loads.
     """
 
     controller: Controller
@@ -47,10 +42,12 @@ class Training:
     targets: Floats
     tips: Floats
     activations: Floats
+    goals: Floats | None = None
+    loaded_errors: Floats | None = None
 
     @property
     def errors(self) -> Floats:
-        """(reaches,) m from the tip to the target at the end of each test reach."""
+        """(trials,) m from the tip to the target at the end of each test trial."""
         return np.linalg.norm(self.tips[-1] - self.targets, axis=-1)
 
 
@@ -63,110 +60,114 @@ def train_controller(
     delay: float = 0.04,
     seed: int = 0,
     progress: bool = False,
+    task: str = "reach",
 ) -> Training:
-    """Train on reaches between random postures, with noise and fatigue, and then test.
+    """Train with noise, on reaches between random postures under random loads, and then test.
 
     Args:
-        parameters: An arm from `load_arm`, or its file; the desk arm if None.
+        parameters: An arm from `load_arm`, its file or its name; the desk arm if None.
         iterations: Steps of the optimiser.
-        batch: Reaches in each.
+        batch: Trials in each.
         hidden: Units in the recurrent layer.
         delay: Seconds by which feedback is late, a multiple of 0.02.
         seed: The same seed gives the same controller. torch's global generator is left alone.
         progress: Whether to show a progress bar.
+        task: Another of `tasks.named`. For "write" there is `train_writer`.
     """
-    parameters = as_parameters(parameters)
-    iterations = _arguments.as_count("iterations", iterations)
-    if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**63:
-        raise LimbworkError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
-    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-        torch.default_generator.manual_seed(int(seed))
-        controller = Controller(parameters, hidden=hidden, period=_PERIOD, delay=delay)
-        history = _optimise(controller, _make_arm(parameters, batch, _PERIOD), iterations, progress)
-        controller.requires_grad_(False)
-        arm = _make_arm(parameters, _TEST_REACHES, _ARM_STEP)
-        arm.reset(_random_postures(arm))
-        targets, start = _random_targets(arm), arm.tip()
-        tips, _, activations, _ = _reach(controller, arm, targets, None)
+    if task == "write":
+        raise LimbworkError("a controller that writes is trained by train_writer")
+    one = tasks.named(task, arm=parameters)
+    controller, history = new_controller(one.arm, task, hidden, delay, seed), []
+    train(
+        one.replace(duration=one.duration * _IN_A_ROW.get(task, 1)),
+        controller,
+        iterations=iterations,
+        batch=batch,
+        learning_rate=_LEARNING_RATE,
+        window=one.duration,
+        seed=seed,
+        progress=progress,
+        watch=lambda trials: history.append(trials.errors[-1].mean().item()),
+    )
+    controller.requires_grad_(False)
+
+    def test(task: tasks.Task) -> Recording:
+        return record(task, controller, _TEST_TRIALS, seed=seed ^ 1)
+
+    free = one.replace(parts=[part for part in one.parts if not isinstance(part, tasks.Load)])
+    trials, loaded = test(free), None if free.parts == one.parts else test(free + _test_load)
+    tips = torch.cat([trials.start[None], trials.tip]).double().numpy()
+    goals = torch.cat([trials.goal[:1], trials.goal]).double().numpy()
     return Training(
         controller,
-        history,
-        np.arange(len(tips) + 1) * arm.dt,
-        targets.double().numpy(),
-        torch.cat([start[None], tips]).double().numpy(),
-        np.pad(activations[:, 0].double().numpy(), ((1, 0), (0, 0))),
+        np.array(history),
+        one.period * np.arange(len(tips), dtype=float),
+        goals[-1],
+        tips,
+        np.pad(trials.activation[:, 0].double().numpy(), ((1, 0), (0, 0))),
+        goals,
+        loaded.errors[-1].double().numpy() if loaded else None,
     )
 
 
-@torch.enable_grad()
-def _optimise(controller: Controller, arm: Arm, iterations: int, progress: bool) -> Floats:
-    optimiser = torch.optim.Adam(controller.parameters(), _LEARNING_RATE, betas=(0.9, 0.99))
-    history = np.empty(iterations)
-    memory: Memory | None = None
-    bar = tqdm(range(iterations), "training", disable=not progress)
-    for iteration in bar:
-        if iteration % _REACHES_IN_A_ROW == 0:
-            arm.reset(_random_postures(arm))
-            arm.fatigue = _MOST_FATIGUE * torch.rand_like(arm.fatigue) * torch.rand(arm.batch, 1)
-            memory, targets = None, _random_targets(arm)
-        else:
-            holding = torch.rand(arm.batch, 1) < _HOLDING_SHARE
-            targets = torch.where(holding, targets, _random_targets(arm))
-        tips, speeds, activations, memory = _reach(controller, arm, targets, memory)
-        misses = torch.linalg.vector_norm(tips - targets, dim=-1)
-        urgency = (torch.arange(1, len(tips) + 1) * arm.dt / _MOVE_TIME).clamp(max=1) ** 2
-        effort, haste = activations.square().sum(-1), speeds.square().sum(-1)
-        loss = (urgency[:, None] * misses + _EFFORT_COST * effort + _SPEED_COST * haste).mean()
+@dataclass(frozen=True, eq=False)
+class WriterTraining:
+    """A controller that writes, and how it does on a text that it has never seen, with noise on.
 
-        optimiser.zero_grad()
-        loss.backward()
-        steepness = torch.nn.utils.clip_grad_norm_(controller.parameters(), _LONGEST_GRADIENT)
-        if not steepness.isfinite():
-            raise LimbworkError(
-                f"the arm blew up in iteration {iteration + 1}; check the units of its parameters"
-            )
-        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * _schedule((iteration + 0.5) / iterations)
-        optimiser.step()
-        arm.detach()
-        memory = memory.detach()
-        history[iteration] = misses[-1].mean().item()
-        bar.set_postfix_str(f"miss {history[iteration] * 1e3:.1f} mm", refresh=False)
-    return history
+    Attributes:
+        controller: The result.
+        history: (iterations,) m, the mean miss in each iteration.
+        ink: The test.
+    """
+
+    controller: Controller
+    history: Floats
+    ink: Ink
 
 
-def _schedule(done: float) -> float:
-    """A short warm-up, then half a cosine."""
-    return min(1.0, done / 0.05) * (1 + math.cos(math.pi * done)) / 2
+def train_writer(
+    parameters: ArmParameters | PathLike | None = None,
+    *,
+    iterations: int = 6000,
+    batch: int = 32,
+    hidden: int = 64,
+    delay: float = 0.04,
+    seed: int = 0,
+    progress: bool = False,
+) -> WriterTraining:
+    """Train on random scribbles, with noise and fatigue, and then write a text.
+
+    The arguments are those of `train_controller`.
+    """
+    task = tasks.named("write", arm=parameters)
+    controller, history = new_controller(task.arm, "write", hidden, delay, seed), []
+    arm = arm_for(controller)
+    text = text_strokes(_TEST_TEXT, origin=page_origin(arm), font="script")
+    tasks.check_reach(arm, text)  # now, before the training has cost any time
+    train(
+        task,
+        controller,
+        iterations=iterations,
+        batch=batch,
+        window=1.0,
+        longest_gradient=0.01,
+        seed=seed,
+        progress=progress,
+        watch=lambda trials: history.append((trials.weight * trials.errors).mean().item()),
+    )
+    controller.requires_grad_(False)
+    return WriterTraining(controller, np.array(history), write(controller, text, seed=seed))
 
 
-def _make_arm(parameters: ArmParameters, batch: int, dt: float) -> Arm:
-    substeps = math.ceil(dt / min(_LONGEST_SUBSTEP, longest_stable_step(parameters)))
-    return Arm(batch, dt=dt, substeps=substeps, dtype=torch.float32, parameters=parameters)
+def new_controller(
+    parameters: ArmParameters | PathLike | None, task: str, hidden: int, delay: float, seed: int
+) -> Controller:
+    """With random weights from the seed, on the CPU."""
+    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+        torch.default_generator.manual_seed(_arguments.as_seed(seed))
+        arm = as_parameters(parameters)
+        return Controller(arm, hidden=hidden, period=tasks.PERIOD, delay=delay, task=task)
 
 
-def _random_postures(arm: Arm) -> Tensor:
-    """Shoulder and elbow anywhere inside their limits, and the wrist at rest."""
-    links = _physics.coefficients(arm.parameters, torch.float32)
-    q = torch.lerp(links.lower, links.upper, torch.rand(arm.batch, 3, dtype=torch.float32))
-    q[:, 2] = links.rest[2]
-    return q
-
-
-def _random_targets(arm: Arm) -> Tensor:
-    links = _physics.coefficients(arm.parameters, torch.float32)
-    return _physics.tip_position(links, _random_postures(arm))
-
-
-def _reach(
-    controller: Controller, arm: Arm, targets: Tensor, memory: Memory | None
-) -> tuple[Tensor, Tensor, Tensor, Memory]:
-    """Tips, speeds and activations, each (steps, batch, ...), and the controller's last memory."""
-    tips, speeds, activations = [], [], []
-    for _ in range(round(_REACH_TIME / arm.dt)):
-        u, memory = controller(arm, targets, memory)
-        arm.step(u)
-        tips.append(arm.tip())
-        speeds.append(arm.qd)
-        activations.append(arm.activation)
-    assert memory is not None
-    return torch.stack(tips), torch.stack(speeds), torch.stack(activations), memory
+def _test_load(trials: tasks.Trials) -> None:
+    trials.tip_force += _TEST_LOAD * trials.directions()

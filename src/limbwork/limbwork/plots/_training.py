@@ -37,15 +37,16 @@ def plot_training(path: PathLike, training: "Training", *, inputs: Iterable[Path
     paths.set_aspect("equal", adjustable="datalim")
     paths.legend(fontsize="small")
 
-    misses = np.linalg.norm(training.tips - training.targets, axis=-1) * 1e3
+    goals = training.targets if training.goals is None else training.goals
+    misses = np.linalg.norm(training.tips - goals, axis=-1) * 1e3
     low, median, high = np.percentile(misses, [5, 50, 95], axis=1)
-    distance.semilogy(training.times, median, label="median")
-    distance.fill_between(training.times, low, high, alpha=0.25, label="90 % of reaches")
-    distance.set(title="Distance to the target", xlabel="time (s)", ylabel="miss (mm)")
+    distance.semilogy(training.times[1:], median[1:], label="median")
+    distance.fill_between(training.times[1:], low[1:], high[1:], alpha=0.25, label="90 % of trials")
+    distance.set(title="Distance to the goal", xlabel="time (s)", ylabel="miss (mm)")
     distance.legend(fontsize="small")
 
     lines = muscles.plot(training.times, training.activations, linewidth=1)
-    muscles.set(title="Muscles in one reach", xlabel="time (s)", ylabel="activation")
+    muscles.set(title="Muscles in one trial", xlabel="time (s)", ylabel="activation")
     names = training.controller.arm_parameters.muscle_names
     if len(names) <= _MOST_MUSCLES_NAMED:
         muscles.set_ylim(0, 1.3 * muscles.get_ylim()[1])  # room for the legend

@@ -1,4 +1,4 @@
-"""The muscle arm: its muscles, coloured by activation, and the pen's trace."""
+"""The muscle arm: its muscles, coloured by activation, the pen's trace, and its ink."""
 
 import math
 from collections import deque
@@ -15,6 +15,11 @@ _ACTIVATION = {0.02: (0.35, 0.55, 0.9), 0.06: (0.9, 0.55, 0.55), 0.15: RED, 1.0:
 _PRESSURE = {0.0: (0.85, 0.87, 0.9), 1.0: INK}
 _TRACE_POINTS = 240
 _TRACE_STEP = 0.005  # m
+_INK_STEP, _INK_WIDTH, _LEAST_PRESSURE = 0.0005, 0.0015, 0.05  # m, m
+# Ink is drawn in pieces, so that the renderers send only the newest again.
+_PIECE, _MOST_PIECES = 100, 80
+
+Point = tuple[float, float]
 
 
 class ArmFigure:
@@ -22,11 +27,38 @@ class ArmFigure:
 
     def __init__(self) -> None:
         self.trace: deque[tuple[float, float, float]] = deque(maxlen=_TRACE_POINTS)
+        self._pieces: deque[list[tuple[Point, Point]]] = deque(maxlen=_MOST_PIECES)
+        self._dried: dict[int, Lines] = {}
+        self._started, self._writing = 0, False
+        self._nib: Point | None = None
 
-    def ink(self, x: float, y: float, pressure: float) -> None:
-        """Add a place of the pen to its trace, if it has moved far enough from the last."""
-        if not self.trace or not math.dist((x, y), self.trace[-1][:2]) < _TRACE_STEP:
+    def ink(self, x: float, y: float, pressure: float, *, writing: bool = False) -> None:
+        """Note a place of the pen. While ``writing`` it leaves ink on a fresh page, no trace."""
+        if writing and not self._writing:
+            self.trace.clear()
+            self._pieces.clear()
+        self._writing = writing
+        if not (writing and pressure > _LEAST_PRESSURE):
+            self._nib = None
+        elif self._nib is None:
+            self._nib = x, y
+        elif math.dist((x, y), self._nib) > _INK_STEP:
+            if not self._pieces or len(self._pieces[-1]) == _PIECE:
+                self._pieces.append([])
+                self._started += 1
+            self._pieces[-1].append((self._nib, (x, y)))
+            self._nib = x, y
+        if not writing and not (self.trace and math.dist((x, y), self.trace[-1][:2]) < _TRACE_STEP):
             self.trace.append((x, y, pressure))
+
+    def _ink_layers(self, desk: float) -> dict[str, Layer]:
+        layers = {}
+        for number, piece in enumerate(self._pieces, self._started - len(self._pieces)):
+            layers[number] = self._dried.get(number) or Lines(
+                np.pad(piece, ((0, 0), (0, 0), (0, 1)), constant_values=desk), _INK_WIDTH, INK
+            )
+        self._dried = {key: each for key, each in layers.items() if len(each.points) == _PIECE}
+        return {f"ink/{number % _MOST_PIECES}": each for number, each in layers.items()}
 
     def scene(
         self,
@@ -40,7 +72,7 @@ class ArmFigure:
         target: Sequence[float] | None = None,
         with_body: bool = True,
     ) -> Scene:
-        """Lengths and angles are (3,), moment arms (muscles, 3), and the target x and y.
+        """Lengths and angles are (joints,), moment arms (muscles, joints), and the target x and y.
 
         ``with_body`` adds the links, for when no URDF shows them.
         """
@@ -61,6 +93,7 @@ class ArmFigure:
             "trunk": rods(trunk, 0.05 * size, DARK),
             "pen": rods([points[-1], points[-1] + (0, 0, desk)], 0.012 * size, INK),
             "trace": Lines(strip(inked), 0.005 * size, blend(trace[1:, 2], _PRESSURE)),
+            **self._ink_layers(desk),
         }
         if target is not None:
             layers["target"] = Dots(np.array([[*target, desk]]), 0.03 * size, GREEN)

@@ -9,8 +9,8 @@ pytest.importorskip("torch")
 
 import torch
 
-from limbwork import LimbworkError
-from limbwork.muscle import Arm, load_arm
+from limbwork import LimbworkError, LimbworkWarning
+from limbwork.muscle import Arm, ik, load_arm
 from limbwork.muscle._parameters import DESK_ARM_FILE
 
 
@@ -30,7 +30,7 @@ def test_a_seed_decides_the_noise(fused):
 @pytest.mark.parametrize("arms", [[2, 0], [-1, 0], np.array([True, False, True])])
 def test_single_arms_are_reset_and_the_others_go_on(fused, arms):
     arm, undisturbed = seeded_arm(fused=fused), seeded_arm(fused=fused)
-    u, start = torch.rand(5, 3, 8), torch.rand(3, 3)
+    u, start = torch.rand(5, 3, 8), 0.3 + 0.7 * torch.rand(3, 3)
     for each in (arm, undisturbed):
         each.rollout(u, 0.5)
     arm.reset(start[arms] if isinstance(arms, list) else start, arms=arms)
@@ -45,6 +45,77 @@ def test_a_reset_copies_its_argument_and_may_choose_no_arm():
     q.zero_()
     arm.reset(arms=[])
     assert arm.q.eq(1).all()
+
+
+def test_a_reset_beyond_a_soft_limit_warns_and_an_assignment_there_does_not(recwarn):
+    arm = Arm(2)
+    arm.q = [0.5, 0.0, 0.0]
+    arm.reset([1.0, 0.25, 1.1], arms=[1])
+    assert not recwarn
+    with pytest.warns(LimbworkWarning, match="elbow of arm 0 at 0 rad") as caught:
+        arm.reset(0)
+    assert caught[0].message.code == "outside-limits"
+
+
+@pytest.mark.parametrize(
+    "name", ["mass", "max_force", "Fmax", "noise", "fatigue", "dt", "substeps", "parameters"]
+)
+def test_an_assignment_that_could_have_no_effect_is_refused(name):
+    class Tagged(Arm):
+        pass
+
+    with pytest.raises(LimbworkError, match=r"[Mm]ake a") as caught:
+        setattr(Arm(1), name, False)
+    assert isinstance(caught.value, AttributeError)
+    own = Tagged(1)
+    own.tag = 3
+    assert own.tag == 3
+    with pytest.raises(LimbworkError, match=r"tensors=\{'mass'"):
+        own.mass = 3
+
+
+def test_the_original_programs_names_share_the_state_and_pass_gradients(fused):
+    arm = Arm(2, dtype=torch.float64, fused=fused, gen=torch.Generator().manual_seed(1))
+    arm.reset([0.5, 1.0, 0.25], torch.tensor([0.2, 0.4], dtype=torch.float64))
+    arm.a, arm.fat = 0.3, 0.1
+    assert (arm.pressure.tolist(), arm.activation.mean(), arm.fatigue[0, 0]) == (
+        [0.2, 0.4],
+        0.3,
+        0.1,
+    )
+    assert arm.angles(arm.q)[0].tolist() == [0.5, 1.5, 1.75]
+
+    def calls(target, qd, a):
+        q = ik(arm, target)
+        torque, force = arm.muscle_torque(a, q, qd, arm.fat)
+        return arm.joints(q), arm.tip_jac(q), arm.mass_matrix(q), arm.coriolis(q, qd), torque, force
+
+    target = torch.tensor([[0.1, 0.4], [-0.2, 0.3]], dtype=torch.float64)
+    torch.testing.assert_close(arm.tip(ik(arm, target)), target)
+    given = target, torch.randn_like(arm.qd), torch.rand_like(arm.a)
+    assert torch.autograd.gradcheck(calls, [each.requires_grad_() for each in given])
+
+
+def test_ik_out_of_reach_warns_and_keeps_a_true_gradient():
+    arm = Arm(1, dtype=torch.float64)
+    targets = torch.tensor([[0.0, 0.7], [0.02, 0.01], [0.4, 0.1]], dtype=torch.float64)
+    with pytest.warns(LimbworkWarning, match="3 of 3 targets"):
+        assert torch.autograd.gradcheck(lambda x: ik(arm, x), targets.requires_grad_())
+
+
+@pytest.mark.parametrize("own_generator", [False, True])
+def test_a_saved_state_replays_the_noise(fused, own_generator, tmp_path):
+    make, u = (seeded_arm if own_generator else Arm), torch.rand(9, 3, 8)
+    arm = make(3, fused=fused)
+    arm.rollout(u, 0.5)
+    assert arm.noise_state.shape == (3, 9) and arm.noise_state.std() > 0.5
+    torch.save(arm.state_dict(), tmp_path / "state.pt")
+    then, later = arm.rollout(u, 0.5), make(3, fused=fused)
+    later.load_state_dict(torch.load(tmp_path / "state.pt"))
+    assert all(map(torch.equal, later.rollout(u, 0.5), then))
+    later.load_state_dict(torch.load(tmp_path / "state.pt"))
+    later.noise_state = 0
+    assert not torch.equal(later.rollout(u, 0.5).q, then.q)
 
 
 def test_edits_in_place_never_leave_a_stale_tip(fused):
@@ -161,6 +232,16 @@ def test_function_transforms_see_through_the_arm():
         (lambda: Arm(2).rollout(torch.ones(0, 2, 8)), "at least one step"),
         (lambda: Arm(2).rollout(torch.ones(2, 2, 8), torch.ones(3, 2)), "p_cmd must have shape"),
         (lambda: Arm(2).reset([0.0, 1.0]), "q must have shape"),
+        (lambda: Arm(2).reset([30, 90, 15]), "elbow of arm 0 at 90 rad.*not degrees"),
+        (lambda: Arm(2).reset([[0, 1, 9]], arms=[1]), "wrist of arm 1 at 9 rad"),
+        (lambda: Arm(2).reset([0.5, np.nan, 0]), "elbow.*finite radians"),
+        (lambda: setattr(Arm(2), "q", [30, 90, 15]), "not degrees"),
+        (lambda: Arm(2).step(0, field=[1, 2]), r"field must have shape \(2, 2, 2\)"),
+        (lambda: Arm(2).mass_matrix([1, 2]), r"q must have shape \(..., 3\)"),
+        (lambda: Arm(2).coriolis(torch.ones(4, 3), torch.ones(5, 3)), "broadcast together"),
+        (lambda: Arm(2).load_state_dict({"q": 0}), "what state_dict"),
+        (lambda: Arm(2, gen=torch.Generator(), generator=torch.Generator()), "one of them"),
+        (lambda: Arm(1, tensors={"rest_length": torch.ones(8)}), "no use for rest_length"),
         (lambda: Arm(2).reset(arms=[2]), "indices below 2"),
         (lambda: Arm(2).reset(arms=[1, 1]), "distinct"),
         (lambda: Arm(2).reset(arms=[True]), "mask of 2"),
@@ -176,7 +257,13 @@ def test_misuse_is_refused(misuse, complaint):
     ("edit", "complaint"),
     [
         (lambda arm: arm.update(version=2, tendons=[]), "version"),
-        (lambda arm: arm["links"].pop(), "links"),
+        (lambda arm: arm["links"].pop(), "has 3 moment_arms for 2 links"),
+        (lambda arm: arm.update(links=arm["links"][:1]), "links.*at least 2"),
+        (lambda arm: arm["links"][1].update(centre=13), "centre lies beyond"),
+        (lambda arm: arm["muscles"][0].update(moment_arm_slopes=[0]), "1 moment_arm_slopes for 3"),
+        (lambda arm: arm["every_muscle"].pop("length_slope"), "lacks length_slope"),
+        (lambda arm: arm.update(muscle_model="kistemaker"), "has length_slope.*remove it"),
+        (lambda arm: arm.update(gravity=9.81), "gravity"),
         (lambda arm: arm["links"][1].update(mass=0), r"links.*mass.*greater than 0"),
         (lambda arm: arm["links"][1].update(upper=0.1), "lower must be below upper"),
         (lambda arm: arm["links"][1].update(lower=15, rest=90, upper=155), "degrees"),

@@ -7,7 +7,8 @@ pytest.importorskip("torch")
 
 import torch
 
-from limbwork.muscle import Arm, _physics, load_arm
+from limbwork import LimbworkWarning
+from limbwork.muscle import Arm, ik
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")]
 
@@ -83,16 +84,23 @@ def test_kinematics_and_rigid_body_terms_match(golden):
     assert_close(arm.tip(), golden["sample_tip"])
     assert_close(arm.tip_jacobian(), golden["sample_tip_jacobian"])
     assert_close(arm.joint_positions(), golden["sample_joints"])
-    coefficients = _physics.coefficients(load_arm())
-    mass, coriolis = _physics.rigid_body_terms(coefficients, arm.q, golden["sample_qd"])
-    assert_close(mass, golden["sample_mass_matrix"])
-    assert_close(coriolis, golden["sample_coriolis"])
 
 
-@pytest.mark.parametrize(("variant", "sign"), [("published", -1), ("corrected", 1)])
-def test_muscle_forces_match(golden, variant, sign):
-    fields = {name: golden.get(f"sample_{name}") for name in _physics.State._fields}
-    force = _physics.muscle_forces(
-        _physics.coefficients(load_arm()), _physics.State(**fields), sign
-    )
+def test_the_original_programs_calls_give_its_values(golden):
+    arm, q = Arm(4, dtype=torch.float64, gen=torch.Generator()), golden["sample_q"]
+    assert_close(arm.tip(q), golden["sample_tip"])
+    assert_close(arm.tip_jac(q), golden["sample_tip_jacobian"])
+    assert_close(arm.joints(q), golden["sample_joints"])
+    assert_close(arm.mass_matrix(q), golden["sample_mass_matrix"])
+    assert_close(arm.coriolis(q, golden["sample_qd"]), golden["sample_coriolis"])
+    assert_close(ik(arm, golden["ik_target"]), golden["ik_q"])
+    with pytest.warns(LimbworkWarning, match="4 of 4 targets are out of the arm's reach"):
+        ik(arm, golden["ik_unreachable_target"])
+
+
+@pytest.mark.parametrize("variant", ["published", "corrected"])
+def test_muscle_forces_and_torques_match(golden, variant):
+    state = (golden[f"sample_{name}"] for name in ("activation", "q", "qd", "fatigue"))
+    torque, force = released_arm(golden, variant, False).muscle_torque(*state)
     assert_close(force, golden[f"{variant}_sample_force"])
+    assert_close(torque, golden[f"{variant}_sample_torque"])

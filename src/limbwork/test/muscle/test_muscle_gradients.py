@@ -7,7 +7,8 @@ pytest.importorskip("torch")
 import torch
 
 from limbwork import LimbworkError
-from limbwork.muscle import Arm, _physics, load_arm
+from limbwork.muscle import Arm, load_arm
+from limbwork.muscle._coefficients import coefficients
 
 FIELDS = ("q", "qd", "pressure", "activation", "fatigue")
 
@@ -16,30 +17,48 @@ def uniform(low, high, *shape):
     return (low + (high - low) * torch.rand(shape, dtype=torch.float64)).requires_grad_()
 
 
-def random_case(steps, batch, muscles):
+def random_case(steps, batch, muscles, joints=3):
     """A state and inputs that pass the joint limits, the muscles' bounds and the clips."""
     state = (
-        uniform(-2, 3.5, batch, 3),
-        uniform(-8, 8, batch, 3),
+        uniform(-2, 3.5, batch, joints),
+        uniform(-8, 8, batch, joints),
         uniform(0, 1, batch),
         uniform(0, 1, batch, muscles),
         uniform(0, 0.5, batch, muscles),
     )
     u, p_cmd = uniform(-0.2, 1.2, steps, batch, muscles), uniform(-0.2, 1.2, steps, batch)
-    return *state, u, p_cmd, uniform(-20, 20, steps, batch, 2)
+    return *state, u, p_cmd, uniform(-20, 20, steps, batch, 2), uniform(-9, 9, steps, batch, 2, 2)
+
+
+def randomise(content, muscles, joints, model):
+    """Make an arm's file use every key."""
+    shared = content.pop("every_muscle")
+    if model == "kistemaker":
+        del shared["length_slope"]
+        shared |= {"rest_length": 0.1, "slack_length": 1.0}
+    content["muscles"] = [
+        {key: value * (0.5 + torch.rand(1).item()) for key, value in shared.items()}
+        | {"name": f"m{i}", "max_force": 90, "moment_arms": (0.03 * torch.randn(joints)).tolist()}
+        | {"moment_arm_slopes": (0.005 * torch.randn(joints)).tolist()}
+        for i in range(muscles)
+    ]
+    content["muscles"][0] |= {"max_speed": 0.05, "fatigue_rate": 5.0, "recovery_rate": 2.0}
+    links = content["links"][:joints]
+    content["links"] = [link | {"centre": 0.04, "inertia": 0.02} for link in links]
+    content |= {"muscle_model": model, "gravity": [2.0, -9.0]}
 
 
 def simulate(case, stepwise=False, **options):
-    *state, u, p_cmd, tip_force = case
+    *state, u, p_cmd, tip_force, field = case
     generator = torch.Generator().manual_seed(1)
     arm = Arm(u.shape[1], generator=generator, **{"dtype": torch.float64} | options)
     for name, value in zip(FIELDS, state, strict=True):
         setattr(arm, name, value)
     if not stepwise:
-        return tuple(arm.rollout(u, p_cmd, tip_force=tip_force))
+        return tuple(arm.rollout(u, p_cmd, tip_force=tip_force, field=field))
     rows = []
     for t in range(len(u)):
-        force = arm.step(u[t], p_cmd[t], tip_force=tip_force[t])
+        force = arm.step(u[t], p_cmd[t], tip_force=tip_force[t], field=field[t])
         rows.append((*(getattr(arm, name) for name in FIELDS), force, arm.tip()))
     return tuple(map(torch.stack, zip(*rows, strict=True)))
 
@@ -74,19 +93,22 @@ def test_gradcheck_passes_for_state_and_inputs(fused, stepwise):
         (19, 21, {"force_velocity": "published"}),
     ],
 )
-def test_the_paths_agree_on_any_arm(arm_file, batch, muscles, options, stepwise):
-    def randomise(content):
-        content["muscles"] = [
-            {key: value * (0.5 + torch.rand(1).item()) for key, value in shared.items()}
-            | {"name": f"m{i}", "max_force": 90, "moment_arms": (0.03 * torch.randn(3)).tolist()}
-            for i, shared in enumerate([content["every_muscle"]] * muscles)
-        ]
-        content["muscles"][0] |= {"max_speed": 0.05, "fatigue_rate": 5.0, "recovery_rate": 2.0}
-
-    case, path = random_case(6, batch, muscles), arm_file(randomise)
+@pytest.mark.parametrize("joints", [2, 3])
+@pytest.mark.parametrize("model", ["linear", "kistemaker"])
+def test_the_paths_agree_on_any_arm(arm_file, batch, muscles, options, stepwise, joints, model):
+    case = random_case(6, batch, muscles, joints)
+    path = arm_file(lambda content: randomise(content, muscles, joints, model))
     plain = simulate(case, fused=False, parameters=path, **options)
     fused = simulate(case, stepwise, fused=True, parameters=path, **options)
     assert_agree(with_gradients(fused, case), with_gradients(plain, case), 1e-11)
+
+
+@pytest.mark.parametrize("least", [0.0, 0.0005, 0.001, 0.02])
+def test_the_paths_agree_on_muscles_that_are_all_but_slack(least):
+    case = list(random_case(4, 9, 6, 2))
+    case[3], case[5] = uniform(least, least, 9, 6), uniform(0, 0.003, 4, 9, 6)
+    both = (simulate(case, fused=fused, parameters="arm26") for fused in (True, False))
+    assert_agree(*(with_gradients(outputs, case) for outputs in both), 1e-11)
 
 
 def test_float32_follows_float64_with_the_same_noise(fused):
@@ -118,16 +140,17 @@ def test_gradients_reach_a_policy_in_the_loop_across_rollouts_and_resets():
     assert_agree(gradients(True), gradients(False), 1e-11)
 
 
-def test_every_parameter_has_a_true_gradient():
-    defaults, case = _physics.coefficients(load_arm()), random_case(2, 6, 8)
+@pytest.mark.filterwarnings("ignore::limbwork.LimbworkWarning")
+@pytest.mark.parametrize("model", ["linear", "kistemaker"])
+def test_every_parameter_has_a_true_gradient(arm_file, model):
+    arm, case = load_arm(arm_file(lambda x: randomise(x, 8, 3, model))), random_case(2, 6, 8)
+    defaults = {k: v for k, v in coefficients(arm)._asdict().items() if v.isfinite().all()}
 
     def outputs(*scales):
-        tensors = {
-            k: v * scale for (k, v), scale in zip(defaults._asdict().items(), scales, strict=True)
-        }
-        return simulate(case, tensors=tensors)
+        tensors = {k: v * scale for (k, v), scale in zip(defaults.items(), scales, strict=True)}
+        return simulate(case, parameters=arm, tensors=tensors)
 
-    scales = [torch.ones_like(each, requires_grad=True) for each in defaults]
+    scales = [torch.ones_like(each, requires_grad=True) for each in defaults.values()]
     assert torch.autograd.gradcheck(outputs, scales, fast_mode=True)
     assert all(each.any() for each in with_gradients(outputs(*scales), scales)[-len(scales) :])
 

@@ -10,10 +10,11 @@ pytest.importorskip("torch")
 import torch
 
 from limbwork import LimbworkWarning
-from limbwork.muscle import Arm, _physics, load_arm
+from limbwork.muscle import Arm, _skeleton, load_arm
+from limbwork.muscle._coefficients import coefficients
 from limbwork.muscle._stability import longest_stable_step
 
-DESK_ARM = _physics.coefficients(load_arm())
+DESK_ARM = coefficients(load_arm())
 MINUTE = 15_000  # steps
 
 
@@ -27,7 +28,7 @@ def random_postures(count):
 
 def energy(q, qd):
     """From each rod's own motion, and not from the mass matrix."""
-    spin, links = qd.cumsum(-1), _physics.link_vectors(DESK_ARM, q)
+    spin, links = qd.cumsum(-1), _skeleton.link_vectors(DESK_ARM, q)
     sweep = spin[..., None] * torch.stack([-links[..., 1], links[..., 0]], -1)
     centre = sweep.cumsum(-2) - sweep / 2
     motion = DESK_ARM.mass * (centre.square().sum(-1) + (DESK_ARM.length * spin) ** 2 / 12)
@@ -128,9 +129,9 @@ def test_a_relaxed_muscle_never_turns_subnormal():
 
 def test_the_tip_is_right_after_many_turns():
     arm = quiet_arm(999, dt=1e-6, fused=True)
-    arm.reset(random_postures(999) * torch.tensor([400, 1, 1]))
+    arm.q[:] = random_postures(999) * torch.tensor([400, 1, 1])
     out = arm.rollout(torch.zeros(1, 999, 8))
-    torch.testing.assert_close(out.tip, _physics.tip_position(DESK_ARM, out.q), rtol=0, atol=1e-15)
+    torch.testing.assert_close(out.tip, _skeleton.tip_position(DESK_ARM, out.q), rtol=0, atol=1e-15)
 
 
 def test_a_step_too_long_is_reported_with_one_that_works():

@@ -10,13 +10,14 @@ pytest.importorskip("torch")
 import torch
 
 from limbwork import LimbworkError
-from limbwork.muscle import Arm, _physics
+from limbwork.muscle import Arm, _skeleton
+from limbwork.muscle._coefficients import coefficients
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_every_posture_inside_the_limits_is_reached(dtype):
     arm = Arm(5000, dtype=dtype)
-    links = _physics.coefficients(arm.parameters, dtype)
+    links = coefficients(arm.parameters, dtype)
     shares = (1.2 * torch.rand(5000, 3, dtype=dtype) - 0.1).clamp(0, 1)  # some on the limits
     arm.reset(torch.lerp(links.lower, links.upper, shares))
     solution = arm.solve_tip(arm.tip(), wrist=arm.q[:, 2])
@@ -29,11 +30,11 @@ def test_every_posture_inside_the_limits_is_reached(dtype):
 def test_no_posture_comes_nearer_to_a_target_out_of_reach(arm_file, elbow):
     path = arm_file(lambda content: content["links"][1].update(elbow))
     arm = Arm(1, dtype=torch.float64, parameters=path)
-    links, shares = _physics.coefficients(arm.parameters), torch.linspace(0, 1, 150).double()
+    links, shares = coefficients(arm.parameters), torch.linspace(0, 1, 150).double()
     grid = torch.lerp(links.lower, links.upper, torch.cartesian_prod(shares, shares, shares[:1]))
     grid[:, 2] = 0.25
     targets = torch.cat([1.6 * torch.rand(300, 2).double() - 0.8, torch.zeros(1, 2)])
-    nearest = torch.cdist(targets, _physics.tip_position(links, grid)).amin(-1)
+    nearest = torch.cdist(targets, _skeleton.tip_position(links, grid)).amin(-1)
     solution = arm.solve_tip(targets)
     assert (solution.error <= nearest + 1e-9).all()
     assert ((links.lower <= solution.q) & (solution.q <= links.upper)).all()

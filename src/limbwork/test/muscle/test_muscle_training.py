@@ -10,13 +10,17 @@ pytest.importorskip("torch")
 import torch
 
 from limbwork import LimbworkError
-from limbwork.cli import main
+from limbwork.cli import arm_command, main
+from limbwork.handwriting import FONTS
 from limbwork.muscle import (
+    SHIPPED_ARMS,
     Arm,
     Controller,
     load_arm,
     load_controller,
+    record,
     save_controller,
+    tasks,
     train_controller,
 )
 
@@ -60,6 +64,57 @@ def test_decisions_do_not_depend_on_the_arms_step(controller):
     torch.testing.assert_close(fine, coarse.repeat_interleave(5, 0))
 
 
+@pytest.mark.parametrize("arms", [[1], [False, True, False]])
+@pytest.mark.parametrize("when", [10, 13])
+def test_one_arms_memory_starts_afresh_and_the_others_go_on(controller, arms, when):
+    start = [0.9, 1.2, 0.1]
+    arm, memory, rows = Arm(3, noise=False), None, []
+    for t in range(when + 30):
+        if t == when:
+            arm.reset(start, arms=arms)
+            memory = memory.reset(arms)
+        u, memory = controller(arm, [0.1, 0.4], memory)
+        arm.step(u)
+        rows.append(u)
+    fresh = Arm(1, noise=False)
+    fresh.reset(start)
+    torch.testing.assert_close(torch.stack(rows)[when:, 1:2], excitations(controller, fresh, 30))
+    undisturbed = excitations(controller, Arm(2, noise=False), when + 30)
+    torch.testing.assert_close(torch.stack(rows)[:, ::2], undisturbed)
+
+
+def test_the_default_training_holds_a_target_under_a_load():
+    training = train_controller()
+    arm, memory = Arm(200), None
+    target = arm.tip(torch.tensor([0.2, 0.8, 0.25]) + torch.rand(200, 3) * torch.tensor([1, 1, 0]))
+    load = 5 * torch.nn.functional.normalize(torch.randn(200, 2))
+    for _ in range(2500):
+        u, memory = training.controller(arm, target, memory)
+        arm.step(u, tip_force=load)
+    assert (arm.tip() - target).norm(dim=-1).mean() < 0.003
+    assert training.errors.mean() < training.loaded_errors.mean() < 0.004
+
+
+@pytest.mark.parametrize("task", ["centre-out", "hold", "track", "curl-field"])
+def test_the_command_trains_each_task(call_limbwork, task):
+    call_limbwork(f"arm train --task {task} --arm arm26 --iterations 150 --batch 16 --hidden 24")
+    trained = load_controller("controller.npz")
+    assert (trained.task, trained.arm_parameters) == (task, load_arm("arm26"))
+    untrained = Controller(load_arm("arm26"), hidden=24, period=0.02, delay=0.04, task=task)
+    after, before = (record(tasks.named(task, arm="arm26"), x, 64) for x in (trained, untrained))
+    assert after.errors[-1].mean() < before.errors[-1].mean() / 2
+
+
+def test_the_command_offers_every_task_and_arm():
+    choices = {
+        each.name: tuple(each.type.choices)
+        for command in (arm_command.train, arm_command.template, arm_command.write)
+        for each in command.params
+        if hasattr(each.type, "choices")
+    }
+    assert choices == {"task": tasks.NAMES, "arm": tuple(SHIPPED_ARMS), "font": tuple(FONTS)}
+
+
 def test_an_arm_that_does_not_fit_is_refused(controller, arm_file):
     with pytest.raises(LimbworkError, match="choose a dt that divides it"):
         controller(Arm(1, dt=0.003), [0, 0.4])
@@ -87,6 +142,7 @@ def described(**changes):
         (described(version=2, layers=3), "version"),
         (described(hidden=10**9), "hidden must be"),
         (described(delay=0.03), "delay must be"),
+        (described(task="juggle"), "unknown task"),
         (described(period="soon"), "period"),
         (lambda arrays: arrays.pop("description"), "describes no controller"),
         (lambda arrays: arrays.pop("readout.bias"), "readout.bias"),
