@@ -2,9 +2,9 @@
 
 The task is MotorNet's RandomTargetReach: the six-muscle arm reaches between random postures for one
 second, in steps of 10 ms, from its target, its tip and its muscles' lengths and speeds. The network
-is one GRU layer with a sigmoid read-out. An iteration draws its trials, runs them, takes the L1 miss
-back through them, clips the gradient and takes Adam's step. MotorNet integrates in its default one
-step for each action; Limbwork takes five, and adds noise to the excitations.
+is one GRU layer with a sigmoid read-out. An iteration draws its trials, runs them, takes the L1
+miss back through them, clips the gradient and takes Adam's step. MotorNet integrates in its default
+one step for each action; Limbwork takes five, and adds noise to the excitations.
 """
 
 from collections.abc import Callable

@@ -13,6 +13,7 @@ from sensor_msgs.msg import JointState
 
 from graph import ROOT, START_SECONDS
 from limbwork import load_model
+from limbwork_interfaces.msg import ArmState
 
 pytestmark = pytest.mark.alone
 
@@ -48,6 +49,10 @@ def test_every_joint_of_the_urdf_moves_inside_the_demo_s_namespace(launch, probe
 
     for joint in load_model(ROOT / "urdf" / "limbwork.urdf").coordinate_names:
         probe.wait_until(lambda joint=joint: moved(joint))
+    arms = probe.listen(ArmState, "/limbwork_demo/arm_state")
+    pen = probe.wait_until(lambda: arms and arms[-1].pressure > 0.4 and arms[-1])
+    assert pen.mode == ArmState.WRITING
+    assert np.hypot(pen.tip.x - pen.target.x, pen.tip.y - pen.target.y) < 0.01
     topics = {name for name, _ in probe.get_topic_names_and_types()}
     outside = {name for name in topics if not name.startswith("/limbwork_demo/")}
     assert outside <= {"/diagnostics", "/parameter_events", "/rosout"}

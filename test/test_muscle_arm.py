@@ -4,15 +4,20 @@ import itertools
 import math
 import signal
 
+import numpy as np
 import pytest
 import torch
 from geometry_msgs.msg import Point, PointStamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from std_srvs.srv import SetBool, Trigger
 
+from graph import ROOT
+from limbwork.handwriting import text_strokes
 from limbwork.muscle import Arm, save_controller, train_controller
-from limbwork_interfaces.msg import ArmState, Excitations
+from limbwork_interfaces.msg import ArmState, Excitations, Strokes
 
 FLEX = [0.3, 0.05, 0.2, 0.05, 0.1, 0.0, 0.1, 0.02]
 
@@ -169,12 +174,87 @@ def test_a_trained_controller_follows_targets(probe, launch, tmp_path):
         (PointStamped(point=Point(y=1.0)), "out of reach"),
     ]:
         drive(probe, targets, message, lambda text=complaint: text in report(probe))
+    drive(probe, probe.talk(String, "/text"), String(data="a"), lambda: "write" in report(probe))
     nearest = arm.solve_tip([0.0, 1.0]).tip
     probe.wait_until(lambda: states[-1].target.y == pytest.approx(nearest[1].item()))
 
     excitations, relax = probe.talk(Excitations, "/excitations"), Excitations(excitations=[0.0] * 8)
     drive(probe, excitations, relax, lambda: states[-1].mode == ArmState.EXCITED)
     probe.wait_until(lambda: states[-1].mode == ArmState.RELAXED)
+
+
+def written(probe, states, publisher, message):
+    """The states of one piece of writing, in which the pen is on the paper."""
+    states.clear()
+    drive(probe, publisher, message, lambda: states and states[-1].mode == ArmState.WRITING)
+    probe.wait_until(lambda: states[-1].mode == ArmState.REACHING)
+    return [state for state in states if state.pressure > 0.3]
+
+
+def strays(states, points):
+    """The mean distance from the ink to the nearest of these points, and from them to the ink."""
+    ink = np.array([[state.tip.x, state.tip.y] for state in states])
+    distances = np.linalg.norm(ink[:, None] - points, axis=-1)
+    return max(distances.min(0).mean(), distances.min(1).mean())
+
+
+def test_a_writer_takes_text_strokes_and_targets(probe, launch):
+    launch("muscle_arm.launch.xml", controller=ROOT / "config" / "demo" / "writer.npz")
+    probe.wait_for_nodes("/muscle_arm")
+    states, texts = probe.listen(ArmState, "/arm_state"), probe.talk(String, "/text")
+    changes = Parameter("text_origin", value=[0.0, 0.42]), Parameter("font", value="script")
+    request = SetParameters.Request(parameters=[each.to_parameter_msg() for each in changes])
+    assert all(
+        x.successful
+        for x in probe.call(SetParameters, "/muscle_arm/set_parameters", request).results
+    )
+    goal = text_strokes("Hi", origin=(0, 0.42), font="script")
+    ink = written(probe, states, texts, String(data="Hi"))
+    assert strays(ink, goal.points[goal.pressure > 0.3]) < 0.001
+
+    strokes, t = probe.talk(Strokes, "/strokes"), np.linspace(0, 1, 101)
+    ring = 0.01 * np.column_stack([np.cos(2 * np.pi * t), np.sin(2 * np.pi * t)]) + [0.05, 0.4]
+    x, y = ring.T.tolist()
+    ink = written(probe, states, strokes, Strokes(times=t.tolist(), x=x, y=y, pressure=[0.6] * 101))
+    assert strays(ink, ring) < 0.001
+    assert max(math.dist((s.tip.x, s.tip.y), (s.target.x, s.target.y)) for s in ink) < 0.003
+
+    two = {"times": [0.0, 1.0], "x": [0.0, 0.0], "pressure": [1.0, 1.0]}
+    for publisher, message, complaint in [
+        (texts, String(data="\N{SNOWMAN}"), "is not in the font"),
+        (strokes, Strokes(**two, y=[0.4, 0.9]), "stroke 1 is 251 mm out of the arm's reach"),
+        (strokes, Strokes(**two, y=[0.4]), "2 x for 1 y"),
+        (strokes, Strokes(**two, y=[0.4, math.nan]), "finite"),
+        (strokes, Strokes(header=Header(frame_id="map")), "give it in 'arm_base'"),
+    ]:
+        drive(probe, publisher, message, lambda text=complaint: text in report(probe))
+    states.clear()
+    targets, near = probe.talk(PointStamped, "/target"), PointStamped(point=Point(x=-0.1, y=0.45))
+    drive(probe, targets, near, lambda: states and abs(states[-1].tip.x + 0.1) < 0.001)
+    assert {state.mode for state in states} == {ArmState.REACHING}
+    assert max(state.pressure for state in states) < 0.1
+
+
+def test_an_arm_of_two_links_is_published_with_its_moment_arms_of_the_moment(probe, run_node):
+    run_node("muscle_arm", arm="arm26")
+    probe.wait_for_nodes("/muscle_arm")
+    states, joints = probe.listen(ArmState, "/arm_state"), probe.listen(JointState, "/joint_states")
+    flex = Excitations(names=["brachioradialis"], excitations=[0.02])
+    drive(
+        probe,
+        probe.talk(Excitations, "/excitations"),
+        flex,
+        lambda: states and states[-1].angles[1] > 2,
+    )
+    state = states[-1]
+    assert (state.angles[2], state.link_lengths[2]) == (0, 0)
+    assert state.moment_arms[7] == pytest.approx(0.0268 + 0.008 * (state.angles[1] - 1.6))
+    assert probe.wait_until(lambda: joints)[-1].name == ["arm_shoulder", "arm_elbow"]
+    degrees = Parameter("start_angles", value=[6.0, 6.0]).to_parameter_msg()
+    answer = probe.call(
+        SetParameters, "/muscle_arm/set_parameters", SetParameters.Request(parameters=[degrees])
+    )
+    assert "outside its range" in answer.results[0].reason
 
 
 def test_a_missing_controller_stops_the_start(run_node, tmp_path):

@@ -44,6 +44,19 @@ def test_the_arm(dtype, share):
 
 
 @both_types
+def test_a_network_in_a_task(dtype, share):
+    task = limbwork.muscle.tasks.named("curl-field", arm="arm26", duration=0.4)
+
+    def run(gains):
+        simulation = limbwork.muscle.Simulation(task, 16, seed=0, dtype=dtype, device=gains.device)
+        trials = simulation.run(lambda seen, _: ((seen @ gains - 3).sigmoid(), None))
+        return trials.tip, trials.force
+
+    gains = 0.3 * torch.randn(8, 6, dtype=dtype, generator=torch.Generator().manual_seed(0))
+    assert_alike(run, gains, share)
+
+
+@both_types
 def test_the_ankle(dtype, share):
     def there_and_back(poses):
         leg = ankle.LEFT_LEG

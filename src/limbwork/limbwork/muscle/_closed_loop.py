@@ -1,7 +1,7 @@
 """A `Recurrent` network, the senses and the arm through many steps, as one autograd node.
 
 Stepped through torch, a small network spends most of its time on the graph's bookkeeping. Here the
-loop is undone by hand, and each weight's gradient is one product over all steps.
+loop is undone by hand, and a weight's gradient is one product over many steps.
 """
 
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ from limbwork.muscle import _backward, _forward, _fused, _gate_kernels
 from limbwork.muscle._controller import Controller
 from limbwork.muscle._network import Network, Recurrent
 from limbwork.muscle._tables import Tables
+
+_CACHED_NUMBERS = 2**18  # the gates' gradients are gathered in pieces of this size
 
 
 class Start(NamedTuple):
@@ -29,7 +31,8 @@ class _Plan(NamedTuple):
     start: Start
     features: Tensor  # (steps, batch, features): what is known of them beforehand
     taps: list[tuple[int, Tensor]]  # how far back, and (columns, features)
-    squashed: int
+    near: slice  # the features that pass through tanh
+    learning: bool
     outside: _forward.Arrays  # tip_force, field, draws
 
 
@@ -66,7 +69,8 @@ def run(
         start,
         known @ network._mix + network._offset,
         [(lag, tap @ network._mix) for lag, tap in taps.items()],
-        network._squashed,
+        slice(len(network._offset) - network._squashed, None),
+        torch.is_grad_enabled() and any(each.requires_grad for each in _weights(network)),
         _fused.as_arrays(tables, outside, *known.shape[:2]),
     )
     return _Loop.apply(plan, *_weights(network))
@@ -85,13 +89,13 @@ class _Loop(torch.autograd.Function):
         hidden, actions = new(steps + 1, batch, units), new(steps, batch, len(b_out))
         hidden[0] = 0 if plan.start.hidden is None else plan.start.hidden
         # For each step: the reset gate, the update gate, the candidate, and the state's part in it.
-        gates = new(steps if any(ctx.needs_input_grad) else 1, 4, batch, units).numpy()
+        gates = np.empty((steps if plan.learning else 1, 4, batch, units), tables.absent.dtype)
         from_input, from_hidden = new(batch, 3 * units), new(batch, 3 * units)
         sums = from_input.numpy(), from_hidden.numpy(), b_input, b_hidden
 
         rows, states, absent = tape.unbind(), hidden.unbind(), tables.absent
         tape_, hidden_, actions_ = tape.numpy(), hidden.numpy(), actions.numpy()
-        near = x.numpy()[..., x.shape[-1] - plan.squashed :]
+        near = x.numpy()[..., plan.near]
         before, scratch = plan.start.row.numpy()[None], np.zeros(tables.scratch_size, absent.dtype)
         for t, (features, action) in enumerate(zip(x.unbind(), actions.unbind(), strict=True)):
             for lag, tap in plan.taps:
@@ -102,8 +106,7 @@ class _Loop(torch.autograd.Function):
             _gate_kernels.update(sums, gates[t % len(gates)], hidden_[t], hidden_[t + 1])
             torch.addmm(b_out, states[t + 1], w_out, out=action).sigmoid_()
 
-            now, after = slice(t, t + 1), tape_[depth + t + 1 : depth + t + 2]
-            given = before, actions_[now], absent, *[each[now] for each in plan.outside]
+            given, after = _given(plan, before, actions_, t), tape_[depth + t + 1 : depth + t + 2]
             _forward.forward(tables.records, given, (after, absent, absent), scratch)
             before = after
 
@@ -115,68 +118,69 @@ class _Loop(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_rows: Any, d_actions: Any, d_states: Any) -> tuple[Any, ...]:
         _fused.refuse_second_derivatives()
-        plan, (tape, hidden, actions, w_input, w_hidden, _, _, w_out, _) = (
-            ctx.plan,
-            ctx.saved_tensors,
-        )
+        tape, hidden, actions, *weights = ctx.saved_tensors
+        plan, (steps, batch, _), units = ctx.plan, actions.shape, hidden.shape[-1]
         tables, x, depth = plan.tables, plan.features, len(plan.start.past) - 1
-        (steps, batch, _), units, absent = x.shape, hidden.shape[-1], plan.tables.absent
-        d_tape = torch.zeros_like(tape)
+        d_tape, slopes = torch.zeros_like(tape), actions * (1 - actions)
         if d_rows is not None:
             d_tape[depth + 1 :] = d_rows
-        slopes = actions * (1 - actions)
         d_logits = torch.zeros_like(actions) if d_actions is None else d_actions * slopes
         # The gradients of the sums into the candidate from the input, into the reset and the update
         # gate, and into the candidate from the state. The input has the first three, the state the
         # last three.
-        d_sums = x.new_empty(steps, batch, 4 * units)
+        piece = max(1, _CACHED_NUMBERS // (batch * 4 * units))
+        d_sums = x.new_empty(piece, batch, 4 * units)
         d_from_input, d_from_hidden = d_sums[..., : 3 * units], d_sums[..., units:]
-        w_input, taps = (
-            w_input.roll(units, 0),
-            [(lag, tap.T.contiguous()) for lag, tap in plan.taps],
-        )
-        d_hidden, d_x = torch.zeros_like(hidden[0]), torch.empty_like(x[0])
-        first_near = x.shape[-1] - plan.squashed
-        d_near, near_slopes = d_x.numpy()[:, first_near:], 1 - x.numpy()[..., first_near:] ** 2
+        w_input, w_hidden, w_out = weights[0].roll(units, 0), weights[1], weights[4]
+        d_w_input, d_w_hidden = torch.zeros_like(w_input), torch.zeros_like(w_hidden)
+        d_biases, d_hidden, d_x = map(torch.zeros_like, (d_sums[0, 0], hidden[0], x[0]))
+        taps, near = [(lag, tap.T.contiguous()) for lag, tap in plan.taps], plan.near
+        d_near, near_slopes = d_x.numpy()[:, near], 1 - x.numpy()[..., near] ** 2
 
-        tape_, d_tape_, hidden_, actions_ = (
-            each.numpy() for each in (tape, d_tape, hidden, actions)
+        # Arrays, which end in _, and rows cut out beforehand cost less in the loop.
+        tape_, d_tape_, hidden_, actions_ = map(Tensor.numpy, (tape, d_tape, hidden, actions))
+        d_logits_, slopes_, d_sums_, d_hidden_ = map(
+            Tensor.numpy, (d_logits, slopes, d_sums, d_hidden)
         )
-        d_logits_, slopes_, d_sums_, d_hidden_ = (
-            each.numpy() for each in (d_logits, slopes, d_sums, d_hidden)
+        d_past, d_logit, d_input, d_recurrent = map(
+            Tensor.unbind, (d_tape, d_logits, d_from_input, d_from_hidden)
         )
-        d_carried, d_action = np.zeros_like(tape_[:1]), np.empty_like(actions_[:1])
-        wanted, d_past = (d_carried, d_action, absent, absent, absent), d_tape.unbind()
+        d_action, absent = np.empty_like(actions_[:1]), tables.absent
+        wanted = np.zeros_like(tape_[:1]), d_action, absent, absent, absent
         scratch = np.zeros(tables.scratch_size, absent.dtype)
-        each_step = zip(*(x.unbind() for x in (d_logits, d_from_input, d_from_hidden)), strict=True)
-        for t, (d_logit, d_input, d_recurrent) in reversed(list(enumerate(each_step))):
-            now, at = slice(t, t + 1), depth + t
+        for t in reversed(range(steps)):
+            at, slot = depth + t, t % piece
             before = tape_[at : at + 1] if t else plan.start.row.numpy()[None]
-            given = before, actions_[now], absent, *[each[now] for each in plan.outside]
-            d_results = d_tape_[at + 1 : at + 2], absent, absent
-            _backward.backward(tables.records, given, d_results, wanted, scratch)
+            given, d_after = _given(plan, before, actions_, t), d_tape_[at + 1 : at + 2]
+            _backward.backward(tables.records, given, (d_after, absent, absent), wanted, scratch)
 
             d_logits_[t] += d_action[0] * slopes_[t]
-            d_hidden.addmm_(d_logit, w_out)
+            d_hidden.addmm_(d_logit[t], w_out)
             if d_states is not None:
                 d_hidden += d_states[t]
-            _gate_kernels.undo_update(ctx.gates[t], hidden_[t], d_hidden_, d_sums_[t])
-            d_hidden.addmm_(d_recurrent, w_hidden)
-            torch.mm(d_input, w_input, out=d_x)
+            _gate_kernels.undo_update(ctx.gates[t], hidden_[t], d_hidden_, d_sums_[slot])
+            d_hidden.addmm_(d_recurrent[slot], w_hidden)
+            torch.mm(d_input[slot], w_input, out=d_x)
             d_near *= near_slopes[t]
             for lag, tap in taps:
                 d_past[at - lag].addmm_(d_x, tap)
+            if not slot:
+                count = min(piece, steps - t)
+                d_w_input.addmm_(*_over_steps(d_from_input[:count], x[t : t + count]))
+                d_w_hidden.addmm_(*_over_steps(d_from_hidden[:count], hidden[t : t + count]))
+                d_biases += d_sums[:count].sum((0, 1))
 
-        def summed(d_out: Tensor, inputs: Tensor) -> Tensor:
-            return d_out.flatten(0, 1).T @ inputs.flatten(0, 1)
+        d_cell = d_w_input.roll(-units, 0), d_w_hidden, d_biases[: 3 * units].roll(-units)
+        d_readout = torch.mm(*_over_steps(d_logits, hidden[1:])), d_logits.sum((0, 1))
+        return None, *d_cell, d_biases[units:], *d_readout
 
-        d_biases = d_sums.sum((0, 1))
-        return (
-            None,
-            summed(d_from_input, x).roll(-units, 0),
-            summed(d_from_hidden, hidden[:-1]),
-            d_biases[: 3 * units].roll(-units),
-            d_biases[units:],
-            summed(d_logits, hidden[1:]),
-            d_logits.sum((0, 1)),
-        )
+
+def _given(plan: _Plan, before: Any, actions: Any, t: int) -> _forward.Arrays:
+    """The arm's kernels' arguments for step ``t``."""
+    now = slice(t, t + 1)
+    return before, actions[now], plan.tables.absent, *[each[now] for each in plan.outside]
+
+
+def _over_steps(d_outputs: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """The two factors of a weight's gradient."""
+    return d_outputs.flatten(0, 1).T, inputs.flatten(0, 1)

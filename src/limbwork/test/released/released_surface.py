@@ -17,6 +17,7 @@ from limbwork.cli import _build_group
 from limbwork.errors import MissingExtraError
 
 PARTS = [f"limbwork.{m.name}" for m in pkgutil.iter_modules(limbwork.__path__) if m.name[0] != "_"]
+PARTS.append("limbwork.muscle.tasks")
 SPECIAL = ("__call__", "__getitem__", "__iter__", "__len__")
 
 

@@ -152,6 +152,23 @@ def test_a_muscle_is_drawn_shorter_as_its_joint_turns_its_way():
     assert length(1.5, 0.025) < length(0.5, 0.025) < length(0.5, -0.025) < length(1.5, -0.025)
 
 
+def test_ink_stays_where_the_pen_pressed_until_the_next_writing():
+    def ink():
+        arm = np.array([0.3, 0.3]), np.ones(2), ["m"], np.array([[0, 0.02]]), np.ones(1)
+        layers = figure.scene(*arm, 0.0).layers
+        return [layer for name, layer in layers.items() if name.startswith("ink/")]
+
+    figure = ArmFigure()
+    for step in range(400):
+        figure.ink(step * 0.001, 0.4, 0.0 if 100 <= step < 200 else 0.5, writing=True)
+    figure.ink(0.0, 0.0, 0.5)
+    middles = np.concatenate([layer.points for layer in ink()]).mean(1)[:, 0]
+    assert len(middles) == 298 and not ((middles > 0.1) & (middles < 0.2)).any()
+    assert ink()[0] is ink()[0]
+    figure.ink(0.0, 0.0, 0.0, writing=True)
+    assert not ink()
+
+
 def test_a_motion_plays_beside_the_markers_of_the_same_moment(swing):
     model, motion, markers, truth = swing
     page = open_page(model, motion=motion, markers=markers)

@@ -1,5 +1,6 @@
 """A task: its parts, its timing, its arm and its loss."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,7 @@ from limbwork.muscle._arm import Arm
 from limbwork.muscle._parameters import ArmParameters, as_parameters
 from limbwork.muscle._recording import Loss, Recording
 from limbwork.muscle._stability import stable_substeps
-from limbwork.muscle.tasks._trials import Trials
+from limbwork.muscle.tasks._trials import Sense, Trials
 
 PERIOD = 0.02  # s between decisions
 _MOST_SAMPLES = 5_000_000  # steps times trials
@@ -89,11 +90,14 @@ class Task:
                 f"{batch:,} trials of {self.steps:,} steps are more than {_MOST_SAMPLES:,} in all; "
                 "take fewer at a time"
             )
-        with torch.device("cpu"):
+        # Entering a device slows every call, so only where the default is another.
+        on_cpu = torch.get_default_device().type == "cpu"
+        with contextlib.nullcontext() if on_cpu else torch.device("cpu"):
             trials = Trials(_geometry(self.arm), batch, self.steps, self.period, generator)
             for part in self.parts:
                 part(trials)
-                trials._check(part)
+                if not isinstance(part, Sense):
+                    trials._check(part)
         return trials
 
 
