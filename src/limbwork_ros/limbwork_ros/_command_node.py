@@ -50,7 +50,23 @@ _FAULTS = {
 
 
 class CommandNode(ControlNode):
-    """Answers each command, and each measurement that a velocity or a torque rests on."""
+    """Answers each command, and each measurement that a velocity or a torque rests on.
+
+    Topics:
+        joint_commands: What the joints are to do. Other joints pass through.
+        pd_commands: The same with gains, in the modes `pd` and `impedance`.
+        motor_states: What the motors measure.
+        motor_commands: What the motors are to do, in every mode but `impedance`.
+        motor_pd_commands: The same with gains, in the mode `impedance`.
+        motor_FIELD_controller/commands: With `forward_commands`, each of `position`, `velocity` and
+            `effort` that the mode sends, in the order of the motors.
+
+    Services:
+        ~/enable: Follow commands from now on. It is refused, with the cause, while a fault is
+            latched or a measurement that is needed is missing.
+        ~/disable: Drop every command, as if the last had gone stale.
+        ~/reset: Clear a latched fault. The node is then disabled.
+    """
 
     def __init__(self, name: str, declare: Callable[[LimbNode], Limbs]) -> None:
         super().__init__(name, declare)
@@ -98,7 +114,8 @@ class CommandNode(ControlNode):
         return self.parameter(
             "fallback_damping",
             0.2,
-            "N·m·s/rad at each motor when a torque can't be trusted. Too much makes it chatter.",
+            "N·m·s/rad at each motor that turns, when a torque can't be trusted. Too much "
+            "makes it chatter.",
             low=0.0,
             high=100.0,
         )

@@ -35,10 +35,16 @@ class LiveActivations:
     ) -> "LiveActivations | None":
         """Declare the parameters. ``renamed`` has the name to publish for each coordinate."""
         wanted = node.parameter(
-            "activations", False, "Publish `muscle_activations`, `torque_delay` seconds late."
+            "activations",
+            False,
+            "Publish `muscle_activations`, `torque_delay` seconds late. The model must have "
+            "muscles.",
         )
         reserves = node.parameter(
-            "reserves", 0.0, "N·m of optimal force for a reserve at each muscled joint.", low=0
+            "reserves",
+            0.0,
+            "The optimal force, in N·m, of a reserve at each joint that muscles span; 0 adds none.",
+            low=0,
         )
         if not wanted:
             return None

@@ -28,7 +28,11 @@ class LiveKinetics:
         self._renamed = dict(zip(model.coordinate_names, names, strict=True))
         torques = node.parameter("torques", False, "Publish joint torques on `joint_efforts`.")
         delay = node.parameter(
-            "torque_delay", 0.05, "Seconds that they lag; more smooths more.", low=0.001, high=2
+            "torque_delay",
+            0.05,
+            "Seconds by which torques, loads and activations lag; more smooths more.",
+            low=0.001,
+            high=2,
         )
         self._reactions = reactions = LiveReactions.if_wanted(node, model, delay)
         self._muscles = LiveActivations.if_wanted(node, model, self._renamed, bool(reactions))

@@ -28,18 +28,37 @@ class LiveReactions:
     def if_wanted(cls, node: LimbNode, model: Model, delay: float) -> "LiveReactions | None":
         """Declare the parameters."""
         loads = node.parameter(
-            "loads", "none", "predict gives ground reactions.", choices=("none", "predict")
+            "loads",
+            "none",
+            "`predict` gives ground reactions from the motion.",
+            choices=("none", "predict"),
         )
-        feet = node.parameter("feet", list[str](), "Their bodies, if they are not found.", item=str)
+        feet = node.parameter(
+            "feet", list[str](), "The bodies that are feet; empty finds them.", item=str
+        )
         given: dict[str, Any] = {
-            "floor_height": node.parameter("floor_height", math.nan, "Metres; NaN finds it."),
-            "belt_speed": node.parameter("belt_speed", math.nan, "m/s; NaN finds it.", low=0),
-            "friction": node.parameter("friction", 1.0, "Of the ground.", low=0),
+            "floor_height": node.parameter(
+                "floor_height", math.nan, "For predicted loads, in metres; by default it is found."
+            ),
+            "belt_speed": node.parameter(
+                "belt_speed",
+                math.nan,
+                "A treadmill's speed in m/s, or 0 overground; by default it is found.",
+                low=0,
+            ),
+            "friction": node.parameter(
+                "friction", 1.0, "The friction of the contacts that bear predicted loads.", low=0
+            ),
         }
         touches = [
             Touch.parse(each, grips=name == "grip")
-            for name, gist in (("contact", "NAME@HEIGHT of a seat"), ("grip", "What can pull too"))
-            for each in node.parameter(name, list[str](), f"{gist}, as for limbwork id.", item=str)
+            for name, gist in (
+                ("contact", "What else may bear load, such as a seat's NAME@HEIGHT"),
+                ("grip", "What can also pull"),
+            )
+            for each in node.parameter(
+                name, list[str](), f"{gist}, as for `limbwork id`.", item=str
+            )
         ]
         if loads == "none":
             return None

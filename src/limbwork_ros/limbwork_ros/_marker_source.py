@@ -56,7 +56,8 @@ class MarkerSource:
         entries = node.parameter(
             "marker_map",
             list[str](),
-            "NAME=SOURCE for markers that the stream calls otherwise: its name, index or topic.",
+            "NAME=SOURCE for markers that the stream calls otherwise: its name, index or "
+            "topic. Digits alone are an index.",
             item=str,
         )
         units = node.parameter(
@@ -73,7 +74,10 @@ class MarkerSource:
             "newest_only", newest_only, "When behind, skip to the newest frame instead of queueing."
         )
         self._timeout = node.parameter(
-            "silence_timeout", 3.0, "Seconds until absent markers are reported.", low=0.1
+            "silence_timeout",
+            3.0,
+            "Seconds until the node says which markers it waits for, and on which topic.",
+            low=0.1,
         )
         tolerance = node.parameter(
             "point_tolerance",

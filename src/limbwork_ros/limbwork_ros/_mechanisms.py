@@ -28,7 +28,7 @@ def declare_mechanisms(node: LimbNode) -> Limbs:
         path,
         names("names", "Which of the file's mechanisms to run, in this order; empty for all."),
         names("joints", "The outputs of one mechanism, for a file that does not name them."),
-        names("motors", "Its motors, as many."),
+        names("motors", "The motors of that mechanism, as many as its joints."),
     )
     problems = [f"{x.name}: {each}" for x in mechanisms for each in check_mechanism(x).problems]
     if problems:

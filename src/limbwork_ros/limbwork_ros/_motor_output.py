@@ -25,7 +25,7 @@ class MotorOutput:
         forward = node.parameter(
             "forward_commands",
             False,
-            "Also publish the motors' values, in the order of motor_names, as Float64MultiArray.",
+            "Also publish the motors' values as Float64MultiArray, in the motors' order.",
         )
         fields = range(3) if mode == "position" else MODES[mode][1]
         self._forwarders = {

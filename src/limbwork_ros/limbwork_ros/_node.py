@@ -69,7 +69,8 @@ class LimbNode(Node):
         self.executor_kind = self.parameter(
             "executor",
             "events",
-            "`events` is quicker, and used where rclpy has it; `single_threaded` is the classic.",
+            "`events` is rclpy's quicker, experimental one, used where the distribution has "
+            "it; `single_threaded` is the classic one.",
             choices=("events", "single_threaded"),
         )
 

@@ -15,7 +15,12 @@ from limbwork_ros._wire import Sample
 
 
 class StateNode(ControlNode):
-    """Publishes each limb whose motors a message holds, and passes the other joints on."""
+    """Publishes each limb whose motors a message holds, and passes the other joints on.
+
+    Topics:
+        motor_states: What the motors measure. Other joints pass through.
+        joint_states: The joints' positions, velocities and efforts.
+    """
 
     def __init__(self, name: str, declare: Callable[[LimbNode], Limbs]) -> None:
         super().__init__(name, declare)

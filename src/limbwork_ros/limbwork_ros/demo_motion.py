@@ -16,7 +16,14 @@ _ANKLES = [f"{side}_ankle_{joint}" for side in ("left", "right") for joint in ("
 
 
 class DemoMotion(LimbNode):
-    """Publishes `joint_commands`; and `excitations`, or else `text` whenever the arm is idle."""
+    """Publishes `joint_commands`; and `excitations`, or else `text` whenever the arm is idle.
+
+    Topics:
+        joint_commands: The feet's pitch and roll.
+        excitations: For the arm, if there is no `text`.
+        text: The parameter `text`, whenever the arm is idle.
+        arm_state: Tells when the arm is idle.
+    """
 
     def __init__(self) -> None:
         super().__init__("demo_motion")

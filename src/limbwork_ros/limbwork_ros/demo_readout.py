@@ -40,7 +40,15 @@ class Newest(dict[str, Any]):
 
 
 class DemoReadout(LimbNode):
-    """Prints one line for each part of the demo."""
+    """Prints one line for each part of the demo.
+
+    Topics:
+        joint_commands, motor_commands: What the ankles were told.
+        joint_states: The ankles' and the limb's angles.
+        body/joint_states: The figure's angles.
+        arm_state: What the muscle arm is doing.
+        /diagnostics: What the other nodes complain of.
+    """
 
     def __init__(self) -> None:
         super().__init__("demo_readout")

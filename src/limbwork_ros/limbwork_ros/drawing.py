@@ -24,12 +24,22 @@ _NICENESS = 5
 
 
 class Drawing(LimbNode):
-    """Publishes `NODE/drawing` for each node that it is given, while that has a subscriber."""
+    """Publishes `NODE/drawing` for each node that it is given, while that has a subscriber.
+
+    Topics:
+        NODE/drawing: The picture of each of `nodes`, for rviz. Only while it is watched does this
+            node hear what that one publishes.
+    """
 
     def __init__(self) -> None:
         super().__init__("drawing")
         self._subjects = self._advertise_subjects()
-        self._urdf = self.parameter("urdf", "", "The robot's file; empty for `robot_description`.")
+        self._urdf = self.parameter(
+            "urdf",
+            "",
+            "The robot's file. Empty listens to `robot_description`, and shows a skeleton "
+            "in place of meshes.",
+        )
         self._xacro_args = self.parameter("xacro_args", "", "For a xacro `urdf`: name:=value ...")
         self._period = 1 / self.parameter("rate", 30.0, "Frames a second.", low=1, high=120)
         self._ends_alone = self.parameter(
@@ -65,8 +75,10 @@ class Drawing(LimbNode):
 
     def _open_browser(self) -> Any:
         wanted = self.parameter("browser", False, "Also serve the drawings as a web page.")
-        host = self.parameter("host", "127.0.0.1", "Its address. There is no password.")
-        port = self.parameter("port", 8080, "If it is busy, the next is taken.", low=0, high=65535)
+        host = self.parameter("host", "127.0.0.1", "The page's address. There is no password.")
+        port = self.parameter(
+            "port", 8080, "The page's port. If it is busy, the next is taken.", low=0, high=65535
+        )
         if not wanted:
             return None
         from limbwork.view import Browser

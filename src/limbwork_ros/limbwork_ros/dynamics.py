@@ -40,7 +40,16 @@ class _Robot(NamedTuple):
 
 
 class Dynamics(LimbNode):
-    """Serves the dynamics of one model, with joints matched by name."""
+    """Serves the dynamics of one model, with joints matched by name.
+
+    Topics:
+        robot_description: The model's text, latched, unless a parameter gives it. A bad one leaves
+            the node without a model until a good one comes.
+        joint_states: Only positions and stamps are used. It is heard with `publish_efforts`,
+            `joints` or `other_joints: measured`, and from the first request that leaves joints out.
+        joint_efforts: With `publish_efforts`, the smoothed position, velocity and effort, stamped
+            with the time that they are for.
+    """
 
     def __init__(self) -> None:
         super().__init__("dynamics")
@@ -140,7 +149,7 @@ class Dynamics(LimbNode):
             "armature", 0.0, f"Every driven joint's {unit}; 0 keeps the model's.", low=0
         )
         self._armatures = {
-            name.removeprefix(_ARMATURE): self.parameter(name, 0.0, f"Its {unit}.", low=0)
+            name.removeprefix(_ARMATURE): self.parameter(name, 0.0, f"One joint's {unit}.", low=0)
             for name in list(self._parameter_overrides)
             if name.startswith(_ARMATURE)
         }

@@ -29,7 +29,22 @@ _LONGEST_WAIT = 2.0  # seconds past the lag, after which a frame will never get 
 
 
 class MarkerIk(LimbNode):
-    """Solves the newest frame of markers, and publishes `joint_states` and `marker_fit`."""
+    """Solves the newest frame of markers, and publishes `joint_states` and `marker_fit`.
+
+    Topics:
+        markers: One frame of markers, in the type that `marker_type` names.
+        markers/NAME: With `marker_type: points`, one topic for each marker.
+        joint_states: Every coordinate of the model.
+        marker_fit: The measured and fitted markers, their errors, the latency, and the joints that
+            are on a limit or held.
+        joint_efforts: With `torques` or `loads`, the smoothed positions, velocities and torques.
+            They are stamped `torque_delay` earlier, which is when they held. A model with
+            quaternions gets no positions here.
+        ground_reactions: With `loads: predict`, each force, centre of pressure and free torque, in
+            the markers' frame and with the torques' stamp.
+        wrenches/BODY: The same for one body, in its frame, as a force sensor there would give it.
+        muscle_activations: With `activations`, the static optimisation of those torques.
+    """
 
     def __init__(self) -> None:
         super().__init__("marker_ik")
@@ -41,7 +56,11 @@ class MarkerIk(LimbNode):
         self._model = load_model(path, floating_base=floating, xacro_arguments=xacro_args)
         self._tracker = self._make_tracker()
         lag = self.parameter(
-            "lag", 0.0, "Smooth as a whole-trial fit does, so many seconds late.", low=0, high=1
+            "lag",
+            0.0,
+            "Seconds by which poses come late, smoothed as in a whole-trial fit; 0 is off.",
+            low=0,
+            high=1,
         )
         self._lagged = tracking.LaggedTracker(self._tracker, lag=lag) if lag else None
         self._waiting: dict[float, tuple[Any, Any, np.ndarray]] = {}  # frames, by their time
@@ -56,7 +75,9 @@ class MarkerIk(LimbNode):
         self._check_size = self.parameter(
             "check_size", True, "Give no angles for markers over five times off the model's size."
         )
-        self._poor_fit = self.parameter("poor_fit", 0.06, "Warn above this marker RMS in m.", low=0)
+        self._poor_fit = self.parameter(
+            "poor_fit", 0.06, "Warn above this marker RMS, in metres.", low=0
+        )
         self._kinetics = LiveKinetics.if_wanted(self, self._model, self._names)
         self._rotation: np.ndarray | None = None
         self._axes = Quaternion()
@@ -73,7 +94,12 @@ class MarkerIk(LimbNode):
         )
 
     def _make_tracker(self) -> tracking.Tracker:
-        path = self.parameter("tasks", "", "An OpenSim IK task set or setup; empty is all markers.")
+        path = self.parameter(
+            "tasks",
+            "",
+            "An OpenSim IK task set or setup; empty weighs all markers alike. Couplers and "
+            "locks are always exact, and `from_file` tasks are refused.",
+        )
         tasks = read_task_set(path) if path else TaskSet()
         if any(task.apply and task.value_type == "from_file" for task in tasks.coordinates):
             raise LimbworkError(
@@ -83,7 +109,9 @@ class MarkerIk(LimbNode):
         known, weights = self._model.marker_names, options["marker_weights"]
         if strangers := [name for name in weights if name not in known]:
             self.get_logger().warning(f"not in the model, and left out: {', '.join(strangers)}")
-        chosen = self.parameter("markers", list[str](), "Fit these only; empty is all.", item=str)
+        chosen = self.parameter(
+            "markers", list[str](), "The markers to fit; empty for all.", item=str
+        )
         options["marker_weights"] = {
             name: weights.get(name, 1.0) for name in chosen or weights if chosen or name in known
         }
@@ -91,15 +119,23 @@ class MarkerIk(LimbNode):
             self._model,
             **options,
             steadiness=self.parameter(
-                "steadiness", 0.0, "A pull of each angle towards the frame before.", low=0
+                "steadiness",
+                0.0,
+                "A pull of each angle towards the frame before, in m²/rad².",
+                low=0,
             ),
-            unclamp=self.parameter("unclamp", list[str](), "Coordinates to unclamp.", item=str),
+            unclamp=self.parameter(
+                "unclamp", list[str](), "Coordinates whose range is not to bind.", item=str
+            ),
         )
 
     def _joint_names(self) -> list[str]:
         names = {name: name for name in self._model.coordinate_names}
         for entry in self.parameter(
-            "joint_map", list[str](), "COORDINATE=NAME for those to publish otherwise.", item=str
+            "joint_map",
+            list[str](),
+            "COORDINATE=NAME for joints to publish under another name.",
+            item=str,
         ):
             coordinate, _, name = (part.strip() for part in entry.partition("="))
             if coordinate not in names:

@@ -19,16 +19,25 @@ _MOST_AT_ONCE = 1000  # frames; a simulator's clock may leap by hours
 
 
 class MarkerPlayer(LimbNode):
-    """Publishes every frame once and in order, stamped with the time at which it was due."""
+    """Publishes every frame once and in order, stamped with the time at which it was due.
+
+    Topics:
+        markers: Each frame of the file, in metres.
+    """
 
     def __init__(self) -> None:
         super().__init__("marker_player")
         self._series = self._read()
-        self._loop = self.parameter("loop", False, "Start again at the end, instead of exiting.")
+        self._loop = self.parameter(
+            "loop", False, "Start again at the end, instead of exiting. Stamps go on increasing."
+        )
         speed = self.parameter("speed", 1.0, "Multiplies the pace.", low=1e-3, high=1e3)
         frame_id = self.parameter("frame_id", "world", "The frame that the markers are in.")
         self._awaited = self.parameter(
-            "subscribers", 1, "Wait for so many before the first frame; 0 starts at once.", low=0
+            "subscribers",
+            1,
+            "Wait for so many subscribers before the first frame; 0 starts at once.",
+            low=0,
         )
         self._start_delay = self.parameter(
             "start_delay",
@@ -60,7 +69,9 @@ class MarkerPlayer(LimbNode):
         topic = self.parameter("topic", "", "Of a bag, the topic to read, if it has several.")
         names = self.parameter("names", list[str](), "Names for a bare array's markers.", item=str)
         longest = self.parameter("fill_gaps", 0.0, "Fill gaps up to so many seconds.", low=0)
-        keep_zeros = self.parameter("keep_zeros", False, "(0, 0, 0) is a position, not a gap.")
+        keep_zeros = self.parameter(
+            "keep_zeros", False, "Take (0, 0, 0) for a position, not for a hidden marker."
+        )
         section = self.parameter("section", "", "Which part of a file that has several.")
         layout = self.parameter("layout", "", "A bare array's axes, such as frames,xyz,markers.")
         return read_markers(

@@ -31,7 +31,8 @@ class MechanismCommand(CommandNode):
         sliding = self.parameter(
             "fallback_slide_damping",
             20.0,
-            "N·s/m at each motor that slides, in place of fallback_damping.",
+            "N·s/m at each motor that slides, in place of `fallback_damping`. Keep it well "
+            "under the mass there divided by the loop's delay.",
             low=0.0,
             high=1e5,
         )

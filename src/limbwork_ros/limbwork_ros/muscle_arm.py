@@ -31,12 +31,26 @@ _MODES = {
 
 
 class MuscleArm(LimbNode):
-    """Follows `excitations`, `target`, `text` or `strokes`, whichever came last."""
+    """Follows `excitations`, `target`, `text` or `strokes`, whichever came last.
+
+    Topics:
+        excitations: All muscles in order, or some by name, and the pen's pressure.
+        target: A point to reach, in `frame_id` or with no frame; z is ignored. It needs a
+            `controller`.
+        text: What to write. It needs a `controller` that was trained to write.
+        strokes: The pen's path and pressure over time. It needs such a controller too.
+        joint_states: The angles, the speeds and the muscles' torques.
+        arm_state: The mode, the muscles, the pen's pressure, the tip and the target.
+
+    Services:
+        ~/reset: Go back to `start_angles`, forget the command and restart the noise.
+        ~/pause: True holds the arm, which is still published.
+    """
 
     def __init__(self) -> None:
         super().__init__("muscle_arm")
         self._generator = torch.Generator()
-        weights = self.parameter("controller", "", "What `limbwork arm train` saved.")
+        weights = self.parameter("controller", "", "The weights that `limbwork arm train` saved.")
         self._controller = load_controller(weights) if weights else None
         self._arm = self._make_arm()
         parameters = self._arm.parameters
@@ -48,7 +62,9 @@ class MuscleArm(LimbNode):
             length=3,
         )[: len(parameters.links)]
         self._frame = self.parameter("frame_id", "arm_base", "The frame at the shoulder.")
-        self._seed = self.parameter("seed", 0, "Each reset restarts the noise from it.", low=0)
+        self._seed = self.parameter(
+            "seed", 0, "The seed of the noise, which each reset restarts.", low=0
+        )
         self._start = self.parameter(
             "start_angles",
             [link.rest for link in parameters.links],
@@ -129,8 +145,8 @@ class MuscleArm(LimbNode):
         origin = list(page_origin(self._arm))
         declare("origin", "text_origin", origin, "Where a text begins: x and y in m.", length=2)
         declare("font", "font", "print", "The hand of a text.", choices=tuple(handwriting.FONTS))
-        declare("height", "text_height", 0.012, "Of a capital, in m.", low=0.001, high=0.5)
-        declare("width", "text_width", 0.2, "Of a line, in m.", low=0.001)
+        declare("height", "text_height", 0.012, "A capital's height, in m.", low=0.001, high=0.5)
+        declare("width", "text_width", 0.2, "A line's width, in m.", low=0.001)
         declare("speed", "text_speed", 1.0, "A factor on a hand's pace.", low=0.05, high=5.0)
         return layout
 

@@ -31,7 +31,15 @@ class _Limb:
 
 
 class SequentialIk(LimbNode):
-    """Solves each frame of markers, and publishes `joint_states` and `marker_fit`."""
+    """Solves each frame of markers, and publishes `joint_states` and `marker_fit`.
+
+    Topics:
+        markers: One frame of markers, in the type that `marker_type` names.
+        markers/NAME: With `marker_type: points`, one topic for each marker.
+        joint_states: The angles, with the frame's header. Missing joints are left out.
+        marker_fit: The measured and fitted keypoints, their errors, the flagged joints and the
+            latency.
+    """
 
     def __init__(self) -> None:
         super().__init__("sequential_ik")
@@ -41,7 +49,8 @@ class SequentialIk(LimbNode):
         calibration_frames = self.parameter(
             "calibration_frames",
             100,
-            "Frames from which to estimate lengths, or a unit, that the chain lacks.",
+            "Lengths or a unit that the chain lacks are the medians so far, and are held "
+            "after this many frames.",
             low=1,
             high=100_000,
         )
@@ -83,7 +92,10 @@ class SequentialIk(LimbNode):
         if body:
             changes["body_frame"] = seqik.BodyFrame(*body)
         changes["up_axis"] = self.parameter(
-            "up_axis", "z", "Which of the stream's axes points up.", choices=_UP_AXES
+            "up_axis",
+            "z",
+            "Which of the stream's axes points up. In YAML, put y in quotes.",
+            choices=_UP_AXES,
         )
         chains = seqik.load_chains(path, limbs=limbs)
         return {name: replace(chain, **changes) for name, chain in chains.items()}
@@ -91,7 +103,10 @@ class SequentialIk(LimbNode):
     def _name_joints(self, chains: dict[str, seqik.Chain]) -> list[str]:
         own = [name for chain in chains.values() for name in chain.joint_names]
         names = self.parameter(
-            "joint_names", list[str](), "Names to publish, in the chains' order.", item=str
+            "joint_names",
+            list[str](),
+            "Names to publish instead of the chains' own, in their order.",
+            item=str,
         )
         if names and not len(own) == len(names) == len(set(names)):
             raise LimbworkError(

@@ -10,7 +10,12 @@ from limbwork_ros._run import run
 
 
 class SimulatedMotors(LimbNode):
-    """Follows `motor_commands` and publishes `motor_states`."""
+    """Follows `motor_commands` and publishes `motor_states`.
+
+    Topics:
+        motor_commands: The positions to follow.
+        motor_states: Where the motors are.
+    """
 
     def __init__(self) -> None:
         super().__init__("simulated_motors")

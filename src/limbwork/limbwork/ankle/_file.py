@@ -31,6 +31,13 @@ _Motors: Any = pydantic.create_model("Motors", __base__=Section, a=(_Motor, ...)
 
 
 class _Top(Section):
+    """The keys that are not those of a `Leg`.
+
+    Attributes:
+        version: The file's format.
+        motors: The two motors, under `a` and `b`.
+    """
+
     version: int = 1
     motors: _Motors
 

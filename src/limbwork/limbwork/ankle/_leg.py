@@ -32,14 +32,14 @@ class Motor:
         shaft_point: Any point on the shaft's centre line.
         shaft_axis: The shaft's direction; the crank turns about it by the right-hand rule.
         crank_tip: The centre of the rod's upper ball joint.
-        foot_anchor: The centre of its lower ball joint, from the roll axis.
-        rod_length: From centre to centre.
-        limits: The crank's least and greatest turn, rad. They belong to the mechanism, so
+        foot_anchor: The centre of its lower ball joint, measured from `roll_offset`.
+        rod_length: The rod's length, from centre to centre.
+        limits: The crank's least and greatest turn, in radians. They belong to the mechanism, so
             ``sign`` and ``zero_offset`` don't change them.
         sign: 1, or -1 for a drive that counts the other way.
-        zero_offset: What the drive reads with the crank as drawn, rad.
-        max_speed: rad/s.
-        max_torque: N·m.
+        zero_offset: What the drive reads with the crank as drawn, in radians.
+        max_speed: The drive's greatest speed, in rad/s.
+        max_torque: Its greatest torque, in N·m.
     """
 
     shaft_point: Point
@@ -77,10 +77,11 @@ class Leg:
 
     Attributes:
         a, b: The motors.
-        pitch_axis, roll_axis: As in the URDF; negate one to flip that joint's sign.
-        roll_offset: From the origin to the roll axis, m.
-        max_tilt: The cone, where cos tilt = cos pitch · cos roll, rad.
-        pitch_limits, roll_limits: The box, rad.
+        pitch_axis: As in the URDF; negate it to flip the joint. By default +pitch lowers the toe.
+        roll_axis: Likewise. By default +roll lifts the foot's left edge.
+        roll_offset: From the origin to the roll axis, in metres, where the two axes don't meet.
+        max_tilt: The cone, in radians, where cos tilt = cos pitch · cos roll.
+        pitch_limits, roll_limits: One side of the box: the least and greatest angle, in radians.
         max_reach: The greatest reach ratio to command; at 1 a crank is at dead centre.
     """
 

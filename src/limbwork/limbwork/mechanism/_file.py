@@ -21,7 +21,12 @@ _Names = Annotated[tuple[str, ...], pydantic.BeforeValidator(_as_names)]
 
 
 class Place(Section):
-    """A point in a body or a frame. A bare name stands for its origin."""
+    """A point in a body or a frame.
+
+    Attributes:
+        body: A link, a site or a joint. Its bare name in place of these keys stands for its origin.
+        point: A point in its frame.
+    """
 
     body: str
     point: _Point = (0.0, 0.0, 0.0)
@@ -33,25 +38,61 @@ _Place = Annotated[
 
 
 class _Between(Section):
+    """What joins two places.
+
+    Attributes:
+        name: A name of its own.
+        first, second: One of its two ends.
+    """
+
     name: str = ""
     first: _Place = pydantic.Field(alias="from")
     second: _Place = pydantic.Field(alias="to")
 
 
 class Rod(_Between):
+    """A rod with a ball joint at each end.
+
+    Attributes:
+        length: How far apart it keeps its ends; by default as they are drawn.
+    """
+
     length: _Positive | None = None
 
 
 class Meeting(_Between):
+    """Two places that stay together.
+
+    Attributes:
+        weld: Whether the axes of its ends stay together too.
+    """
+
     weld: bool = False
 
 
 class Named(Section):
+    """One of several mechanisms.
+
+    Attributes:
+        joints: Its output joints, in order. A URDF's fixed joint that is named here turns about its
+            `<axis>`.
+        motors: Its motors, in order.
+    """
+
     joints: _Names
     motors: _Names
 
 
 class DriveKeys(Section):
+    """How a drive counts, and what it can do.
+
+    Attributes:
+        sign: 1 or -1. The drive reads `sign` × the model's angle + `zero_offset`.
+        zero_offset: What it reads where the model's angle is 0.
+        max_speed: Its greatest speed; by default the model's.
+        max_torque: Its greatest torque or force; by default the model's.
+    """
+
     sign: Literal[1, -1] = 1
     zero_offset: float = 0.0
     max_speed: _Positive | None = None
@@ -59,7 +100,12 @@ class DriveKeys(Section):
 
 
 class Correction(Section):
-    """Metres to add to a rod, and to its ends in the axes of its base with every joint at 0."""
+    """What a calibration changed in a loop.
+
+    Attributes:
+        length: What to add to the rod's length.
+        first, second: What to add to that end, in the axes of its base with every joint at 0.
+    """
 
     length: float = 0.0
     first: _Point = pydantic.Field((0.0, 0.0, 0.0), alias="from")
@@ -67,6 +113,23 @@ class Correction(Section):
 
 
 class MechanismFile(Section):
+    """The top of a mechanism file.
+
+    Attributes:
+        version: The file's format.
+        model: The robot's file, from this file's folder.
+        joints: The output joints, in order, of a file with just one mechanism.
+        motors: The motors of that mechanism, in order.
+        mechanisms: Several mechanisms, by name.
+        rods: A list of rods, each of which keeps two ends a length apart.
+        closures: A list of ends that meet.
+        joint_types: By joint, for a hinge that stands for something else: `ball`, `fixed` (as for a
+            stiff spring), or the two axes of a universal joint, such as `xy`.
+        ranges: By joint, `[low, high]` in place of the model's range.
+        drives: By motor, how its drive counts and what it can do.
+        corrections: By loop, what a calibration found.
+    """
+
     version: int = 1
     model: str
     joints: _Names = ()

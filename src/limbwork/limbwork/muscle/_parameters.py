@@ -30,9 +30,18 @@ Signed = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
 
 
 class Link(Section):
-    """A link (m, kg, kg m²) and the joint that it starts at (N m s/rad, N m/rad, rad).
+    """A link, and the joint that it starts at.
 
-    Without ``centre`` and ``inertia`` it has those of a uniform thin rod.
+    Attributes:
+        joint: That joint's name.
+        length: The link's length, in m.
+        mass: Its mass, in kg.
+        damping: The joint's damping, in N·m·s/rad.
+        stiffness: Its passive stiffness about `rest`, in N·m/rad.
+        rest: Its angle at the rest posture, in rad.
+        lower, upper: One of its limits, in rad.
+        centre: The centre of mass, in m from the joint; by default that of a uniform thin rod.
+        inertia: The inertia about that centre, in kg·m²; by default that of such a rod.
     """
 
     joint: str
@@ -58,7 +67,28 @@ class Link(Section):
 
 
 class Muscle(Section):
-    """A Hill-type muscle. The files in `data/` explain the fields."""
+    """A Hill-type muscle.
+
+    Attributes:
+        name: A name that no other muscle has.
+        max_force: Its greatest isometric force, in N.
+        moment_arms: One for each joint, in m at the rest posture.
+        max_speed: In m/s. For `linear` it is the fastest shortening that still makes force, and for
+            `kistemaker` the unit of speed in Hill's curve.
+        optimal_length: The fibres' length where they are strongest, in m.
+        length_slope: For `linear` alone, the relative force gained for each optimal length of
+            stretch.
+        rise_time: The time constant of rising activation, in s.
+        fall_time: That of falling activation, in s.
+        fatigue_rate: How fast it tires, in 1/s.
+        recovery_rate: How fast it recovers, in 1/s.
+        excitation_noise: The noise's standard deviation, relative to the excitation.
+        moment_arm_slopes: One for each joint: how that moment arm grows as the joint turns, in
+            m/rad.
+        rest_length: For `kistemaker` alone, the fibres' length at the rest posture, in m.
+        slack_length: For `kistemaker` alone, the length beyond which a fibre pulls passively, in
+            optimal lengths.
+    """
 
     name: str
     max_force: NonNegative
@@ -77,7 +107,22 @@ class Muscle(Section):
 
 
 class ArmParameters(Section):
-    """Everything that describes an arm, frozen, in SI units. `load_arm` reads one."""
+    """Everything that describes an arm, frozen, in SI units. `load_arm` reads one.
+
+    Attributes:
+        version: The file's format.
+        links: A list of two or three links, from the shoulder outwards.
+        limit_stiffness: The stiffness beyond a joint's limit, in N·m/rad.
+        muscles: A list of 1 to 1,000 muscles.
+        pressure_time: The lag of the pen's pressure, in s.
+        pressure_noise: The standard deviation of that pressure's noise, relative to its command.
+        noise_time: How long the noise stays correlated, in s.
+        gravity: In m/s² in the plane; `[0, -9.81]` stands the arm upright.
+        muscle_model: `linear` or `kistemaker`.
+
+    Other keys:
+        every_muscle: The values of a muscle's keys for the muscles that don't give their own.
+    """
 
     version: int = _VERSION
     links: Annotated[tuple[Link, ...], Field(min_length=2, max_length=3)]

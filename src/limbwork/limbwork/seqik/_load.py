@@ -40,6 +40,18 @@ _Limit = Annotated[float, pydantic.Field(allow_inf_nan=True)]
 
 
 class _Joint(Section):
+    """A hinge. Turns are right-handed, about moving axes, in the order listed.
+
+    Attributes:
+        name: A name that no other joint in the file has.
+        axis: `x`, `-y` and the like, or three numbers, in the base's axes with every angle at zero.
+        stage: The segment that it helps to place, from 1. A roll belongs to the stage after the
+            segment that it spins, because only the next keypoint shows it.
+        lower, upper: One of its limits. Without them the angle goes on past a full turn.
+        initial: The angle from which the first frame starts.
+        pivot: A point on its axis, from the start of its segment and in lengths of that segment.
+    """
+
     name: str
     axis: _Direction
     stage: int
@@ -50,6 +62,14 @@ class _Joint(Section):
 
 
 class _BodyFrame(Section):
+    """Three markers on the trunk.
+
+    Attributes:
+        left, right: The marker on that side. The y axis runs from right to left.
+        front, back, above, below: The third marker, if it lies on this side of that line. Give just
+            one of the four.
+    """
+
     left: str
     right: str
     front: str | None = None
@@ -59,6 +79,32 @@ class _BodyFrame(Section):
 
 
 class _Limb(Section):
+    """One entry of a chain file.
+
+    Attributes:
+        keypoints: Their names, the base first.
+        joints: A list of joints, in the order in which they turn.
+        segment_lengths: One for each stage, or `estimate` for the medians of the data. By default
+            they are the URDF's, the template's, or else estimated.
+        directions: Where each segment points with every angle at zero; by default along `-z`.
+        length_unit: Such as `m` or `mm`; by default that of the data.
+        angle_unit: `rad` or `deg`, for the limits, `initial` and `hold_within`.
+        hold_within: An angle is held while its segment or the target is this close to its axis,
+            where noise would spin it.
+        template: `{keypoint: [x, y, z]}` on a standard body, to align the limb to.
+        body_frame: Three markers on the trunk that give the base's axes; by default those are the
+            data's.
+        urdf: A model, from this file's folder, in place of `joints`, `directions` and
+            `length_unit`.
+        stages: With `urdf`, for each keypoint after the base, the joints that bring it to its
+            marker.
+        links: With `urdf`, the link that carries each keypoint; by default the one of the same
+            name.
+        offsets: With `urdf`, `{keypoint: [x, y, z]}` in its link's frame, for those that are not at
+            its origin.
+        base_link: With `urdf`, the link whose axes the data have; by default the root.
+    """
+
     keypoints: tuple[str, ...]
     joints: tuple[_Joint, ...] = ()
     segment_lengths: tuple[float, ...] | Literal["estimate"] | None = None

@@ -18,6 +18,16 @@ _SHORT_FORMS = {"participants": "table", "smoothing": "method", "scale": "scale"
 
 
 class Participants(Section):
+    """Where the participants' masses and groups are.
+
+    Attributes:
+        table: A CSV, TSV or XLSX file.
+        sheet: The sheet of an XLSX file to read.
+        mass: The column of kilograms; by default `mass` or `weight`.
+        key: The names in the patterns that tell one participant from another, where `static` does
+            not.
+    """
+
     table: str
     sheet: str | None = None
     mass: str | None = None
@@ -25,6 +35,29 @@ class Participants(Section):
 
 
 class StudyFile(Section):
+    """The study's own keys.
+
+    Attributes:
+        version: The file's format, which is 1.
+        model: The generic model. Only an .osim can be scaled; without `participants`, any model is
+            used as it is.
+        setups: OpenSim's files as templates, under `scale`, `ik`, `id` and the like, and `loads`
+            for ExternalLoads. Their own trial's files, time ranges and mass are not used.
+        participants: A table's file, the keys below, or the table's rows as a list.
+        mass: In place of the table, the kilograms of a study of one person.
+        static: The pattern of each participant's one static trial. Without it or `from_motion`,
+            only the mass is scaled.
+        static_time_range: `[start, end]` seconds of it; by default all. A static trial is no motion
+            trial unless this is set.
+        trials: The pattern of the motion trials, such as `data/{participant}/{trial}.trc`; or a
+            list, each item with its file as `markers` and its names.
+        exclude: Patterns of files to leave out.
+        ground_reactions: The pattern of each trial's force file, read as `setups.loads` or `loads:
+            auto` says, or of its own ExternalLoads .xml.
+        group_by: The columns or names whose combinations the report compares.
+        output: The folder of results. It may hold no input.
+    """
+
     version: int
     model: str
     setups: Any = None
