@@ -11,7 +11,7 @@ import numpy as np
 from limbwork._core import Floats
 from limbwork.formats.recordings import tidy_cells, tidy_file
 from limbwork.gait import MEASURES, PERCENT, Curve, in_words, mean_and_spread
-from limbwork.study._charts import Chart, line_chart
+from limbwork.study._charts import Line, Panel
 from limbwork.study._participants import column_key
 from limbwork.study._plan import Study, labels_of
 from limbwork.study._summary import TrialResult
@@ -30,13 +30,13 @@ _REMARK = (
 
 
 class Comparison(NamedTuple):
-    """A section of the report: each group's CSS class, name and cells, and rows of charts."""
+    """A section of the report: each group's CSS class, name and cells, and panels of charts."""
 
     title: str
     remark: str
     measures: list[str]
     groups: list[tuple[str, str, list[str]]]
-    rows: list[tuple[str, list[Chart]]]
+    panels: list[Panel]
 
 
 def write_gait_tables(
@@ -72,8 +72,10 @@ def _cycles(facts: Values) -> tuple[list[str], Floats]:
     columns = [headings.index(name) for name in MEASURES]
     own = [[row[i] or "nan" for i in columns] for row in cycles]
     whole = np.array([row[headings.index("whole")] == "TRUE" for row in cycles])
-    points = [[x or "nan" for x in row[3:]] for row in _rows(facts["curves"])][1:]
-    curves = np.array(points, float).reshape(len(cycles), len(PERCENT) * len(facts["gait_curves"]))
+    text, count = facts["curves"].read_text(encoding="utf-8"), len(facts["gait_curves"])
+    filled = text.replace(",,", ",nan,").replace(",,", ",nan,").replace(",\n", ",nan\n")
+    points = np.loadtxt(filled.split("\n")[1:], delimiter=",", usecols=range(3, 3 + count))
+    curves = points.reshape(len(cycles), len(PERCENT) * count)
     numbers = np.column_stack([whole, np.array(own, float).reshape(len(cycles), len(MEASURES))])
     return [row[0] for row in cycles], np.hstack([numbers, curves])
 
@@ -144,32 +146,40 @@ def _compared(
         cells = [in_words(*each) for each in measures]
         kind = name if sides else f"g{index}"
         table.append((kind, name, [f"{x:.0f}" for x in (len(people), cycles, whole)] + cells))
-        bands[kind] = mean, spread
+        bands[name, kind] = mean, spread
     title = "Gait: left and right" if sides else f"Gait by {' and '.join(by)}"
     more = f" Only the first {_MOST_GROUPS} of {len(groups)} groups are shown." * (
         len(groups) > _MOST_GROUPS
     )
-    rows = [(v, _charts(curves, bands, k)) for k, v in _HEADINGS.items()]
-    return Comparison(title, _REMARK + more, [*MEASURES.values()], table, [x for x in rows if x[1]])
+    panels = [_panel(heading, "", curves, bands, [kind]) for kind, heading in _HEADINGS.items()]
+    return Comparison(title, _REMARK + more, [*MEASURES.values()], table, panels)
 
 
-def _charts(
-    curves: list[list[str]], bands: Mapping[str, tuple[Floats, Floats]], quantity: str
-) -> list[Chart]:
-    shape, charts = (2, len(PERCENT), len(curves)), []
-    shaped = {
-        f"{k} line": np.array(x)[:, 1 + len(MEASURES) :].reshape(shape) for k, x in bands.items()
-    }
-    for column, curve in enumerate(Curve(*each) for each in curves):
-        means, spreads = ({k: x[part, :, column] for k, x in shaped.items()} for part in (0, 1))
-        if curve.quantity == quantity and np.isfinite([*means.values()]).any():
-            charts.append(line_chart(curve.title, curve.unit, PERCENT, means, spreads))
-    return charts
+def _panel(
+    heading: str,
+    remark: str,
+    curves: list[list[str]],
+    bands: Mapping[tuple[str, str], tuple[Floats, Floats]],
+    quantities: Sequence[str],
+) -> Panel:
+    """The known curves of some quantities, with a line for each name and CSS class in ``bands``."""
+    shape = len(bands), 2, len(PERCENT), len(curves)
+    tables = np.array([*bands.values()])[..., 1 + len(MEASURES) :].reshape(shape).swapaxes(2, 3)
+    known = np.isfinite(tables[:, 0]).any(axis=(0, 2))
+    named = [Curve(*each) for each in curves]
+    shown = [n for x in quantities for n in np.flatnonzero(known) if named[n].quantity == x]
+    lines = [
+        Line(name, kind, mean[shown], spread[shown])
+        for (name, kind), (mean, spread) in zip(bands, tables, strict=True)
+    ]
+    titles, units = [named[n].title for n in shown], [named[n].unit for n in shown]
+    return Panel(heading, remark, titles, units, PERCENT, "%", lines)
 
 
-def trial_charts(facts: Values) -> list[Chart]:
+def trial_cycles(facts: Values) -> list[Panel]:
     """One trial's angles and moments over its left and its right cycles, if it has any."""
     if not facts.get("gait_curves") or not (cycles := _cycles(facts))[0]:
         return []
-    bands = {side: mean_and_spread(cycles[1][np.array(cycles[0]) == side]) for side in _SIDES}
-    return [x for kind in ("angle", "moment") for x in _charts(facts["gait_curves"], bands, kind)]
+    bands = {(x, x): mean_and_spread(cycles[1][np.array(cycles[0]) == x]) for x in _SIDES}
+    remark = "left in red, right in blue: mean and standard deviation"
+    return [_panel("Gait cycles", remark, facts["gait_curves"], bands, ["angle", "moment"])]

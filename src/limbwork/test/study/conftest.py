@@ -1,10 +1,17 @@
+import contextlib
 import csv
+import re
 import shutil
 
 import pytest
 import yaml
 
 from limbwork.study import run_study, write_example
+
+
+def undated(path):
+    """A file's bytes, less the report's date, since a test may run over midnight."""
+    return re.sub(rb"<time .*?</time>", b"", path.read_bytes())
 
 
 class Folder:
@@ -21,7 +28,7 @@ class Folder:
         with (self.results / "summary.csv").open(encoding="utf-8-sig") as stream:
             return {f"{row['participant']}/{row['trial']}": row for row in csv.DictReader(stream)}
 
-    def files(self, measure=lambda path: path.read_bytes()):
+    def files(self, measure=undated):
         found = (path for path in self.results.rglob("*") if path.is_file())
         return {str(p.relative_to(self.results)): measure(p) for p in found if p.name != ".lock"}
 
@@ -44,6 +51,39 @@ def finished(pristine, tmp_path_factory):
     folder = pristine.copy(tmp_path_factory.mktemp("finished") / "study")
     run_study(folder.file)
     return folder
+
+
+@pytest.fixture
+def open_report(open_page):
+    """`open_report(path, width)`: the file in Chromium, offline. It may not fetch or throw."""
+    from playwright.sync_api import sync_playwright
+
+    import headless
+
+    def point_at(figure, time):
+        """What the page says with the pointer on this time of a chart."""
+        figure.evaluate("x => x.scrollIntoView({block: 'center'})")
+        canvas = figure.locator("canvas")
+        x = canvas.evaluate("(c, x) => Chart.getChart(c).scales.x.getPixelForValue(x)", time)
+        canvas.hover(position={"x": x, "y": 50})
+        return figure.page.locator("#readout:visible").inner_text()
+
+    def opened(path, width=1280):
+        page = browser.new_page(viewport={"width": width, "height": 700}, offline=True)
+        page.set_default_timeout(120_000)
+        page.on("pageerror", faults.append)
+        page.on("request", lambda x: x.is_navigation_request() or faults.append(x.url))
+        page.goto(path.as_uri())
+        page.point_at = point_at
+        return page
+
+    faults = []
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-background-networking"]
+        browser = playwright.chromium.launch(executable_path=headless.CHROMIUM, args=flags)
+        with contextlib.closing(browser):
+            yield opened
+    assert not faults
 
 
 @pytest.fixture

@@ -46,7 +46,16 @@ def test_faulty_trials_rank_first_with_their_joints_and_seconds(done):
         ("P2", "l", "lost"),
     ]
     assert all(1.35 < float(x["start"]) <= 1.5 and 2.1 <= float(x["end"]) < 2.25 for x in knees)
-    assert (file.parent / "results" / "report.html").read_text().count('class="distrusted"') > 10
+
+
+def test_the_report_shades_the_joints_to_distrust(done, open_report):
+    page = open_report(done[0].parent / "results" / "report.html")
+    page.locator("#attention .worst a", has_text="P2 / faulty").click()
+    trial = page.locator("details:target")
+    for name, is_shaded in (("knee_flexion_l", True), ("knee_flexion_r", False)):
+        said = page.point_at(trial.locator("figure", has_text=name).first, 1.8)
+        assert said.startswith("1.800 s") and "±" in said
+        assert ("distrusted from 1.500 s to 2.100 s: lost" in said) == is_shaded
 
 
 def test_a_changed_trial_redoes_its_participant_and_a_broken_one_fails_alone(done, file):

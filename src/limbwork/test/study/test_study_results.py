@@ -102,8 +102,8 @@ def test_the_report_is_whole_in_itself_and_starts_with_the_worst(example):
     (data / "zz.trc").write_text("not markers")
     page = run_study(example.file).report.read_text()
     assert re.findall(r"<td><mark class=(\w+)", page) == ["failed", "doubtful", *["ok"] * 4]
-    assert name not in page and "<script" not in page and "http" not in page
-    assert page.count("<svg") > 5 * 50 and "Time on limits" in page
+    assert name not in page and not re.search(r"\b(src|href)=\W?(http|//)", page)
+    assert "Chart.js Contributors" in page and "Permission is hereby granted" in page
     assert "no file of ground reactions" in example.summary()[f"P2/'={name}"]["reason"]
 
 
