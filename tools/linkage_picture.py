@@ -82,7 +82,7 @@ def draw_linkage(axes: Any, leg: Leg) -> None:
         line(axes, [shaft, tip, anchor], colour, 0, marker="o", ms=8, mfc="white", mew=1.8)
         arrow(axes, [shaft, shaft + 0.05 * axis], colour)
         font = {"color": colour, "family": "monospace", "weight": "bold", "size": 11}
-        axes.text(*flat(shaft - 0.04 * axis) + (0.012, 0), f"motors.{name}", **font)
+        axes.text(*np.add(flat(shaft - 0.04 * axis), (0.012, 0)), f"motors.{name}", **font)
 
     shaft, axis = np.array(leg.a.shaft_point), np.array(leg.a.shaft_axis)
     tip, anchor, blue = neutral.crank_tips[0], neutral.anchors[0], MOTORS["a"]
