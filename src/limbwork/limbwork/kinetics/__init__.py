@@ -8,6 +8,7 @@ from limbwork.kinetics._effort import muscle_effort
 from limbwork.kinetics._files import read_coordinates, read_loads
 from limbwork.kinetics._forces import UNMEASURED_STEPS, JointForces, joint_forces
 from limbwork.kinetics._loaded import LoadedMotion, loaded_motion
+from limbwork.kinetics._loads import WORLD, gather_loads
 from limbwork.kinetics._muscle_tables import (
     MUSCLE_TABLES,
     effort_tables,

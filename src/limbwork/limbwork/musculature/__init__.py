@@ -10,6 +10,7 @@ from limbwork.musculature._geometry import (
     speeds,
 )
 from limbwork.musculature._optimization import StaticOptimizer, static_optimization
+from limbwork.musculature._outlines import path_tracer
 from limbwork.musculature._state import MuscleState, muscle_state
 
 __all__ = [

@@ -21,7 +21,8 @@ _HOMES = {
     "ModelFigure": "_model",
     "mechanism_scenes": "_mechanism",
     "open_page": "_files",
-    "serve": "_page",
+    "save_video": "_serving",
+    "serve": "_serving",
 }
 
 

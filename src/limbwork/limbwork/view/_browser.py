@@ -2,10 +2,10 @@
 
 import contextlib
 import functools
-import html
 import io
 import math
 import socket
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -26,13 +26,14 @@ from limbwork.view._scene import (
     quaternions,
     span,
 )
+from limbwork.view._sight import FIELD_OF_VIEW, Camera, viewpoint, with_room
+from limbwork.view._style import STYLE, notice, table
 
 _PORTS_TRIED = 20
 _CROWD = 30  # a layer of more labels than this starts hidden
-_LAST = 1e9  # in the panel, below any controls
+LAST = 1e9  # in the panel, below any controls
 _GAMMA = 2.2  # viser takes the colours of a batch as linear light
-_MARGIN, _ASPECT = 1.15, 1.3
-_FIELD_OF_VIEW = math.radians(30)
+_ASPECT = 1.3
 
 
 def import_viser() -> Any:
@@ -72,37 +73,43 @@ class Browser:
         self._nodes.add_light_ambient("/daylight", intensity=1.3)
         self._nodes.add_light_directional("/lamp0", intensity=1.7, position=(-1.0, 1.0, 1.5))
         self._nodes.add_light_directional("/lamp1", intensity=1.4, position=(1.0, -0.6, 0.8))
-        self._readings = self.gui.add_html("", order=_LAST)
-        self._folder = self.gui.add_folder("Show", order=_LAST + 1, expand_by_default=False)
+        self.gui.add_html(STYLE, order=-1)
+        self._readings = self.gui.add_html("", order=LAST)
+        self._folder = self.gui.add_folder("Show", order=LAST + 1, expand_by_default=False)
         self._hidden = set(hidden)
         self._switches: dict[str, Any] = {}
         self._frames: dict[str, Any] = {}
         self._drawn: dict[tuple[str, str], tuple[Layer, list[Any]]] = {}
+        self._labels: list[Any] = []
+        self._subject: tuple[Floats, tuple[float, float, float]] | None = None
+        self._aimed: set[int] = set()
+        self._floor: Any = None
+        self._floor_at = np.zeros(3)
 
     @property
     def is_watched(self) -> bool:
         """Whether a browser has the page open."""
         return bool(self._server.get_clients())
 
-    def aim(self, points: Floats, toward: tuple[float, float, float]) -> None:
-        """Put the cameras on the side ``toward`` of points (n, 3), and lay a floor under them."""
+    @property
+    def clients(self) -> list[Any]:
+        """viser's handles of the open pages."""
+        return list(self._server.get_clients().values())
+
+    def aim(self, points: Floats, toward: tuple[float, float, float], reach: float = 0.0) -> None:
+        """Put the cameras on the side ``toward`` of points (n, 3), and lay a floor under them.
+
+        The floor goes on for ``reach`` more on each side.
+        """
         box, size = bounds(points), span(points)
-        back = np.divide(toward, np.linalg.norm(toward))
-        right = np.cross((0, 0, 1), back) / math.hypot(*back[:2])
-        axes = np.array([right, np.cross(back, right), back])
-        seen = bounds(points @ axes.T)
-        centre, (width, height, depth) = seen.mean(axis=0) @ axes, seen[1] - seen[0]
-        across = _MARGIN * max(height, width / _ASPECT, 0.3 * size)
-        distance = 0.5 * across / math.tan(_FIELD_OF_VIEW / 2) + 0.3 * depth
-        clients = self._server.get_clients().values()
-        for camera in (self._server.initial_camera, *(client.camera for client in clients)):
-            camera.position = centre + distance * back
-            camera.look_at, camera.fov = centre, _FIELD_OF_VIEW
-            camera.near, camera.far = size / 100, size * 100
+        self._subject, self._aimed = (points, toward), set()
+        self._place(self._server.initial_camera, _ASPECT)
+        self._aim_newcomers()
         floor = 0.0 if -0.03 * size < box[0, 2] < 0.15 * size else box[0, 2]
         cell = 10.0 ** math.floor(math.log10(size / 2.5))
-        width = 2 * cell * math.ceil(0.6 * size / cell)
-        self._nodes.add_grid(
+        width = 2 * cell * math.ceil((0.6 * size + min(reach, 100 * size)) / cell)
+        self._floor_at = np.array([*(cell * np.round(box.mean(axis=0)[:2] / cell)), floor])
+        self._floor = self._nodes.add_grid(
             "/floor",
             width,
             width,
@@ -111,13 +118,24 @@ class Browser:
             cell_color=(215, 218, 224),
             section_color=(190, 194, 202),
             fade_distance=100 * size,
-            position=(*(cell * np.round(box.mean(axis=0)[:2] / cell)), floor),
+            position=self._floor_at,
         )
 
-    def show(self, scenes: Mapping[str, tuple[Scene, Floats]]) -> None:
-        """Draw these scenes, each at a pose (4, 4) and under its heading, and no others."""
+    def hide(self, groups: Iterable[str]) -> None:
+        """Have these groups of layers start switched off."""
+        self._hidden.update(groups)
+
+    def show(self, scenes: Mapping[str, tuple[Scene, Floats]], shift: Any = 0.0) -> None:
+        """Draw these scenes, each at a pose (4, 4) and under its heading, and no others.
+
+        ``shift`` (3,) moves the floor.
+        """
+        self._aim_newcomers()
+        labels: list[Labels] = []
         wanted = {(title, name) for title, (scene, _) in scenes.items() for name in scene.layers}
         with self._server.atomic():
+            if self._floor:
+                self._floor.position = self._floor_at + shift
             for key in self._drawn.keys() - wanted:
                 _remove(self._drawn.pop(key)[1])
             for title, (scene, pose) in scenes.items():
@@ -129,20 +147,49 @@ class Browser:
                     last, handles = self._drawn.get((title, name), (None, []))
                     if not self._is_on(name.partition("/")[0], layer):
                         _remove(self._drawn.pop((title, name), (None, []))[1])
+                    elif isinstance(layer, Labels):
+                        placed = layer.points @ pose[:3, :3].T + pose[:3, 3]
+                        labels.append(Labels(placed, layer.texts, layer.height))
                     elif layer is not last:
                         path = f"{frame.name}/{name.replace('/', ' ')}"
                         self._drawn[title, name] = layer, self._draw(path, drawable(layer), handles)
-            self._readings.content = _table({t: scene.readings for t, (scene, _) in scenes.items()})
+            self._draw_labels(labels)
+            self._readings.content = table({t: scene.readings for t, (scene, _) in scenes.items()})
 
     @property
     def switches(self) -> tuple[bool, ...]:
-        """Which groups are on. When this changes, call `show` again."""
+        """Which groups are on."""
         return tuple(switch.value for switch in self._switches.values())
 
+    @property
+    def outlook(self) -> object:
+        """The switches and the cameras. When this changes, call `show` again."""
+        return self.switches, self._cameras()
+
     def close(self) -> None:
-        """Stop serving."""
+        """Say on the open pages that the view has ended, and stop serving."""
+        if self.is_watched:
+            self.gui.add_html(notice(f"Ended at {time.strftime('%H:%M:%S')}."), order=-1)
+            self._server.flush()
+            time.sleep(0.2)  # for that to leave
         with contextlib.redirect_stdout(io.StringIO()):
             self._server.stop()
+
+    def _cameras(self) -> list[Camera]:
+        return [Camera.of(client.camera) for client in self.clients]
+
+    def _aim_newcomers(self) -> None:
+        for client in self.clients if self._subject else ():
+            if client.client_id not in self._aimed and client.camera.image_height:
+                self._aimed.add(client.client_id)
+                camera = client.camera
+                self._place(camera, camera.aspect, Camera.of(camera).covered)
+
+    def _place(self, camera: Any, aspect: float, covered: float = 0.0) -> None:
+        assert self._subject
+        size = span(self._subject[0])
+        camera.position, camera.look_at = viewpoint(*self._subject, aspect, covered)
+        camera.fov, camera.near, camera.far = FIELD_OF_VIEW, size / 100, size * 100
 
     def _is_on(self, group: str, layer: Layer) -> bool:
         if group not in self._switches:
@@ -153,8 +200,7 @@ class Browser:
         return bool(self._switches[group].value)
 
     def _draw(self, path: str, layer: Layer, handles: list[Any]) -> list[Any]:
-        if isinstance(layer, Labels):
-            return self._draw_labels(path, layer, handles)
+        assert not isinstance(layer, Labels)
         colors = (255 * np.asarray(layer.colors) ** _GAMMA).round().astype(np.uint8)
         if not len(colors):
             _remove(handles)
@@ -171,7 +217,7 @@ class Browser:
                 self._nodes.add_batched_meshes_simple,
                 vertices=mesh.vertices,
                 faces=mesh.faces,
-                flat_shading=solids.shape not in ("cylinder", "sphere"),
+                flat_shading=solids.shape not in ("cylinder", "sphere") and not mesh.smooth,
                 side="double" if isinstance(solids.shape, Mesh) else "front",
                 lod="off",
             )
@@ -187,15 +233,30 @@ class Browser:
             setattr(handles[0], name, value)
         return handles
 
-    def _draw_labels(self, path: str, layer: Labels, handles: list[Any]) -> list[Any]:
-        _remove(handles[len(layer.texts) :])
-        handles = handles[: len(layer.texts)]
-        for i in range(len(handles), len(layer.texts)):
-            add = self._nodes.add_label
-            handles.append(add(f"{path} {i}", "", font_screen_scale=0.85, anchor="bottom-left"))
-        for handle, text, point in zip(handles, layer.texts, layer.points, strict=True):
-            handle.text, handle.position = text, point
-        return handles
+    def _draw_labels(self, layers: list[Labels]) -> None:
+        """Those that have room. Earlier layers come first, and then what is printed already."""
+        printed = {handle.text for handle in self._labels if handle.visible}
+        rows = [
+            (rank, text not in printed, text, point)
+            for rank, layer in enumerate(map(drawable, layers))
+            if isinstance(layer, Labels)
+            for text, point in zip(layer.texts, layer.points, strict=True)
+        ]
+        order = sorted(range(len(rows)), key=lambda i: rows[i][:2])
+        points, texts = np.array([rows[i][3] for i in order]), [rows[i][2] for i in order]
+        has_room = dict(zip(order, with_room(self._cameras(), points, texts), strict=True))
+        _remove(self._labels[len(rows) :])
+        del self._labels[len(rows) :]
+        for i, (*_, text, point) in enumerate(rows):
+            if i == len(self._labels):
+                add = self._nodes.add_label
+                self._labels.append(
+                    add(f"/name{i}", "", font_screen_scale=0.85, anchor="bottom-left")
+                )
+            handle = self._labels[i]
+            handle.visible = has_room[i]
+            if has_room[i]:
+                handle.text, handle.position = text, point
 
 
 def _remove(handles: Iterable[Any]) -> None:
@@ -223,21 +284,6 @@ def _unit_mesh(shape: str) -> Mesh:
         outline = [(0, -0.5), (0.49, -0.5), (0.5, -0.5), (0.5, -0.499)]
         mesh = creation.revolve([*outline, *((r, -z) for r, z in outline[::-1])], sections=20)
     return Mesh(np.array(mesh.vertices), np.array(mesh.faces))
-
-
-def _table(readings: Mapping[str, Mapping[str, str]]) -> str:
-    rows = []
-    for title, values in readings.items():
-        if title and values:
-            heading = html.escape(title.capitalize())
-            rows.append(f'<tr><th colspan="2" style="padding-top:.7em">{heading}</th></tr>')
-        rows += [
-            f'<tr><td style="opacity:.65;white-space:nowrap">{html.escape(name)}</td>'
-            f'<td style="text-align:right">{html.escape(value)}</td></tr>'
-            for name, value in values.items()
-        ]
-    style = "width:100%;padding:0 .6em .7em;font-size:.8em;text-align:left"
-    return f'<table style="{style};font-variant-numeric:tabular-nums">{"".join(rows)}</table>'
 
 
 def _free_port(host: str, port: int) -> int:

@@ -13,9 +13,10 @@ from limbwork.errors import FileError, option
 from limbwork.seqik import Chain, Joint, place_keypoints
 from limbwork.series import Series
 from limbwork.view._clips import Reading, at_times, clip_page, sample, shared_names, typical_span
-from limbwork.view._fit import limb_scene
-from limbwork.view._page import Page, Slider
+from limbwork.view._fit import fault_scene, limb_scene
+from limbwork.view._page import Page, Slider, slider_range
 from limbwork.view._scene import Scene, span
+from limbwork.view._story import angle_chart, fit_story
 
 
 def chain_page(
@@ -52,13 +53,18 @@ def chain_page(
         made_up = at_times(marks, names, clock.times)[..., 0] == 1
     points = np.concatenate([measured, fitted], axis=1)
     size = typical_span(points)
+    story = fit_story(clock.times, measured, fitted, size, unit)
+    if angles is not None:
+        story = replace(story, charts=[angle_chart(angles, joint_names), *story.charts])
 
     def scene(frame: int) -> Scene:
         marked = None if made_up is None else made_up[frame]
         shown = limb_scene(names, parents, measured[frame], fitted[frame], size, unit, marked)
+        if story.doubts_at(clock.times[frame]):
+            shown = fault_scene(names, measured[frame], fitted[frame], size, ()) | shown
         return Scene(shown.layers) if keypoints is None else shown
 
-    return clip_page(clock, scene, sample(points), reading.upright("z"))
+    return clip_page(clock, scene, sample(points), reading.upright("z"), story)
 
 
 def _upright_fit(
@@ -116,7 +122,7 @@ def _posing_page(chains: Sequence[Chain], joints: Sequence[Joint]) -> Page:
 
     sliders = []
     for joint in joints:
-        ends = max(joint.lower, -math.tau), min(joint.upper, math.tau), joint.initial
+        ends = *slider_range(joint.lower, joint.upper, joint.initial, math.tau), joint.initial
         low, high, start = np.degrees(ends).round(1).tolist()
         sliders.append(Slider(f"{joint.name} (°)", low, high, 0.1, start))
     room = rest + 0.25 * size * np.array([-1.0, 1.0])[:, None, None]

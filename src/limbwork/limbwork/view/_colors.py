@@ -17,6 +17,8 @@ PINK = (0.93, 0.35, 0.62)
 GREEN = (0.13, 0.62, 0.45)
 AMBER = (0.96, 0.68, 0.13)
 RED = (0.86, 0.13, 0.13)
+FORCE = (0.1, 0.68, 0.25)
+BONE = (0.9, 0.85, 0.74)
 NEARNESS = {0.6: GREEN, 0.8: AMBER, 1.0: RED}  # by the share of the way to a limit
 
 

@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limbwork._core import Floats
-from limbwork.view._colors import BLUE, GREEN, PINK, RED, SAND
+from limbwork.errors import listed
+from limbwork.view._colors import AMBER, BLUE, GREEN, PINK, RED, SAND
 from limbwork.view._scene import Dots, Labels, Layer, Lines, Scene, rods
+
+_FAR = 0.015  # of the figure's size
 
 
 def fit_scene(
@@ -47,6 +50,34 @@ def fit_scene(
         readings["RMS error"] = _length(rms, unit)
         readings["Worst marker"] = f"{names[worst]}, {_length(errors[worst], unit)}"
     return Scene({**layers, "marker names": labels}, readings)
+
+
+def stranger_scene(names: Sequence[str], points: Floats, size: float) -> Scene:
+    """Measured markers, (markers, 3), that the model lacks."""
+    if not names:
+        return Scene()
+    layers: dict[str, Layer] = {
+        "not in the model/dots": Dots(points, 0.02 * size, AMBER),
+        "names not in the model": Labels(points, names, 0.016 * size),
+    }
+    return Scene(layers, {"Not in the model": f"{len(names)}: {listed(names, 3)}"})
+
+
+def fault_scene(
+    names: Sequence[str], measured: Floats, fitted: Floats, size: float, blamed: Sequence[str]
+) -> Scene:
+    """The markers that are ``blamed`` or far from the model, large, red and with their names."""
+    errors = np.nan_to_num(np.linalg.norm(measured - fitted, axis=1))
+    far = errors > max(_FAR * size, 0.5 * errors.max(initial=0.0))
+    rows = np.flatnonzero(far | np.isin(names, blamed))
+    points = np.where(np.isnan(measured), fitted, measured)[rows]
+    return Scene(
+        {
+            "at fault/dots": Dots(points, 0.026 * size, RED),
+            "at fault/errors": rods(np.stack([points, fitted[rows]], axis=1), 0.007 * size, RED),
+            "at fault/names": Labels(points, [names[row] for row in rows], 0.016 * size),
+        }
+    )
 
 
 def limb_scene(

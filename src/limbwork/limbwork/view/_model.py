@@ -1,20 +1,23 @@
-"""A model: its URDF's shapes where it has them, and a skeleton."""
+"""A model: its shapes where it has them, and a skeleton."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from limbwork._core import AXES, Floats, import_extra, note_inputs, rotation_between, up_direction
+from limbwork._core import AXES, Floats, rotation_between, up_direction
 from limbwork.errors import LimbworkError
 from limbwork.formats.models import read_visuals
 from limbwork.kinematics import body_poses, marker_positions
 from limbwork.model import Body, Model
-from limbwork.view._colors import DARK, SAND, STEEL
-from limbwork.view._scene import Dots, Layer, Mesh, Scene, Solids, rods, span
+from limbwork.series import Series
+from limbwork.view._bones import read_bones
+from limbwork.view._colors import BONE, DARK, SAND, STEEL
+from limbwork.view._meshes import read_mesh
+from limbwork.view._scene import Dots, Layer, Scene, Solids, rods, span
 
 _JOINT, _FORK, _END = range(3)
 
@@ -22,7 +25,8 @@ _JOINT, _FORK, _END = range(3)
 class ModelFigure:
     """Draws a model in its world's frame. The skeleton stands in for shapes that it lacks.
 
-    A URDF's shapes are read from the file ``source``, or from its ``text`` less meshes.
+    A URDF's shapes are read from the file ``source``, or from its ``text`` less meshes. An osim's
+    meshes are looked for in the folders ``geometry``, and then near it.
 
     Attributes:
         size: Across the model in its default pose, m.
@@ -31,7 +35,13 @@ class ModelFigure:
     """
 
     def __init__(
-        self, model: Model, source: str = "", text: str | None = None, *, xacro_arguments: str = ""
+        self,
+        model: Model,
+        source: str = "",
+        text: str | None = None,
+        *,
+        xacro_arguments: str = "",
+        geometry: Sequence[Path] = (),
     ) -> None:
         self.model = model
         self.upright = rotation_between(up_direction(model.gravity), AXES["z"])
@@ -39,19 +49,27 @@ class ModelFigure:
             read_visuals(source, text, xacro_arguments) if source else ([], [])
         )
         rows = {name: row for row, name in enumerate(model.body_names)}
-        read_mesh = functools.cache(_read_mesh)
+        read = functools.cache(read_mesh)
         copies: dict[Any, list[tuple[Any, ...]]] = {}
         for link, shape, size, pose, color in visuals:
             try:
-                solid = read_mesh(shape) if isinstance(shape, Path) else shape
+                solid = read(shape) if isinstance(shape, Path) else shape
                 rgb = STEEL if color is None else color
                 copies.setdefault(solid, []).append((rows[link], pose, size, rgb))
             except LimbworkError as error:
                 self.unreadable.append(f"link '{link}': {error}")
+        bones: dict[str, Any] = {}
+        if text is None and source.lower().endswith(".osim"):
+            bones, self.unreadable = read_bones(source, geometry)
+        for body in (name for name in bones if name in rows):
+            copies[bones[body]] = [(rows[body], np.eye(4), np.ones(3), BONE)]
+        self._group = "bones" if bones else "links"
         # For each shape: its copies' bodies, poses in those, sizes and colours.
         self._shapes = {k: [*map(np.array, zip(*v, strict=True))] for k, v in copies.items()}
         self._points, self._bones = _skeleton(model)
         self.size = span(self.points(model.default_q))
+        # Where an osim has a mesh, no stick is needed.
+        self._sticks = self._bones[~np.isin(self._bones[:, 0] // 3, [rows.get(x) for x in bones])]
 
     def pose(self, values: Mapping[str, float]) -> Floats:
         """The q with these coordinates; the others follow their couplers, or stay at default."""
@@ -59,6 +77,16 @@ class ModelFigure:
         free = [values.get(each.name, each.default) for each in model.reduced().coordinates]
         rest = zip(model.coordinate_names, model.expand(free), strict=True)
         return np.array([values.get(name, value) for name, value in rest])
+
+    def poses(self, motion: Series) -> Floats:
+        """(frames, coordinates) `pose` for each frame of a motion."""
+        model, frames = self.model, len(motion)
+        free = np.tile(model.reduced().default_q, (frames, 1))
+        for column, name in enumerate(model.reduced().coordinate_names):
+            free[:, column] = motion[name] if name in motion.names else free[:, column]
+        q = np.array(model.expand(free))
+        q[:, [model.coordinate_names.index(name) for name in motion.names]] = motion.values
+        return q
 
     def points(self, q: Floats) -> Floats:
         """(..., n, 3) enough of the model's points to aim a camera by."""
@@ -69,11 +97,11 @@ class ModelFigure:
         """The model at a pose."""
         poses = body_poses(self.model, q)
         layers: dict[str, Layer] = {
-            f"links/{number}": Solids(shape, poses[bodies] @ offsets, sizes, colors)
+            f"{self._group}/{number}": Solids(shape, poses[bodies] @ offsets, sizes, colors)
             for number, (shape, (bodies, offsets, sizes, colors)) in enumerate(self._shapes.items())
         }
         if self.unreadable or not layers:
-            ends, bones = self._ends(poses), self._bones
+            ends, bones = self._ends(poses), self._sticks
             joints = ends[np.unique(bones[bones % 3 == _JOINT])]
             layers["skeleton/bones"] = rods(ends[bones], 0.011 * self.size, SAND)
             layers["skeleton/joints"] = Dots(joints, 0.013 * self.size, DARK)  # hides no marker
@@ -109,6 +137,10 @@ def _skeleton(model: Model) -> tuple[Floats, NDArray[np.int64]]:
             bones.append((stem, 3 * row + _FORK))
             stem = 3 * row + _FORK
         bones += [(stem, 3 * child + _JOINT) for child in own]
+        if not own and (parent := bodies[row].parent) is not None:
+            behind = np.linalg.solve(poses[row], poses[rows[parent]] @ points[rows[parent], _JOINT])
+            if _folds_back(points[row], behind):
+                points[row, _END, :3] = _among_markers(model, bodies[row], points[row, _JOINT, :3])
         joint, fork, end = points[row]
         goes_on = len(own) == 2 and (end - fork) @ (fork - joint) > 0  # as a trunk does to the head
         if bodies[row].mass and (goes_on or not own):
@@ -116,18 +148,23 @@ def _skeleton(model: Model) -> tuple[Floats, NDArray[np.int64]]:
     return points, np.array(bones, np.int64).reshape(-1, 2)
 
 
+def _folds_back(points: Floats, behind: Floats) -> bool:
+    """Whether an end runs back past the parent's joint, from a joint far from the body's origin.
+
+    Then the centre of mass was stated from the joint and not from the origin, as in Pose2Sim's
+    head, and tells nothing of where the body lies.
+    """
+    joint = points[_JOINT, :3]
+    reach, back = points[_END, :3] - joint, behind[:3] - joint
+    return bool(reach @ back > back @ back > 0 and joint @ joint > 0.25 * (back @ back))
+
+
+def _among_markers(model: Model, body: Body, otherwise: Floats) -> Floats:
+    """(3,) the middle of a body's markers, in its frame."""
+    own = [np.asarray(each.position) for each in model.markers if each.frame == body.name]
+    return np.mean(own, axis=0) if own else otherwise
+
+
 def _floats(body: Body, parent: Body) -> bool:
     """Whether a body moves freely from a massless parent, so that no bone joins the two."""
     return not parent.mass and any(each.kind in ("free", "slide") for each in body.motions)
-
-
-def _read_mesh(file: Path) -> Mesh:
-    note_inputs(file)
-    trimesh = import_extra("trimesh", "Drawing a mesh")
-    try:
-        mesh = trimesh.load(file, force="mesh")
-    except Exception as error:  # noqa: BLE001 (each of its readers fails in its own way)
-        raise LimbworkError(f"the mesh {file} can't be read: {error}") from None
-    if not len(mesh.faces):
-        raise LimbworkError(f"the mesh {file} has no triangles")
-    return Mesh(np.array(mesh.vertices), np.array(mesh.faces))

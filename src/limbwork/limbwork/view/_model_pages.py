@@ -1,76 +1,162 @@
 """A model: posed by sliders, or playing a motion beside its markers."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from limbwork._core import Floats, PathLike, warn
-from limbwork.formats import load_model
-from limbwork.kinematics import marker_positions
-from limbwork.model import Coordinate
+from limbwork.errors import FileError, LimbworkError, option
+from limbwork.formats import load_model, read_events, read_motion
+from limbwork.kinematics import body_poses, marker_positions
+from limbwork.model import Coordinate, Model
 from limbwork.series import Series
-from limbwork.view._clips import Reading, at_times, clip_page, sample
-from limbwork.view._fit import fit_scene
+from limbwork.view._clips import Reading, at_times, clip_page, sample, shared_names
+from limbwork.view._fit import fault_scene, fit_scene, stranger_scene
+from limbwork.view._forces import ForceFigure, Loads, on_model, open_loads, plates_of
 from limbwork.view._model import ModelFigure
-from limbwork.view._page import Page, Slider
+from limbwork.view._muscles import MuscleFigure
+from limbwork.view._page import Page, Slider, slider_range
 from limbwork.view._scene import Scene
+from limbwork.view._story import Chart, Doubt, Story, angle_chart, fit_story
+
+_MANY_MUSCLES = 150  # more hide the skeleton, and start switched off unless they have activations
+_EFFORTS = {"moment": "N·m", "force": "N"}
+_MOST_ACTIVE = 5.0  # beyond it a file holds forces or percent
+
+
+@dataclass(frozen=True)
+class Companions:
+    """The files that are shown with a model, and what is known to be wrong with its fit."""
+
+    motion: PathLike | None = None
+    markers: PathLike | None = None
+    loads: PathLike | None = None
+    moments: PathLike | None = None
+    activations: PathLike | None = None
+    events: PathLike | None = None
+    geometry: Sequence[Path] = ()
+    doubts: Sequence[Doubt] = ()
 
 
 def model_page(
-    path: PathLike,
-    motion: PathLike | None,
-    markers: PathLike | None,
-    floating_base: bool,
-    xacro_args: str,
-    reading: Reading,
+    path: PathLike, files: Companions, floating_base: bool, xacro_args: str, reading: Reading
 ) -> Page:
     """Markers with no motion are fitted first."""
     model = load_model(path, floating_base=floating_base, xacro_arguments=xacro_args)
-    figure = ModelFigure(model, str(path), xacro_arguments=xacro_args)
+    figure = ModelFigure(model, str(path), xacro_arguments=xacro_args, geometry=files.geometry)
     if unreadable := figure.unreadable:
         message = f"{path}: a skeleton stands in for {len(unreadable)} shapes; first, "
         warn("shapes-missing", message + unreadable[0], path=str(path), shapes=len(unreadable))
-    if not (motion or markers):
-        return _posing_page(figure)
+    muscles = MuscleFigure(model, figure.size)
+    if files.motion or files.markers or files.loads:
+        page = _playing_page(figure, muscles, files, reading)
+    else:
+        for name in (x for x in ("moments", "activations", "events") if getattr(files, x)):
+            raise LimbworkError(f"{option(name)} goes with a motion; give {option('motion')} too")
+        page = _posing_page(figure, muscles)
+    is_crowd = len(muscles.names) > _MANY_MUSCLES and not files.activations
+    return replace(page, hidden=[*page.hidden, *["muscles"] * is_crowd])
 
+
+def _playing_page(
+    figure: ModelFigure, muscles: MuscleFigure, files: Companions, reading: Reading
+) -> Page:
+    model, size, doubts = figure.model, figure.size, list(files.doubts)
+    angular = [each.name for each in model.coordinates if each.kind == "rotational"]
+    free = model.reduced().coordinate_names
+    loads: Loads | None = open_loads(files.loads) if files.loads else None
     trial = made_up = None
-    if markers:
+    if files.markers:
         from limbwork import tracking
 
         options = {"up_axis": reading.up_axis, **reading.options}
-        read = tracking.read_scored_trial(markers, model, **options)[1]
+        turned, read = tracking.read_scored_trial(files.markers, model, **options)
         trial = read.markers
         if read.filled.any():
             made_up = Series(trial.times, trial.names, read.filled[..., None].repeat(3, axis=2))
-    if motion:
-        angular = [each.name for each in model.coordinates if each.kind == "rotational"]
-        free = model.reduced().coordinate_names
-        angles = reading.angles(motion, model.coordinate_names, angular, free)
+        if not loads and (plates := plates_of(files.markers)):
+            loads = plates.turned(turned.rotation)
+    if files.motion:
+        angles = reading.angles(files.motion, model.coordinate_names, angular, free)
     elif trial is not None:
-        angles = tracking.track(model, trial, free_heading=True, progress=True).motion
-    names = [name for name in model.marker_names if trial is not None and name in trial.names]
-    rows = [model.marker_names.index(name) for name in names]
-    measured = None if trial is None else at_times(trial, names, angles.times)
-    filled = None if made_up is None else at_times(made_up, names, angles.times)[..., 0] == 1
+        fit = tracking.track(model, trial, free_heading=True, progress=True)
+        angles, doubts = fit.motion, [Doubt.of_stretch(*each) for each in fit.distrusted]
+    else:
+        assert loads
+        angles = Series(loads.times, [], np.empty((len(loads.times), 0)))
+    times, q = angles.times, figure.poses(angles)
+    charts = [angle_chart(angles, angular)] if angles.names else []
+    charts += [_moments(files.moments, model, times)] if files.moments else []
+    forces = ForceFigure(on_model(loads.at(times), model, q), size) if loads else None
+    charts += [forces.chart] if forces else []
 
-    def pose(values: Floats) -> Floats:
-        return figure.pose(dict(zip(angles.names, values, strict=True)))
+    points = figure.points(sample(q))
+    if trial is not None:
+        names = [name for name in model.marker_names if name in trial.names]
+        others = [name for name in trial.names if name not in names]
+        measured, strangers = at_times(trial, names, times), at_times(trial, others, times)
+        fitted = marker_positions(model, q)[:, [model.marker_names.index(x) for x in names]]
+        filled = None if made_up is None else at_times(made_up, names, times)[..., 0] == 1
+        errors = fit_story(times, measured, fitted, size, "m")
+        charts, doubts = [*charts, *errors.charts], [*doubts, *errors.doubts]
+        # Markers that went far astray would leave the figure a speck.
+        near = np.linalg.norm(sample(measured - fitted), axis=2, keepdims=True) < 3 * size
+        points = np.concatenate([points, np.where(near, sample(measured), np.nan)], axis=1)
+    levels = None
+    if files.activations:
+        levels = _activations(files.activations, muscles.names, times)
+        charts.append(
+            Chart("Activation", Series(times, muscles.names, 100 * levels, "%"), "Muscle")
+        )
+    story = Story(charts, doubts, read_events(files.events) if files.events else [])
 
     def scene(frame: int) -> Scene:
-        q = pose(angles.values[frame])
-        if measured is None:
-            return _with_own_markers(figure, q)
-        fitted = marker_positions(model, q)[rows]
-        gaps = None if filled is None else filled[frame]
-        return figure.scene(q) | fit_scene(names, measured[frame], fitted, figure.size, "m", gaps)
+        if trial is None:
+            shown = _with_own_markers(figure, q[frame])
+        else:
+            pair, shown = (measured[frame], fitted[frame]), figure.scene(q[frame])
+            if grave := [x for x in story.doubts_at(times[frame]) if not x.is_mild]:
+                shown |= fault_scene(names, *pair, size, [x for y in grave for x in y.markers])
+            shown |= stranger_scene(others, strangers[frame], size)
+            shown |= fit_scene(names, *pair, size, "m", None if filled is None else filled[frame])
+        shown |= muscles.scene(q[frame], None if levels is None else levels[frame])
+        return shown | forces.scene(frame) if forces else shown
 
-    points = figure.points(np.array([pose(values) for values in sample(angles.values)]))
-    if measured is not None:
-        points = np.concatenate([points, sample(measured)], axis=1)
-    return clip_page(angles, scene, points, figure.upright)
+    centres = np.median(body_poses(model, q)[..., :3, 3], axis=1)
+    page = clip_page(angles, scene, points, figure.upright, story, centres)
+    is_busy = bool(forces or levels is not None)
+    return replace(page, hidden=["marker names"] * is_busy)
 
 
-def _posing_page(figure: ModelFigure) -> Page:
+def _moments(path: PathLike, model: Model, times: Floats) -> Chart:
+    """Inverse dynamics' columns, under their coordinates' names."""
+    table = read_motion(path, angular=())
+    ends = {f"{x}_{end}": (x, unit) for x in model.dof_names for end, unit in _EFFORTS.items()}
+    found = shared_names(path, "moments", table, list(ends))
+    names, units = zip(*(ends[name] for name in found), strict=True)
+    values = at_times(table, found, times, f"the moments of {path}")
+    return Chart("Moment", Series(times, names, values, units), "Joint")
+
+
+def _activations(path: PathLike, muscles: Sequence[str], times: Floats) -> Floats:
+    """(frames, muscles) of static optimisation's columns, or of a file of OpenSim's states."""
+    if not muscles:
+        raise FileError(path, "the model has no muscles to colour; use an osim that has")
+    table = read_motion(path, angular=())
+    # A state is NAME.activation, or /forceset/NAME/activation.
+    bare = {x.removesuffix("activation").rstrip("./").rpartition("/")[2]: x for x in table.names}
+    columns = [bare.get(name, name) for name in muscles]
+    shared_names(path, "muscles", table, columns)
+    levels = at_times(table, columns, times, f"the activations of {path}")
+    if (most := np.nan_to_num(levels).max()) > _MOST_ACTIVE:
+        raise FileError(path, f"it reaches {most:.4g}, but activations run from 0 to 1; give those")
+    return levels
+
+
+def _posing_page(figure: ModelFigure, muscles: MuscleFigure) -> Page:
     model = figure.model
     free = [each for each in model.reduced().coordinates if each.kind != "quaternion"]
     scales = [math.degrees(1) if each.kind == "rotational" else 1.0 for each in free]
@@ -78,7 +164,7 @@ def _posing_page(figure: ModelFigure) -> Page:
     def scene(*values: float) -> Scene:
         rows = zip(free, values, scales, strict=True)
         q = figure.pose({each.name: value / scale for each, value, scale in rows})
-        return _with_own_markers(figure, q)
+        return _with_own_markers(figure, q) | muscles.scene(q)
 
     sliders = [_slider(each, scale, figure.size) for each, scale in zip(free, scales, strict=True)]
     return Page(sliders, scene, figure.points(model.default_q), figure.upright)
@@ -87,8 +173,7 @@ def _posing_page(figure: ModelFigure) -> Page:
 def _slider(coordinate: Coordinate, scale: float, size: float) -> Slider:
     kinds = {"rotational": (" (°)", math.pi, 1), "translational": (" (m)", size, 3)}
     unit, reach, digits = kinds.get(coordinate.kind, ("", math.pi, 3))
-    low = max(coordinate.lower, min(coordinate.default, 0) - reach)
-    high = min(coordinate.upper, max(coordinate.default, 0) + reach)
+    low, high = slider_range(coordinate.lower, coordinate.upper, coordinate.default, reach)
     low, high, start = (round(scale * value, digits) for value in (low, high, coordinate.default))
     return Slider(coordinate.name + unit, low, high, 10.0**-digits, start)
 

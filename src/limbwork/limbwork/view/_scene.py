@@ -18,10 +18,11 @@ _FARTHEST = 1e9  # both renderers work in single precision, and square their len
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Vertices (n, 3) and the triangles (m, 3) between them."""
+    """Vertices (n, 3) and the triangles (m, 3) between them; ``smooth`` hides their edges."""
 
     vertices: Floats
     faces: NDArray[np.int64]
+    smooth: bool = False
 
 
 @dataclass(frozen=True, eq=False)
