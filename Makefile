@@ -10,7 +10,8 @@ SOURCES := export PATH="$$PWD/.venv/bin:$$PATH" PYTHONPATH="$$PWD/src/limbwork:$
 SIDE_BY_SIDE := --numprocesses=$(WORKERS) --maxprocesses=8 --dist=worksteal
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: setup demo check test test-old-numba lint bench clean setup-check setup-run setup-test setup-bench
+.PHONY: setup demo check test test-old-numba lint bench docs reference clean
+.PHONY: setup-check setup-docs setup-run setup-test setup-bench
 
 setup: setup-run  ## install what is missing and build
 
@@ -44,10 +45,17 @@ lint: setup-check
 bench: setup-bench  ## every benchmark beside its peers
 	@$(ENV) for file in benchmarks/bench_*.py; do echo "## $$file"; python "$$file" || exit; done
 
-clean:
-	rm -rf build install log
+docs: setup-docs  ## the manual as a site with search, in site/
+	$(SOURCES) python tools/build_site.py
+	@echo "To read it at http://127.0.0.1:8000, run: $(PYTHON) -m http.server -b 127.0.0.1 -d site"
 
-setup-check setup-run setup-test setup-bench: setup-%:
+reference: setup-test  ## renew the manual's tables from the declarations
+	$(ENV) python tools/update_manual.py
+
+clean:
+	rm -rf build install log site
+
+setup-check setup-docs setup-run setup-test setup-bench: setup-%:
 	@command -v $(PYTHON) >/dev/null || { echo "Missing: $(PYTHON). On Debian or Ubuntu, run:"; \
 		echo "  sudo apt install python3 python3-dev python3-venv"; exit 1; }
 	@$(PYTHON) tools/setup_workspace.py $*

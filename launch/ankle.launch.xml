@@ -5,7 +5,8 @@
          description="The left leg's geometry file"/>
     <arg name="geometry" description="Give it here, or in the params file"/>
     <arg name="right_geometry" default="" description="The right leg's; by default the left's mirror"/>
-    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/ankle.yaml"/>
+    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/ankle.yaml"
+         description="A parameter file in place of this one. If it is not there, nothing starts"/>
     <arg name="respawn" default="false"/>
     <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
     <arg name="joint_commands" default="joint_commands"/>

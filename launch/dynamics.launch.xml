@@ -3,7 +3,8 @@
     <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
     <arg name="model" default=""
          description="A URDF, xacro, MJCF, bioMod or osim file, or robot_description for that topic; by default the example"/>
-    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/dynamics.yaml"/>
+    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/dynamics.yaml"
+         description="A parameter file in place of this one. If it is not there, nothing starts"/>
     <arg name="respawn" default="false"/>
     <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
 

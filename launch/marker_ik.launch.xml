@@ -6,7 +6,8 @@
          description="The model with its markers: URDF, xacro, MJCF, bioMod or osim"/>
     <arg name="model" description="Give it here, or in the params file"/>
     <arg name="tasks" default="" description="An OpenSim IK task set or setup; by default all markers count equally"/>
-    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/marker_ik.yaml"/>
+    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/marker_ik.yaml"
+         description="A parameter file in place of this one. If it is not there, nothing starts"/>
     <arg name="respawn" default="false"/>
     <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
 

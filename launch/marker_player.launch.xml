@@ -3,12 +3,13 @@
   <group>
     <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
     <arg name="file" default="" if="$(var has_params)"
-         description="A TRC, C3D, CSV, TSV, NPY or NPZ file"/>
+         description="Any file of markers, or a bag"/>
     <arg name="file" description="Give it here, or in the params file"/>
     <arg name="rate" default="" description="Frames per second; 0 takes the file's times"/>
     <arg name="units" default="" description="m, cm or mm; empty takes the file's length unit"/>
     <arg name="loop" default="" description="Start again at the end, instead of exiting"/>
-    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/marker_player.yaml"/>
+    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/marker_player.yaml"
+         description="A parameter file in place of this one. If it is not there, nothing starts"/>
     <arg name="respawn" default="false"/>
     <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
 

@@ -7,7 +7,8 @@
     <arg name="names" default="" description="Which of the file's mechanisms to run, as [knee, ankle]; by default all"/>
     <arg name="joints" default="" description="One mechanism's outputs, as [roll, pitch]"/>
     <arg name="motors" default="" description="Its motors, likewise"/>
-    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/mechanism.yaml"/>
+    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/mechanism.yaml"
+         description="A parameter file in place of this one. If it is not there, nothing starts"/>
     <arg name="respawn" default="false"/>
     <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
     <arg name="joint_commands" default="joint_commands"/>

@@ -1,7 +1,8 @@
 <launch>
   <group>
     <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
-    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/muscle_arm.yaml"/>
+    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/muscle_arm.yaml"
+         description="A parameter file in place of this one. If it is not there, nothing starts"/>
     <arg name="controller" default="" description="Weights from `limbwork arm train`, to follow `target`, or to write."/>
     <arg name="arm" default="" description="Links and muscles in YAML, or arm26; empty for the controller's arm, or the desk arm."/>
     <arg name="respawn" default="false"/>

@@ -4,7 +4,8 @@
     <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
     <arg name="chains" default=""
          description="The chain file, YAML or JSON, or the name of one that comes with the library; by default the example"/>
-    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/sequential_ik.yaml"/>
+    <arg name="params" default="$(find-pkg-share limbwork_bringup)/config/sequential_ik.yaml"
+         description="A parameter file in place of this one. If it is not there, nothing starts"/>
     <arg name="respawn" default="false"/>
     <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
 

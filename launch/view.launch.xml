@@ -1,23 +1,24 @@
-<!-- Included by every other file: the drawing node, the URDF and rviz. None of it is in the
-     control path. These arguments can be given to any file that includes this one. -->
+<!-- The drawing node, the URDF and rviz, none of which is in the control path. The other files
+     include this one, and take its arguments. -->
 <launch>
   <group>
     <include file="$(find-pkg-share limbwork_bringup)/scope.py"/>
     <arg name="rviz" default="false" description="Open rviz"/>
-    <arg name="rviz_config" default="$(find-pkg-share limbwork_bringup)/config/rviz/robot.rviz"/>
-    <arg name="fixed_frame" default="world" description="rviz's fixed frame"/>
+    <arg name="rviz_config" default="$(find-pkg-share limbwork_bringup)/config/rviz/robot.rviz"
+         description="rviz's configuration"/>
+    <arg name="fixed_frame" default="world" description="rviz's fixed frame: your robot's base, or the frame of your markers"/>
     <arg name="urdf" default="" description="The robot's URDF or xacro file; with rviz, by default the example"/>
-    <arg name="xacro_args" default="" description="For a xacro file: name:=value ..."/>
+    <arg name="xacro_args" default="" description="For a urdf or model that is xacro: name:=value ..."/>
     <arg name="robot_state_publisher" default="auto"
          description="false for a robot that has its own; auto starts it for rviz or a urdf"/>
     <arg name="draw" default="true" description="Start the drawing node"/>
-    <arg name="drawn_nodes" default="" description="What it draws"/>
-    <arg name="drawing_name" default="drawing" description="Its name"/>
+    <arg name="drawn_nodes" default="" description="What the drawing node draws. The files that include this one set it"/>
+    <arg name="drawing_name" default="drawing" description="The drawing node's name, which they also set"/>
     <arg name="browser" default="false" description="Serve the drawings as a web page"/>
-    <arg name="browser_host" default="127.0.0.1" description="There is no password"/>
-    <arg name="browser_port" default="8080" description="If it is busy, the next is taken"/>
-    <arg name="respawn" default="false"/>
-    <arg name="use_sim_time" default="" description="true follows a simulator's /clock"/>
+    <arg name="browser_host" default="127.0.0.1" description="The page's address. There is no password"/>
+    <arg name="browser_port" default="8080" description="The page's port. If it is busy, the next is taken"/>
+    <arg name="respawn" default="false" description="Start a node again when it dies"/>
+    <arg name="use_sim_time" default="" description="true follows a simulator's /clock, in rviz and robot_state_publisher too"/>
 
     <let name="no_urdf" value="$(eval &quot;len(r''' $(var urdf) ''') == 2&quot;)"/>
     <let name="describe" value="$(var rviz)"/>

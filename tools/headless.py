@@ -35,5 +35,5 @@ def open_page(address: str, width: int = 900, height: int = 600) -> Iterator[Any
             page.add_init_script(_FEW_FRAMES)
             page.goto(f"{address}/?fixedDpr=1")
             page.add_style_tag(content=_NO_NOTICES)
-            page.locator("table").wait_for(state="attached")
+            page.locator("table").first.wait_for(state="attached")
             yield page

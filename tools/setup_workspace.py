@@ -1,7 +1,7 @@
 """Install what is missing into a virtual environment, and build what has changed.
 
-Usage: setup_workspace.py check|run|test|bench. Needs only the standard library.
-`check` takes nothing of ROS, and builds nothing.
+Usage: setup_workspace.py check|docs|run|test|bench. Needs only the standard library.
+`check` and `docs` take nothing of ROS, and build nothing.
 """
 
 import hashlib
@@ -23,8 +23,9 @@ PYTHON = VENV / "bin" / "python"
 REQUIREMENTS = ROOT / "requirements"
 TIERS = {  # the files in requirements/ that each needs
     "check": ["run", "test"],
+    "docs": ["docs"],
     "run": ["ros-wheels", "build", "run"],
-    "test": ["ros-wheels", "build", "run", "test"],
+    "test": ["ros-wheels", "build", "run", "test", "docs"],
     "bench": ["ros-wheels", "build", "run", "test", "bench"],
 }
 BUILT_FROM = ("src", "config", "launch", "urdf", "colcon.meta", "tools/setup_workspace.py")

@@ -8,7 +8,7 @@ import click
 
 from limbwork.cli import _build_group
 from limbwork.tools import STEPS, declared
-from manual.markdown import blocks, code, literal, prose, table
+from manual.markdown import blocks, code, described, listed, literal, prose, table
 from manual.settings import SHARED
 
 _TOOLS = {f"limbwork {step.name}" for step in STEPS}
@@ -36,9 +36,13 @@ def _row(option: Any, context: click.Context) -> tuple[str, str, str]:
     if isinstance(option.show_default, str):
         shown = prose(option.show_default)
     value = value.replace(" RANGE", "")
+    meaning, _, stated = described(option.help, f"{context.command_path} {flags}").partition(
+        "[default:"
+    )
+    meaning, shown = prose(meaning), prose(stated.removesuffix("]")) or shown
     return (
         code(f"{flags} {value}".strip()),
-        prose(option.help or ""),
+        meaning,
         "required" * option.required or shown,
     )
 
@@ -69,12 +73,14 @@ def commands() -> str:
             if isinstance(option, click.Option) and not option.hidden:
                 key = option.opts[-1], (option.help or "").removesuffix(" Repeatable.")
                 if key in homes and key[0] not in ("--output", "--plot", "--joints", "--motors"):
-                    elsewhere.setdefault(homes[key], []).append(code(key[0]))
+                    elsewhere.setdefault(homes[key], []).append(
+                        code(" / ".join([key[0], *option.secondary_opts]))
+                    )
                 else:
                     homes[key] = _link(name)
                     rows.append(_row(option, context))
         usage = " ".join([name, *command.collect_usage_pieces(context)])
         parts += [f"## `{name}`", f"```text\n{usage}\n```", " ".join([gist, *more])]
         parts.append(table(("Flag", "Meaning", "Default"), *rows))
-        parts += [f"From {home} it takes {', '.join(x)}." for home, x in elsewhere.items()]
+        parts += [f"From {home} it takes {listed(x)}." for home, x in elsewhere.items()]
     return blocks(table(("Command", "Purpose"), *index), *parts)

@@ -1,15 +1,16 @@
 """The launch files, messages and services in docs/nodes.md, from their own text."""
 
 import re
-from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from manual.markdown import ROOT, blocks, code, prose, sentence, table
+from manual.markdown import ROOT, blocks, code, described, listed, prose, sentence, table
 
 _HEADING = ("Argument", "Default", "Meaning")
 _VIEW = ROOT / "launch" / "view.launch.xml"
 _LAUNCH_FILES = sorted((ROOT / "launch").glob("*.launch.xml"))
+_INTERFACES = ROOT / "src" / "limbwork_interfaces"
 _SHARE = re.compile(r"\$\((find-pkg-share limbwork_bringup|var share)\)/")
 
 
@@ -23,30 +24,29 @@ def _arguments(path: Path) -> dict[str, tuple[str, str]]:
         meaning = found[name][1] if name in found else sentence(prose(each.get("description", "")))
         if f"$(var {name})" in topics:
             meaning = meaning or f"Another name for the topic `{name}`."
-        default = default and re.sub(r"^\$\(var (\w+)\)$", r"\1", _SHARE.sub("", default))
-        found[name] = "required" if default is None else code(default), meaning
+        shown = re.sub(r"`\$\(var (\w+)\)`", r"that of `\1`", code(_SHARE.sub("", default or "")))
+        found[name] = "required" if default is None else shown, meaning
     return found
 
 
-def _shared() -> dict[str, tuple[str, str]]:
-    """Those of view.launch.xml, which every file passes on."""
-    return _arguments(_VIEW)
+def _row(name: str, default: str, meaning: str) -> tuple[str, str, str]:
+    return code(name), default, described(meaning, f"The launch argument {name}")
 
 
 def shared_arguments() -> str:
-    return table(_HEADING, *((code(name), *rest) for name, rest in _shared().items()))
+    return table(_HEADING, *(_row(name, *rest) for name, rest in _arguments(_VIEW).items()))
 
 
 def launch_files() -> str:
-    parts, shared = [], _shared()
+    parts, shared = [], _arguments(_VIEW)
     for path in _LAUNCH_FILES:
         root = ElementTree.parse(path).getroot()
         ours = [each.get("exec") for each in root.iter("node") if each.get("pkg") == "limbwork_ros"]
         comment = re.match(r"<!--(.*?)-->", path.read_text(encoding="utf-8"), re.DOTALL)
         about = [prose(comment[1])] if comment else []
-        about += [f"It starts {', '.join(f'[`{x}`](#{x})' for x in ours)}."] * bool(ours)
+        about += [f"It starts {listed(f'[`{x}`](#{x})' for x in ours)}."] * bool(ours)
         rows = [
-            (code(name), default, shared[name][1] if name in shared else meaning)
+            _row(name, default, meaning or shared.get(name, ("", ""))[1])
             for name, (default, meaning) in _arguments(path).items()
             if name not in shared or shared[name][0] != default
         ]
@@ -54,17 +54,26 @@ def launch_files() -> str:
     return blocks(*parts)
 
 
-def _definitions() -> Iterator[Path]:
-    for family in ("msg", "srv"):
-        yield from sorted((ROOT / "src" / "limbwork_interfaces" / family).glob(f"*.{family}"))
+def _definitions() -> dict[str, tuple[str, str]]:
+    """By name, the comment that opens each file, and the rest."""
+    found = {}
+    for path in sorted([*_INTERFACES.glob("msg/*.msg"), *_INTERFACES.glob("srv/*.srv")]):
+        lines = path.read_text(encoding="utf-8").splitlines()
+        comment = [line[1:] for line in takewhile(lambda line: line.startswith("#"), lines)]
+        gist = prose(described(" ".join(comment), path.name))
+        found[path.stem] = gist, "\n".join(lines[len(comment) :]).strip()
+    return found
+
+
+def purpose(name: str) -> str:
+    """What one of our messages or services is for; nothing for another package's."""
+    return _definitions().get(name, ("", ""))[0]
 
 
 def messages() -> str:
-    parts = []
-    for path in _definitions():
-        text = path.read_text(encoding="utf-8")
-        about = re.match(r"(#.*\n)*", text)
-        assert about
-        gist = prose(re.sub(r"(?m)^#", "", about[0]))
-        parts += [f"### {path.stem}", gist, f"```text\n{text[about.end() :].strip()}\n```"]
-    return blocks(*parts)
+    return blocks(
+        *(
+            blocks(f"### {name}", gist, f"```text\n{fields}\n```")
+            for name, (gist, fields) in _definitions().items()
+        )
+    )

@@ -16,7 +16,7 @@ from limbwork.muscle._parameters import ArmParameters
 from limbwork.seqik._load import _Limb
 from limbwork.study._file import StudyFile
 from limbwork.study._keys import SECTIONS
-from manual.markdown import blocks, code, entries, literal, table
+from manual.markdown import blocks, code, described, entries, listed, literal, table
 
 _HEADING = ("Key", "Default", "Meaning")
 _BUILDS: dict[type, Any] = {_Ankle: Leg, _Motor: Motor}  # these have the meanings and defaults
@@ -38,7 +38,7 @@ def _rows(schema: type[Section]) -> Iterator[tuple[str, str, str]]:
     fields = sorted(schema.model_fields.items(), key=lambda each: each[0] != "version")
     for name, field in fields:
         key, plain = field.alias or name, name.removesuffix("_deg")
-        meaning = meanings.get(plain, "")
+        meaning = described(meanings.get(plain), f"The key {key} of {schema.__name__}")
         meaning = meaning if plain == name else meaning.replace("in radians", "in degrees")
         default = defaults.get(plain, field.get_default(call_default_factory=True))
         yield code(key), "required" if field.is_required() else code(literal(default)), meaning
@@ -61,7 +61,7 @@ def _file(schema: type[Section]) -> str:
     parts = [table(_HEADING, *_rows(schema))]
     for inner, keys in places.items():
         if not all(any(_sections_in(each.annotation)) for each in inner.model_fields.values()):
-            parts += [f"Under {', '.join(keys)}:", table(_HEADING, *_rows(inner))]
+            parts += [f"Under {listed(keys)}:", table(_HEADING, *_rows(inner))]
     return blocks(*parts)
 
 

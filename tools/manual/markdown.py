@@ -3,6 +3,7 @@
 import inspect
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,20 @@ def prose(text: str) -> str:
     return "".join(parts)
 
 
+def described(text: str | None, what: str) -> str:
+    """``text``, which no row may lack."""
+    if not text:
+        raise LookupError(f"{what} has no description; give it one where it is declared")
+    return text
+
+
 def sentence(text: str) -> str:
     return text + "." * (bool(text) and text[-1] not in ".?")
+
+
+def listed(names: Iterable[str]) -> str:
+    *most, last = [*names] or [""]
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def code(text: object) -> str:

@@ -2,7 +2,7 @@
 
 from limbwork._core import CODES
 from limbwork.tools import STEPS, SWITCH, Setting, TrialReading, declared
-from manual.markdown import blocks, code, prose, summary, table
+from manual.markdown import blocks, code, listed, prose, summary, table
 
 SHARED = declared(TrialReading).values()
 _HEADING = ("Flag", "Meaning", "In Python", "In OpenSim's setup")
@@ -26,10 +26,10 @@ def settings() -> str:
     parts = ["## Shared", table(_HEADING, *map(_row, SHARED))]
     for step in STEPS:
         taken = declared(step.settings).values()
-        also = ", ".join(code(each.flags[0]) for each in SHARED if each in taken)
+        also = listed(code(each.flags[0]) for each in SHARED if each in taken)
         own = table(_HEADING, *(_row(each) for each in taken if each not in SHARED))
         parts += [f"## `limbwork {step.name}`", summary(step.run), own]
-        parts += [f"It also takes the [shared](#shared) {also}."]
+        parts += [f"From the [shared settings](#shared) it takes {also}."]
     return blocks(*parts)
 
 

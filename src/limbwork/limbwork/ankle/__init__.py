@@ -1,4 +1,8 @@
-"""A parallel ankle: between the foot's pitch and roll, and the two motors that drive it by rods."""
+"""A parallel ankle: between the foot's pitch and roll, and the two motors that drive it by rods.
+
+Attributes:
+    LEFT_LEG, RIGHT_LEG: An example geometry, which is no real robot's.
+"""
 
 from limbwork.ankle._calibrate import with_calibration
 from limbwork.ankle._check import (

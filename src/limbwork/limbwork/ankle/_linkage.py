@@ -13,7 +13,9 @@ from limbwork.ankle._leg import Leg, as_leg, table_from_shin
 
 @dataclass(frozen=True, eq=False)
 class Linkage:
-    """Points are (..., 2, 3), for motors a and b, in metres in the shin's frame.
+    """The shafts, crank tips and anchors at a pose.
+
+    Points are (..., 2, 3), for motors a and b, in metres in the shin's frame.
 
     A crank runs from its shaft to its tip, and a rod from there to its anchor.
 

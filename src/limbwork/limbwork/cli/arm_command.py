@@ -33,13 +33,17 @@ def template(output: Path, arm: str) -> None:
 
 
 @command.command()
-@click.option("--task", type=click.Choice(_TASKS), default="reach", show_default=True)
+@click.option(
+    "--task", type=click.Choice(_TASKS), default="reach", show_default=True, help="What to learn."
+)
 @click.option("-o", "--output", type=FILE, default="controller.npz", help="The weights.")
 @click.option("--plot", type=FILE, help="A PNG, SVG or PDF.  [default: OUTPUT as .png]")
 @click.option(
     "--arm", type=FILE, help="A YAML file of links and muscles, or arm26.  [default: desk]"
 )
-@click.option("--iterations", type=int, help="Of the optimiser.  [default: 400; to write, 6000]")
+@click.option(
+    "--iterations", type=int, help="The optimiser's steps.  [default: 400; to write, 7000]"
+)
 @click.option("--batch", type=int, help="Trials in each iteration.  [default: 128; to write, 32]")
 @click.option("--hidden", type=int, help="Units in the recurrent layer.  [default: 64]")
 @click.option("--delay", default=0.04, help="Seconds by which feedback is late, in steps of 0.02.")
@@ -74,9 +78,13 @@ def train(task: str, output: Path, plot: Path | None, arm: Path | None, **given:
 @click.option("--strokes", type=FILE, help="In place of TEXT: a CSV of time,x,y,pressure.")
 @click.option("-o", "--output", type=FILE, default="ink.csv", show_default=True, help="The ink.")
 @click.option("--plot", type=FILE, help="A PNG, SVG or PDF.  [default: OUTPUT as .png]")
-@click.option("--font", type=click.Choice(["print", "script"]), help="[default: print]")
-@click.option("--height", type=float, help="Of a capital, in m.  [default: 0.012]")
-@click.option("--width", type=float, help="Of a line, in m.  [default: 0.2]")
+@click.option(
+    "--font",
+    type=click.Choice(["print", "script"]),
+    help="The hand; script joins its letters.  [default: print]",
+)
+@click.option("--height", type=float, help="A capital's height, in m.  [default: 0.012]")
+@click.option("--width", type=float, help="A line's width, in m.  [default: 0.2]")
 @click.option("--speed", type=float, help="A factor on a hand's pace.  [default: 1]")
 @click.option(
     "--origin",
@@ -85,7 +93,7 @@ def train(task: str, output: Path, plot: Path | None, arm: Path | None, **given:
     help="Where the text begins, in m from the shoulder.  [default: in front of the arm]",
 )
 @click.option("--noise/--no-noise", default=True, help="Whether the muscles' commands are noisy.")
-@click.option("--seed", default=0, help="Of the noise.")
+@click.option("--seed", default=0, help="The seed of the noise.")
 def write(
     controller: Path,
     text: str | None,

@@ -18,7 +18,7 @@ UNIT_OF_KIND = {"rotational": "rad", "translational": "m"}
 
 @dataclass(frozen=True)
 class Coordinate(Frozen):
-    """One entry of q.
+    """One entry of q, with its range, default, damping and armature.
 
     Attributes:
         kind: "rotational" is an angle and "translational" a length. A "coupled" one drives its

@@ -16,7 +16,9 @@ from limbwork.musculature._path_records import paths_of
 
 @dataclass(frozen=True, eq=False)
 class MuscleState:
-    """Each attribute is (..., muscles), in m, rad, s, N and W. Lengthening is positive.
+    """The lengths, velocities, forces and powers of fibres and tendons.
+
+    Each attribute is (..., muscles), in m, rad, s, N and W. Lengthening is positive.
 
     Attributes:
         activation: As used: within the muscle's least activation and 1.

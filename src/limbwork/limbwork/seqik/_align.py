@@ -15,7 +15,9 @@ _WANDERING = 0.2  # of the limb's length
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """``keypoints = scale * measured + offset``, where measured is in the chain's body frame.
+    """A limb with the size and the place of its template.
+
+    ``keypoints = scale * measured + offset``, where measured is in the chain's body frame.
 
     Attributes:
         keypoints: (frames, markers, 3) on the template, in its unit, with the chain's up axis up.

@@ -25,7 +25,7 @@ _FIGURES = (
 
 @dataclass(frozen=True, kw_only=True)
 class TrialResult:
-    """One row of the summary.
+    """One trial's outcome: a row of the summary.
 
     Attributes:
         status: "ok", "doubtful" or "failed".

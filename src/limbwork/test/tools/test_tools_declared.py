@@ -1,4 +1,4 @@
-"""One declaration serves the command, Python and the manual; a warning is data."""
+"""One declaration serves the command and Python; a warning is data."""
 
 import ast
 import contextlib
@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 import limbwork
-import update_manual
 from limbwork import LimbworkError, LimbworkWarning, Series, accepting, tools
 from limbwork._core import CODES
 from limbwork.cli import info_command, mechanism_command, run_command
@@ -33,11 +32,6 @@ def first_arguments(*functions):
     calls = (x for tree in SOURCES.values() for x in ast.walk(tree) if isinstance(x, ast.Call))
     named = (x.args[0] for x in calls if getattr(x.func, "id", "") in functions)
     return {each.value for each in named if isinstance(each, ast.Constant)}
-
-
-def test_the_manuals_tables_are_the_declarations():
-    stale = [page.name for page, text in update_manual.pages().items() if page.read_text() != text]
-    assert not stale, "run tools/update_manual.py"
 
 
 def test_every_code_is_in_the_table_and_in_use():
