@@ -222,7 +222,7 @@ def test_a_writer_takes_text_strokes_and_targets(probe, launch):
     two = {"times": [0.0, 1.0], "x": [0.0, 0.0], "pressure": [1.0, 1.0]}
     for publisher, message, complaint in [
         (texts, String(data="\N{SNOWMAN}"), "is not in the font"),
-        (strokes, Strokes(**two, y=[0.4, 0.9]), "stroke 1 is 251 mm out of the arm's reach"),
+        (strokes, Strokes(**two, y=[0.4, 0.9]), "stroke 1 is out of the arm's reach"),
         (strokes, Strokes(**two, y=[0.4]), "2 x for 1 y"),
         (strokes, Strokes(**two, y=[0.4, math.nan]), "finite"),
         (strokes, Strokes(header=Header(frame_id="map")), "give it in 'arm_base'"),

@@ -20,6 +20,7 @@ from limbwork_ros._node import ERROR, OK, LimbNode, Status
 from limbwork_ros._run import run
 
 _LONGEST_CATCH_UP = 0.25  # s; the arm skips the rest of a longer stall
+_ASTRAY = 0.02  # m
 _ABSURD_SPEED = 1e4  # rad/s
 _MODES = {
     ArmState.RELAXED: "relaxed: no fresh command",
@@ -264,6 +265,8 @@ class MuscleArm(LimbNode):
                 self._u, self._memory = self._controller(self._arm, self._target, self._memory)
             self._forces = self._arm.step(self._u, p_cmd)
         self._steps += steps
+        if self._scribe and math.dist(self._scribe.goal[:2], self._arm.tip().tolist()[0]) > _ASTRAY:
+            self.fault("astray", "the pen is over 2 cm from its goal; write more slowly, or reset")
         if not all(abs(speed) < _ABSURD_SPEED for speed in self._arm.qd.tolist()[0]):
             self.fault("blow-up", "the arm blew up and was reset; see the warning at start", ERROR)
             self._reset()

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from torch import Tensor
 
 from limbwork.errors import LimbworkError
-from limbwork.muscle import Simulation, tasks
+from limbwork.muscle import Loss, Simulation, tasks
 
 IDS = {f"limbwork/{name.title().replace('-', '')}-v0": name for name in tasks.NAMES}
 
@@ -44,6 +44,8 @@ class DifferentiableEnv:
         if not isinstance(task, tasks.Task):
             task = tasks.named(IDS.get(task, task))
         self.simulation = Simulation(task.replace(**changes), num_envs, dtype=dtype, device=device)
+        if not isinstance(self.simulation.task.loss, Loss):
+            _check_loss(self.simulation.task, dtype, device)
         self.num_envs, real = num_envs, np.float64 if dtype == torch.float64 else np.float32
         largest = float(np.finfo(np.float32).max)
         sizes = (self.simulation.observation_size,), (self.simulation.action_size,)
@@ -59,9 +61,9 @@ class DifferentiableEnv:
                 f"reset takes no options, so not {', '.join(options)}; the task's parts say how "
                 "trials begin, and all begin together"
             )
-        observation, trials = self.simulation.reset(seed), self.simulation.trials
-        info = {"tip": self.simulation.arm.tip(), "goal": trials.goal[0].to(observation)}
-        return observation, info | trials.labels
+        observation = self.simulation.reset(seed)
+        info = {"tip": self.simulation.arm.tip(), "goal": self.simulation.goal}
+        return observation, info | self.simulation.labels
 
     def step(self, actions: Any) -> tuple[Tensor, Tensor, Tensor, Tensor, Info]:
         """Observations, rewards, terminated (never), truncated (at the end), and info.
@@ -71,8 +73,24 @@ class DifferentiableEnv:
         observation = self.simulation.step(actions)
         now = self.simulation.recording()
         loss = self.simulation.task.loss(now)
-        if getattr(loss, "shape", None) != (1, self.num_envs):
-            raise LimbworkError("as a reward, the task's loss must have the shape (steps, trials)")
         ended = torch.full_like(loss[0], self.simulation.done, dtype=torch.bool)
         info = {"tip": now.tip[0], "goal": now.goal[0], "error": now.errors[0]}
         return observation, -loss[0], torch.zeros_like(ended), ended, info
+
+
+@torch.no_grad()
+def _check_loss(task: tasks.Task, dtype: torch.dtype, device: Any) -> None:
+    """A reward sees one step, so a loss that looks across steps would silently be another."""
+    whole, apart = (Simulation(task, 2, seed=0, dtype=dtype, device=device) for _ in range(2))
+    losses = []
+    while not whole.done:
+        whole.step(0.1)
+        apart.step(0.1)
+        losses.append(task.loss(apart.recording()))
+    loss = task.loss(whole.recording())
+    shapes = [getattr(each, "shape", None) for each in (loss, losses[0])]
+    if shapes != [(task.steps, 2), (1, 2)] or not torch.allclose(loss, torch.cat(losses), 1e-3):
+        raise LimbworkError(
+            "as a reward, the task's loss must have the shape (steps, trials), and each row follow "
+            "from that step alone; choose steps by the recording's times, not by their index"
+        )

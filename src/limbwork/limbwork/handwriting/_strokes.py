@@ -95,19 +95,26 @@ class Strokes:
         values[..., 2] = np.where(within == times, values[..., 2].clip(0, 1), 0)
         return values
 
-    def after_moving_from(self, point: ArrayLike, *, pause: float = 0.3) -> "Strokes":
+    def after_moving_from(
+        self, point: ArrayLike, *, pause: float = 0.3, via: ArrayLike | None = None
+    ) -> "Strokes":
         """`filled`, after a move through the air from ``point`` (2,) m and a ``pause`` (s).
 
+        The move is straight, or runs along the line through the points ``via`` (n, 2).
         The samples keep their times, so the new ones come earlier, and may be before 0 s.
         """
         start, rest = as_finite("point", point, 2), self.filled()
         pause = number_within("pause", pause, 0, MAX_SECONDS, " s")
-        distance = math.dist(start, self.points[0])
+        between = [] if via is None else [as_finite("via", via, len(np.atleast_1d(via)), 2)]
+        way = np.vstack([start, *between, self.points[0]])
+        covered = np.append(0, np.hypot(*np.diff(way, axis=0).T).cumsum())
+        distance = covered[-1]
         if (seconds := max(air_time(distance), _SHORTEST_APPROACH)) > MAX_SECONDS:
             raise LimbworkError(f"{self.name_of(0)} is {distance:.3g} m away; give it in metres")
         moving = math.ceil(seconds / STEP)
         steps = np.arange(moving + round(pause / STEP))
-        path = start + minimum_jerk(steps / moving)[:, None] * (self.points[0] - start)
+        along = distance * minimum_jerk(steps / moving)
+        path = np.column_stack([np.interp(along, covered, axis) for axis in way.T])
         return self._with_samples(
             np.append(self.times[0] + (steps - len(steps)) * STEP, rest.times),
             np.vstack([path, rest.points]),

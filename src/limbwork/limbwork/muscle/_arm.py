@@ -9,40 +9,13 @@ from torch import Tensor
 from limbwork._core import PathLike, warn
 from limbwork.errors import LimbworkError
 from limbwork.muscle import _arguments, _fused, _muscles, _physics, _skeleton, _tables
-from limbwork.muscle._coefficients import Coefficients, coefficients
+from limbwork.muscle._attributes import check_assignment, read_only, state_field
+from limbwork.muscle._coefficients import coefficients
 from limbwork.muscle._mechanics import Mechanics
 from limbwork.muscle._noise import NoiseSource
 from limbwork.muscle._parameters import ArmParameters, as_parameters
 from limbwork.muscle._physics import Inputs, Rollout, State
 from limbwork.muscle._stability import instability
-
-_OPTIONS = ("dt", "substeps", "noise", "force_velocity", "dtype", "device", "generator", "gen")
-_FIXED = frozenset((*_OPTIONS, "batch", "fused", "parameters", "tensors", *Coefficients._fields))
-
-
-class _FixedError(LimbworkError, AttributeError):
-    """An assignment that could have no effect."""
-
-
-def _state_field(name: str, meaning: str) -> Any:
-    def get(arm: "Arm") -> Tensor:
-        state, column = arm._state, arm._tables.columns[name]
-        return getattr(state, name) if isinstance(state, State) else state[:, column]
-
-    def set_(arm: "Arm", value: Any) -> None:
-        if isinstance(value, bool):
-            raise _FixedError(f"this is the arm's state, no switch; make an Arm({name}={value})")
-        state = arm._unpacked()
-        value = arm._fitted(name, value, getattr(state, name).shape, name != "pressure").clone()
-        if name == "q":
-            _arguments.check_angles(value, arm._coefficients(), arm.parameters, start=False)
-        arm._hold(state._replace(**{name: value}))
-
-    return property(get, set_, doc=meaning)
-
-
-def _read_only(name: str, meaning: str) -> Any:
-    return property(lambda arm: getattr(arm, name), doc=meaning)
 
 
 class Arm(Mechanics):
@@ -68,17 +41,17 @@ class Arm(Mechanics):
     _state: State | Tensor
     _tip: Tensor | None
 
-    q = _state_field("q", "(batch, joints) rad, from the shoulder on.")
-    qd = _state_field("qd", "(batch, joints) rad/s.")
-    pressure = _state_field("pressure", "(batch,) the pen's pressure, 0 to 1.")
-    activation = _state_field("activation", "(batch, muscles), 0 to 1.")
-    fatigue = _state_field("fatigue", "(batch, muscles) the share of strength that is lost.")
-    noise_state = _state_field("noise", "(batch, muscles + 1) of unit variance; the pen's is last.")
+    q = state_field("q", "(batch, joints) rad, from the shoulder on.")
+    qd = state_field("qd", "(batch, joints) rad/s.")
+    pressure = state_field("pressure", "(batch,) the pen's pressure, 0 to 1.")
+    activation = state_field("activation", "(batch, muscles), 0 to 1.")
+    fatigue = state_field("fatigue", "(batch, muscles) the share of strength that is lost.")
+    noise_state = state_field("noise", "(batch, muscles + 1) of unit variance; the pen's is last.")
     a, fat, p = activation, fatigue, pressure
-    batch: int = _read_only("_batch", "How many arms there are.")
-    dt: float = _read_only("_dt", "Seconds from one input to the next.")
-    parameters: ArmParameters = _read_only("_parameters", "The links and muscles.")
-    fused: bool = _read_only("_fused", "Whether steps take the compiled path.")
+    batch: int = read_only("_batch", "How many arms there are.")
+    dt: float = read_only("_dt", "Seconds from one input to the next.")
+    parameters: ArmParameters = read_only("_parameters", "The links and muscles.")
+    fused: bool = read_only("_fused", "Whether steps take the compiled path.")
 
     def __init__(
         self,
@@ -122,14 +95,9 @@ class Arm(Mechanics):
         self.reset()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """A parameter that was assigned would be ignored. Only a subclass may add attributes."""
-        if name[0] == "_" or (name not in _FIXED and (type(self) is not Arm or hasattr(Arm, name))):
-            return object.__setattr__(self, name, value)
-        raise _FixedError(
-            f"{name} can't be assigned: only the state of an Arm changes (q, qd, activation, "
-            "fatigue, pressure, noise_state). Make a new one, with other options, parameters=FILE "
-            f"or tensors={{'{name if name in Coefficients._fields else 'mass'}': ...}}"
-        )
+        if name[0] != "_":
+            check_assignment(name, value, is_known=type(self) is not Arm or hasattr(Arm, name))
+        object.__setattr__(self, name, value)
 
     def reset(self, q: Any = None, p: Any = None, *, qd: Any = None, arms: Any = None) -> None:
         """Set the angles (rest if None), the pen's pressure and the speeds, and zero the rest.

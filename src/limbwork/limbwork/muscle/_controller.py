@@ -46,7 +46,6 @@ class Controller(Recurrent):
         arm_parameters: The arm that it was made for.
         period: Seconds between its decisions.
         delay: Seconds by which angles, speeds and the tip's position reach it late.
-        task: The name of the task that it was made for.
     """
 
     def __init__(
@@ -60,29 +59,31 @@ class Controller(Recurrent):
     ) -> None:
         if task not in NAMES:
             raise LimbworkError(unknown_name("task", task, NAMES))
-        lag = _arguments.whole_ratio(delay, period)
-        if lag is None or lag > _MAX_DELAY_PERIODS:
-            raise LimbworkError(
-                f"delay must be 0 to {_MAX_DELAY_PERIODS} times the controller's period of "
-                f"{period:g} s, not {delay!r}"
-            )
+        _lag(delay, period)
         outputs = len(arm_parameters.muscles) + (task == "write")
         super().__init__(*features(task, arm_parameters, period), hidden, outputs)
         self.arm_parameters, self.period, self.delay = arm_parameters, period, delay
-        self.task, self._lag = task, lag
+        self._task = task
         self._observed = observed(task, len(arm_parameters.links))
 
+    @property
+    def task(self) -> str:
+        """The name of the task that it was made for."""
+        return self._task
+
     def forward(
-        self, arm: Arm, target: Any, memory: Memory | None = None, *, go: Any = 1.0
+        self, arm: Arm, target: Any, memory: Memory | None = None, *, go: Any = None
     ) -> tuple[Tensor, Memory]:
         """The excitations (batch, muscles) for the arm's next step, and the memory to pass next.
 
         Call it before every step. ``target`` is (batch, 2) m, and ``go`` (batch,) the cue of the
-        task "centre-out". With no memory it starts afresh. A writer is called through a `Scribe`.
+        task "centre-out", 1 if None. With no memory it starts afresh. A writer needs a `Scribe`.
         """
         if self.task == "write":
             raise LimbworkError("this controller follows strokes; drive the arm through a Scribe")
-        return self._act(arm, memory, target=target, go=go)
+        if go is not None and "go" not in self._observed:
+            raise LimbworkError(f"a controller for the task '{self.task}' can't see a go cue")
+        return self._act(arm, memory, target=target, go=1.0 if go is None else go)
 
     def _act(self, arm: Arm, memory: Memory | None, **given: Any) -> tuple[Tensor, Memory]:
         staggered = memory is not None and isinstance(memory.steps_left, Tensor)
@@ -97,7 +98,10 @@ class Controller(Recurrent):
         if memory is None:
             self._check_arm(arm.parameters)
         cues, now = self._cues(arm, given)
-        line = (*((now,) * self._lag if memory is None else memory.feedback), now)
+        line = (
+            *((now,) * _lag(self.delay, self.period) if memory is None else memory.feedback),
+            now,
+        )
         if memory is not None and staggered:
             line = tuple(torch.where(memory.steps_left == _AFRESH, now, each) for each in line)
         u, hidden = self._decide(torch.cat([*cues, line[0]], -1), memory and memory.hidden)
@@ -134,3 +138,13 @@ class Controller(Recurrent):
                 "the controller was trained on an arm with other parameters; "
                 "use its arm_parameters, or train one on this arm"
             )
+
+
+def _lag(delay: float, period: float) -> int:
+    lag = _arguments.whole_ratio(delay, period)
+    if lag is None or lag > _MAX_DELAY_PERIODS:
+        raise LimbworkError(
+            f"delay must be 0 to {_MAX_DELAY_PERIODS} times the controller's period of "
+            f"{period:g} s, not {delay!r}"
+        )
+    return lag

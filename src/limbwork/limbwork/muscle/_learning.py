@@ -43,7 +43,7 @@ def train(
     learning_rate: float = 0.01,
     optimiser: torch.optim.Optimizer | None = None,
     window: float | None = None,
-    longest_gradient: float = 0.1,
+    longest_gradient: float | None = 0.1,
     seed: int = 0,
     progress: bool = False,
     watch: Callable[[Recording], object] | None = None,
@@ -58,7 +58,8 @@ def train(
         learning_rate: Adam's, at its peak between a short warm-up and a slow fall to 0.
         optimiser: One of your own, in place of that.
         window: Seconds of a trial in each iteration, for trials too long for one; all if None.
-        longest_gradient: A longer one is cut to this norm.
+            The loss then sees one window at a time.
+        longest_gradient: A longer one is cut to this norm; None cuts none.
         seed: Of the trials and the noise.
         progress: Whether to show a progress bar.
         watch: Called with each iteration's `Recording`, after its step.
@@ -68,6 +69,16 @@ def train(
     if not weights:
         raise LimbworkError("the network has no weights to train; try network.requires_grad_()")
     _arguments.as_number("learning_rate", learning_rate, 0)
+    longest = math.inf
+    if longest_gradient is not None:
+        longest = _arguments.as_number("longest_gradient", longest_gradient, 1e-12)
+    stepped = (
+        (each for group in optimiser.param_groups for each in group["params"])
+        if optimiser
+        else weights
+    )
+    if set(map(id, stepped)).isdisjoint(map(id, weights)):
+        raise LimbworkError("the optimiser holds none of the network's weights; give it those")
     simulation = _simulation(task, network, batch, seed)
     steps = None if window is None else _arguments.whole_ratio(window, task.period)
     if window is not None and not steps:
@@ -85,7 +96,7 @@ def train(
         loss = loss.mean()
         stepper.zero_grad()
         loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(weights, longest_gradient).isfinite():
+        if not torch.nn.utils.clip_grad_norm_(weights, longest).isfinite():
             cause = (
                 "the loss's slope is not finite" if trials.q.isfinite().all() else "the arm blew up"
             )

@@ -149,13 +149,13 @@ def endpoint_stiffness(
     """(..., 2, 2) N/m: K, such that holding the tip ``dx`` further takes ``K dx`` more force.
 
     It is the static stiffness of muscles, joints and gravity at a constant activation, without any
-    controller's feedback. What is None is the arm's own now. ``tip_force`` (..., 2) N is an outside
-    force that the arm already bears.
+    controller's feedback. What is None is the arm's own now, but a given activation is of fresh
+    muscles. ``tip_force`` (..., 2) N is an outside force that the arm already bears.
     """
     q, activation, fatigue, tip_force = arm._rows(
         q=arm.q if q is None else q,
         activation=arm.activation if activation is None else activation,
-        fatigue=(arm.fatigue if q is None else 0.0) if fatigue is None else fatigue,
+        fatigue=(arm.fatigue if activation is None else 0.0) if fatigue is None else fatigue,
         tip_force=tip_force,
     )
     numbers = arm._coefficients()

@@ -8,11 +8,13 @@ from torch import Tensor
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:
-    """Tensors of (steps, trials, ...). Row t holds action t, and the arm after it.
+    """What a network and the arm did in some trials.
+
+    Tensors of (steps, trials, ...). Row t holds action t, and the arm after it.
 
     Attributes:
         times: (steps,) s since the trials began.
-        start: (trials, 2) m, the tip before the first row.
+        start: (trials, 2) m, the tip at time 0.
         labels: What the task's parts say of each trial, such as "direction": (trials,) each.
         hidden: (steps, trials, units) the network's state, or None if it has none.
         excitation: (steps, trials, muscles) before noise.

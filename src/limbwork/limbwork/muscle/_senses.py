@@ -31,7 +31,7 @@ class Senses:
         taps: For each delay in steps, the (columns of a row, observation) matrix.
     """
 
-    def __init__(self, trials: Trials, arm: Arm, order: Sequence[str] | None) -> None:
+    def __init__(self, trials: Trials, arm: Arm, row: Tensor, order: Sequence[str] | None) -> None:
         self._senses = {name: Sense(name) for name in trials.cues} | trials.senses
         if order is not None and set(order) != set(self._senses):
             raise LimbworkError(
@@ -42,13 +42,12 @@ class Senses:
         self._lags = {name: sense._lag(trials) for name, sense in self._senses.items()}
         self.own = [sense for sense in self._senses.values() if sense.read]
 
-        row = arm._sensed()
-        sources, width = {}, row.shape[1]
+        sources, columns = {}, torch.arange(width := row.shape[1])
         for sense, values in zip(self.own, self._read(arm), strict=True):
             sources[sense.name] = torch.arange(width, width + values.shape[1])
             width += values.shape[1]
         for name in self._senses.keys() - trials.cues.keys() - sources.keys():
-            sources[name] = torch.arange(row.shape[1])[arm._tables.columns[name]].reshape(-1)
+            sources[name] = columns[arm._tables.columns[name]].reshape(-1)
 
         self.layout: dict[str, slice] = {}
         self.size = 0
@@ -57,14 +56,12 @@ class Senses:
             self.layout[name], self.size = slice(self.size, self.size + count), self.size + count
         self.taps = {self._lags[name]: row.new_zeros(width, self.size) for name in sources}
         self.taps = dict(sorted(self.taps.items()))
-        for name, columns in sources.items():
-            self.taps[self._lags[name]][columns, torch.arange(self.size)[self.layout[name]]] = 1
+        for name, source in sources.items():
+            self.taps[self._lags[name]][source, torch.arange(self.size)[self.layout[name]]] = 1
         self.depth = max(self.taps, default=0)
 
     def known(self, trials: Trials) -> Tensor:
         """(times, batch, observation): the cues, each as late as it comes, and all the noise."""
-        if trials.cues.keys() - self.layout.keys():
-            raise LimbworkError("a task's parts must show the same cues in every batch")
         known = trials.times.new_zeros(len(trials.times), trials.batch, self.size)
         for name, sense in self._senses.items():
             part = known[..., self.layout[name]]

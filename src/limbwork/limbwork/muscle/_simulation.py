@@ -32,8 +32,9 @@ class Simulation:
         arm_options: ``dtype``, ``device``, ``fused`` and ``tensors``, as `Arm` takes them.
 
     Attributes:
-        arm: The running `Arm`.
-        trials: The plan of the running trials.
+        arm: The running `Arm`. What is assigned to its state takes effect at once.
+        labels: What the task's parts say of each running trial.
+        goal: (batch, 2) m, where each tip should be at the start.
         layout: Where each cue, and then each sense, lies in the observation.
         observation_size: Numbers in an observation.
         action_size: The muscles, and one more in a task with a pen.
@@ -87,23 +88,26 @@ class Simulation:
             trials.senses |= {sense.name: sense for sense in usual_senses(trials.period)}
         arm.reset(trials.q)
         arm.fatigue = trials.fatigue
-        if not hasattr(self, "_senses"):
-            order = list(self._controller._observed) if self._controller else None
-            self._senses = Senses(trials, arm, order)
-        senses = self._senses
-        self.trials, self.layout, self.observation_size = trials, senses.layout, senses.size
+        row, order = arm._sensed(), list(self._controller._observed) if self._controller else None
+        senses = Senses(trials, arm, row, order)
+        if senses.layout != getattr(self, "layout", senses.layout):
+            raise LimbworkError("a task's parts must give the same cues and senses in every batch")
+        self._trials, self._senses = trials, senses
+        self.layout, self.observation_size = senses.layout, senses.size
+        self.labels, self.goal = dict(trials.labels), trials.goal[0].to(arm.q)
         self.action_size = len(arm.parameters.muscles) + (trials.goal_pressure is not None)
 
-        row = arm._sensed()
         self._known = senses.known(trials).to(row)
         self._pushes = [_unless_zero(each, row) for each in (trials.tip_force, trials.field)]
         self._past = deque([senses.extended(row, arm)] * (senses.depth + 1), senses.depth + 1)
         self.steps_taken, self._hidden = 0, None
+        self._start = row[:, arm._tables.columns["tip"]].detach()
         self._go_on_from(row)
         return self.observation()
 
     def observation(self) -> Tensor:
         """(batch, observation_size) what the network is given now."""
+        self._now()
         observation = self._known[self.steps_taken]
         for lag, tap in self._senses.taps.items():
             observation = torch.addmm(observation, self._past[-1 - lag], tap)
@@ -116,12 +120,12 @@ class Simulation:
             raise LimbworkError("these trials are at their end; reset() begins new ones")
         action = arm._fitted("the action", action, (arm.batch, self.action_size))
         tip_force, field = (None if each is None else each[now] for each in self._pushes)
-        for rule in self.trials.forces:
+        for rule in self._trials.forces:
             push = arm._fitted("a part's force", rule(arm, now), (arm.batch, 2))
             tip_force = push if tip_force is None else tip_force + push
-        outside = tip_force, field, self._draws()
+        row, outside = self._now(), (tip_force, field, self._draws())
         if arm._fuses_now():
-            row = _fused.SensedStep.apply(arm._tables, self._now(), action, None, *outside)
+            row = _fused.SensedStep.apply(arm._tables, row, action, None, *outside)
         else:
             p_cmd = action[:, muscles] if self.action_size > muscles else None
             inputs = action[:, :muscles], p_cmd, *outside
@@ -168,17 +172,22 @@ class Simulation:
 
     def detach(self) -> None:
         """Cut the arm, what is on its way to the senses and the network's state from their past."""
+        row = self._now().detach()
         self._past = deque(map(Tensor.detach, self._past), self._past.maxlen)
         self._hidden, self._known = _detached(self._hidden), self._known.detach()
-        self._go_on_from(self._now().detach())
+        self._go_on_from(row)
 
     def _now(self) -> Tensor:
         """The arm's row, worked out anew if its state has been assigned."""
-        return self._row if self.arm._state is self._row else self.arm._sensed()
+        if self.arm._state is not self._row:
+            self._row = self.arm._sensed()
+            self.arm._hold(self._row)
+            self._past[-1] = self._senses.extended(self._row, self.arm)
+        return self._row
 
     def _go_on_from(self, row: Tensor) -> None:
         self.arm._hold(row)
-        self._row = self._first = row
+        self._row = row
         self._log: list[tuple[Tensor, Tensor]] = []
 
     def _draws(self, *steps: int) -> Tensor | None:
@@ -205,7 +214,7 @@ class Simulation:
         return (
             self.arm._fuses_now()
             and _closed_loop.can_run(network, self._row)
-            and not (self._senses.own or self.trials.forces)
+            and not (self._senses.own or self._trials.forces)
             and not any(getattr(each, "requires_grad", False) for each in given)
         )
 
@@ -226,14 +235,14 @@ class Simulation:
         return self._recorded(rows, actions, hidden)
 
     def _recorded(self, rows: Tensor, actions: Tensor, hidden: Tensor | None) -> Recording:
-        trials, columns = self.trials, self.arm._tables.columns
+        trials, columns = self._trials, self.arm._tables.columns
         span = slice(self.steps_taken + 1 - len(rows), self.steps_taken + 1)
         planned: dict[str, Any] = {
             name: None if getattr(trials, name) is None else getattr(trials, name)[span].to(rows)
             for name in ("times", "goal", "goal_pressure", "weight")
         }
         recording = Recording(
-            start=self._first[:, columns["tip"]],
+            start=self._start,
             labels=dict(trials.labels),
             hidden=hidden,
             excitation=actions[..., : self.arm._muscles],

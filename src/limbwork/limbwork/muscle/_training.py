@@ -128,7 +128,7 @@ class WriterTraining:
 def train_writer(
     parameters: ArmParameters | PathLike | None = None,
     *,
-    iterations: int = 6000,
+    iterations: int = 7000,
     batch: int = 32,
     hidden: int = 64,
     delay: float = 0.04,

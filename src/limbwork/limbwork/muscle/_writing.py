@@ -15,6 +15,7 @@ from limbwork.muscle._controller import Controller, Memory
 from limbwork.muscle._stability import stable_substeps
 from limbwork.muscle.tasks import LEADS, SETTLING, check_reach
 
+_WAY_POINTS = 200
 _ARM_STEP = 0.004  # s
 _LINE, _ABOVE_REST = 0.2, 0.03  # m
 _MEAN_STRAY, _WORST_STRAY = 0.001, 0.005  # m
@@ -60,7 +61,13 @@ class Scribe:
     def follow(self, strokes: Strokes) -> None:
         """Lift the pen, move to these strokes and write them. Any out of reach is refused first."""
         check_reach(self._arm, strokes)
-        self.strokes = strokes.after_moving_from(self.goal[:2])
+        # A straight line may leave the reach, and one between the joints' angles can't.
+        ends = torch.tensor([self.goal[:2], strokes.points[0].tolist()], dtype=torch.float64)
+        solution = self._arm.solve_tip(ends)
+        shares = torch.linspace(0, 1, _WAY_POINTS).to(solution.q)[1:-1, None]
+        q, gaps = solution.q, ends.to(shares) - solution.tip
+        via = self._arm.tip(q[0].lerp(q[1], shares)) + gaps[0].lerp(gaps[1], shares)
+        self.strokes = strokes.after_moving_from(self.goal[:2], via=via.tolist())
         self.time = float(self.strokes.times[0])
 
     def command(self) -> tuple[Tensor, Tensor]:
@@ -74,8 +81,9 @@ class Scribe:
 
 def page_origin(arm: Arm, width: float | None = None) -> tuple[float, float]:
     """Where lines of this width begin, so that they lie across the tip's place at rest."""
+    line = _LINE if width is None else _arguments.as_number("width", width, 0)
     x, y = arm.tip([link.rest for link in arm.parameters.links]).reshape(-1)[:2].tolist()
-    return x - (width or _LINE) / 2, y + _ABOVE_REST
+    return x - line / 2, y + _ABOVE_REST
 
 
 def arm_for(controller: Controller, seed: int = 0, noise: bool = True) -> Arm:

@@ -67,9 +67,9 @@ def test_an_assignment_that_could_have_no_effect_is_refused(name):
     with pytest.raises(LimbworkError, match=r"[Mm]ake a") as caught:
         setattr(Arm(1), name, False)
     assert isinstance(caught.value, AttributeError)
-    own = Tagged(1)
-    own.tag = 3
-    assert own.tag == 3
+    own, plain = Tagged(1), Arm(1)
+    own.tag, plain.side = 3, "left"
+    assert (own.tag, plain.side) == (3, "left")
     with pytest.raises(LimbworkError, match=r"tensors=\{'mass'"):
         own.mass = 3
 

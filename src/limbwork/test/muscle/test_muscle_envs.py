@@ -76,7 +76,9 @@ def test_the_differentiable_forms_return_has_a_true_gradient():
         (lambda: ArmEnv().step(np.zeros(6)), r"shape \(8,\)"),
         (lambda: ArmVectorEnv(2).step(np.full((2, 8), np.inf)), "must be finite"),
         (lambda: ArmVectorEnv(2).reset(options={"reset_mask": [1, 0]}), "not reset_mask"),
-        (lambda: ArmEnv(loss=lambda x: x.errors.mean()).step(np.zeros(8)), r"\(steps, trials\)"),
+        (lambda: ArmEnv(loss=lambda x: x.errors.mean()), r"\(steps, trials\)"),
+        (lambda: ArmEnv(loss=lambda x: x.errors[-10:]), "by the recording's times"),
+        (lambda: ArmEnv(loss=lambda x: x.errors.cumsum(0)), "that step alone"),
     ],
 )
 def test_misuse_is_refused(misuse, complaint):

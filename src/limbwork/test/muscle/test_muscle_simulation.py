@@ -70,6 +70,7 @@ def test_runs_without_a_detach_between_them_are_one_graph():
 def test_a_controller_acts_in_a_task_as_it_does_alone(name):
     task = Task(CentreOut(), *[GoCue(0, 0, 0)] * (name == "centre-out"), noise=False)
     controller = controller_for(name)
+    controller.delay = 0.08
     trials = record(task, controller)
     arm, memory = Arm(8, noise=False, dtype=torch.float64), None
     for _ in range(250):
@@ -96,6 +97,32 @@ def test_each_sense_has_its_own_delay_and_noise(fused):
     torch.testing.assert_close(seen[2:, :, at["height"]], trials.tip[:-2, :, 1:])
     noise = seen[1:, :, at["qd"]] - trials.qd[:-1]
     assert (noise.std(), noise.mean()) == pytest.approx((0.3, 0), abs=0.01)
+
+
+def test_a_sense_that_a_part_draws_is_new_in_every_batch_and_sees_the_arm_moved():
+    def shifted_cursor(trials):
+        shift = trials.labels["shift"] = trials.uniform(0, 1).float()
+        Sense("cursor", read=lambda arm: arm.tip()[:, 0] + shift)(trials)
+
+    simulation = Simulation(Task(shifted_cursor), 3)
+    for _ in range(2):
+        simulation.reset()
+        simulation.arm.q = [1.0, 1.0, 0.0]
+        expected = simulation.arm.tip()[:, 0] + simulation.labels["shift"]
+        torch.testing.assert_close(simulation.observation()[:, 0], expected)
+
+
+def test_a_field_can_be_learnt():
+    def final_tip(matrix):
+        simulation = Simulation(
+            Task(tasks.ForceField(matrix), duration=0.1), 1, seed=0, dtype=matrix.dtype
+        )
+        return simulation.run(network).tip[-1]
+
+    network = Network(8, 8, 4).double()
+    assert torch.autograd.gradcheck(
+        final_tip, torch.eye(2, dtype=torch.float64, requires_grad=True), atol=1e-9
+    )
 
 
 def test_a_force_of_ones_own_acts_and_so_does_moving_the_arm_by_hand(fused):
@@ -173,6 +200,12 @@ def finished():
         (lambda: record(Task(Hold(), arm="arm26"), controller_for("hold")), "other parameters"),
         (lambda: record(Task(Hold(), period=0.01), controller_for("hold")), "controller's period"),
         (lambda: train(Task(), Network(8, 8).requires_grad_(False)), "no weights to train"),
+        (lambda: train(Task(), Network(8, 8), longest_gradient=0), "longest_gradient must"),
+        (
+            lambda: train(Task(), Network(8, 8), optimiser=torch.optim.SGD([torch.ones(1)])),
+            "none of",
+        ),
+        (lambda: controller_for("reach")(Arm(1), [0, 0.4], go=0), "can't see a go cue"),
         (lambda: train(Task(), Network(8, 8), window=0.03), "window must be"),
         (lambda: train(Task(loss=lambda trials: 1.0), Network(8, 8)), "loss must be a tensor"),
         (lambda: train(Task(Hold(), Bump(1e30)), Network(10, 8)), "blew up"),

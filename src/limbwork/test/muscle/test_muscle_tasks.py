@@ -101,6 +101,7 @@ def test_forces_add_up_and_are_labelled():
     assert bumped.float().mean() == pytest.approx(0.5, abs=0.08)
     onsets = trials.times[(bumps.norm(dim=-1) > 1).byte().argmax(0)]
     torch.testing.assert_close(onsets[bumped], trials.labels["bump_time"][bumped])
+    assert trials.labels["bump_time"][~bumped].isinf().all()
     fields = {tuple(each.flatten().tolist()) for each in trials.field[0]}
     assert fields == {(-1, 15, -15, -1), (-1, 0, 0, -1)}
     assert 0.15 < trials.fatigue.max() < 0.2
@@ -136,6 +137,10 @@ def spoilt(trials):
         (lambda: plan(wrong_shape), "part wrong_shape: goal must have shape"),
         (lambda: plan(spoilt), "part spoilt: goal must be finite"),
         (lambda: plan(lambda trials: trials.cues.update(tip=0)), "a sense's name"),
+        (lambda: plan(lambda x: x.cues.update(own=x.uniform(0, 1))), "'own' must have the axes"),
+        (lambda: plan(lambda x: setattr(x, "field", [5.0, 0.0])), "field must have shape"),
+        (lambda: setattr(Task(), "arm", "arm26"), r"task.replace\(arm="),
+        (lambda: Simulation(Task(lambda x: setattr(x, "fatigue", 30)), 1), "give 0 to 1"),
         (lambda: GoCue(catch=20), "catch must be a finite number from 0 to 1"),
         (lambda: Load([1, 2, 3]), "force must be"),
         (lambda: ForceField([1, 2]), "matrix must be"),

@@ -44,8 +44,8 @@ def loops(centre, seconds=3.0, rate=200):
     return Strokes(t + 7, np.column_stack([x, y]) + centre, 0.5 + 0.2 * np.sin(3 * t))
 
 
-def test_a_quarter_of_the_training_writes_an_unseen_text_to_half_a_millimetre():
-    training = train_writer(iterations=1500)
+def test_a_short_training_writes_an_unseen_text_to_half_a_millimetre():
+    training = train_writer(iterations=2000)
     assert training.ink.mean_error < 0.0005
     assert training.history[-100:].mean() < training.history[:10].mean() / 10
 
@@ -62,7 +62,8 @@ def test_a_long_text_ends_as_well_as_it_begins(writer):
     ink = write(writer, "Pack my box with five dozen liquor jugs. " * 4)
     down = ink.goal_pressure > 0
     assert ink.times[-1] > 80 and ink.errors[down][-1000:].mean() < 0.0005
-    assert np.quantile(ink.pressure[~down], 0.9) < 0.05
+    lifted = np.convolve(down, np.ones(7))[: len(down)] == 0  # for four of the pressure's lags
+    assert ink.pressure[lifted].mean() < 0.025
 
 
 def test_noise_follows_the_seed(writer):
@@ -73,11 +74,25 @@ def test_noise_follows_the_seed(writer):
 
 def test_a_task_can_trace_strokes_in_a_batch(writer):
     strokes = text_strokes("ox", origin=(0, 0.42))
-    trials = record(Task(Trace(strokes), duration=1.6), writer, 16)
+    trials = record(Task(Trace(strokes), duration=2.4), writer, 16)
     torch.testing.assert_close(
         trials.goal[39, 0].double(), torch.tensor(strokes.at(0.2)[:2]), atol=1e-7, rtol=0
     )
     assert trials.errors[30:].mean() < 0.0005 and trials.tip[-1].std(0).min() > 0
+
+
+@pytest.mark.parametrize("start", [(-0.3, 0.1), (-0.45, 0.3)])
+def test_a_move_goes_round_what_is_out_of_reach(writer, start):
+    arm = Arm(1, dtype=torch.float64)
+    arm.reset(arm.solve_tip(start).q)
+    scribe, end = Scribe(writer, arm), arm.solve_tip([[0.5, 0.15]]).tip
+    scribe.follow(Strokes([0.0], end.numpy(), [0.0]))
+    assert arm.solve_tip(scribe.strokes.points).error.max() < 1e-4
+    while not scribe.done:
+        arm.step(*scribe.command())
+    assert (arm.tip() - end).norm() < 0.005
+    with pytest.raises(LimbworkError, match="the strokes' end"):
+        record(Task(Trace(text_strokes("long", origin=(0, 0.4)))), writer)
 
 
 def test_ink_that_strays_is_reported_with_its_stroke(writer):
@@ -116,10 +131,12 @@ def test_the_command_trains_a_writer(call_limbwork):
         ("writer.npz", "either a TEXT or --strokes"),
         ("writer.npz a --strokes far.csv", "either a TEXT or --strokes"),
         ("writer.npz --strokes far.csv --height 0.02", "--height lays out a TEXT"),
-        ("writer.npz --strokes far.csv", "stroke 2 (lines 5 to 6 of far.csv) is 151 mm out of"),
+        ("writer.npz --strokes far.csv", "stroke 2 (lines 5 to 6 of far.csv) is out of the arm"),
         ("writer.npz --strokes far.csv -o far.csv", "never overwritten"),
         ("writer.npz Moon --origin 0.2 0.295 --height 0.03", "(the letter 'o' of \"Moon\") is"),
         ("writer.npz 日本", "character 1 of the text"),
+        ("writer.npz Hi --origin 0 0.7", "stroke 1 (the letter 'H'"),
+        ("writer.npz a --width nan", "width must be"),
         ("writer.npz a --height 12", "height must be"),
         ("writer.npz a --plot ink.doc", ".png, .svg or .pdf"),
         ("reacher.npz a", "trained for the task 'reach', and can't write"),

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from torch import Tensor
+
 from limbwork.errors import LimbworkError, unknown_name
-from limbwork.muscle._recording import Loss
+from limbwork.muscle._recording import Loss, Recording
 from limbwork.muscle.tasks._goals import (
     CentreOut,
     GoCue,
@@ -16,6 +18,13 @@ from limbwork.muscle.tasks._pen import Scribble
 from limbwork.muscle.tasks._perturbations import Bump, CurlField, Fatigue, Load
 from limbwork.muscle.tasks._task import Task
 
+
+def _neatness(trials: Recording) -> Tensor:
+    """A rare slip spoils a letter, so misses of some millimetres count more than in proportion."""
+    slips = trials.weight * trials.errors.clamp(max=0.005) ** 2 / 0.002
+    return Loss(effort=0.002, speed=0.0)(trials) + slips
+
+
 _LOAD = Load(8.0, share=0.7, every=1.0)
 _OUTWARDS = CentreOut(directions=None)
 _TASKS: dict[str, tuple[tuple[Any, ...], dict[str, Any]]] = {
@@ -24,7 +33,7 @@ _TASKS: dict[str, tuple[tuple[Any, ...], dict[str, Any]]] = {
     "hold": ((Hold(), _LOAD, Bump(share=0.5), Fatigue()), {}),
     "track": ((MovingTarget(), Fatigue()), {"duration": 2.0}),
     "curl-field": ((_OUTWARDS, MinimumJerk(), CurlField()), {}),
-    "write": ((Scribble(), Fatigue()), {"duration": 4.0, "loss": Loss(effort=0.002, speed=0.0)}),
+    "write": ((Scribble(), Fatigue()), {"duration": 4.0, "loss": _neatness}),
 }
 NAMES = tuple(_TASKS)
 

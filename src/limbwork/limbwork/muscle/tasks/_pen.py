@@ -13,7 +13,7 @@ from limbwork.errors import LimbworkError
 from limbwork.handwriting import Strokes
 from limbwork.muscle import _arguments
 from limbwork.muscle._arm import Arm
-from limbwork.muscle.tasks._goals import smooth_step
+from limbwork.muscle.tasks._goals import check_within, smooth_step
 from limbwork.muscle.tasks._trials import Trials
 
 LEADS = 10  # times, a period apart, from now on
@@ -21,7 +21,7 @@ SETTLING = 0.6  # s before the first stroke, in which the muscles take up the ar
 
 _SHORTEST_BEAT, _LONGEST_BEAT = 0.07, 0.3  # s from one flick of the pen to the next
 _PEAK_ACCELERATION = 5.77  # of a smooth step of 1 m in 1 s
-_HARDEST = 4.0  # m/s²
+_HARDEST = 7.0  # m/s²
 _PAGE = 0.12, 0.08  # m to either side of the tip's rest, where most writing is done
 
 
@@ -31,14 +31,12 @@ def check_reach(arm: Arm, strokes: Strokes) -> None:
     solution = arm.solve_tip(filled.points)
     if not solution.reached.all():
         first = int((~solution.reached).nonzero()[0])
-        beyond = ~solution.reached[first:]
-        worst = first + int((solution.error[first:] * beyond.cumprod(0)).argmax())
-        x, y = filled.points[worst]
+        x, y = filled.points[first]
         rest = arm.tip([link.rest for link in arm.parameters.links])
         raise LimbworkError(
-            f"{filled.name_of(worst)} is {solution.error[worst] * 1e3:.3g} mm out of the arm's "
-            f"reach, at x = {x:.3f}, y = {y:.3f} m from the shoulder; write smaller, or nearer to "
-            f"x = {rest[0]:.2f}, y = {rest[1]:.2f}"
+            f"{filled.name_of(first)} is out of the arm's reach at x = {x:.3f}, y = {y:.3f} m from "
+            f"the shoulder, and the farthest point is {solution.error.max() * 1e3:.3g} mm out; "
+            f"write smaller, or nearer to x = {rest[0]:.2f}, y = {rest[1]:.2f}"
         )
 
 
@@ -64,6 +62,8 @@ class Trace:
 
     def __call__(self, trials: Trials) -> None:
         check_reach(trials.arm, self.strokes)
+        lasting = SETTLING + np.ptp(self.strokes.times)
+        check_within(trials, "the strokes' end", lasting - trials.period / 2)
         path = self.strokes.at(_times(trials).numpy() + self.strokes.times[0] - SETTLING)
         _show(trials, torch.from_numpy(np.array(path))[:, None].expand(-1, trials.batch, 3))
 
@@ -79,7 +79,7 @@ class Scribble:
     """
 
     smallest: float = 0.002
-    largest: float = 0.04
+    largest: float = 0.06
     anywhere: float = 0.4
 
     def __post_init__(self) -> None:

@@ -26,7 +26,7 @@ class ForceField:
     catch: float = 0.0
 
     def __post_init__(self) -> None:
-        as_finite("matrix", self.matrix, 2, 2)
+        as_finite("matrix", _values(self.matrix), 2, 2)
         _arguments.as_number("catch", self.catch, 0, 1)
 
     def __call__(self, trials: Trials) -> None:
@@ -34,12 +34,19 @@ class ForceField:
         trials.field += on[:, None, None] * torch.as_tensor(self.matrix, dtype=torch.float64)
 
 
-class CurlField(ForceField):
+@dataclass(frozen=True)
+class CurlField:
     """A `ForceField` that pushes to the right of the tip's motion, with ``strength`` N s/m."""
 
-    def __init__(self, strength: float = 15.0, catch: float = 0.0) -> None:
-        strength = _arguments.as_number("strength", strength)
-        super().__init__(((0.0, strength), (-strength, 0.0)), catch)
+    strength: float = 15.0
+    catch: float = 0.0
+
+    def __post_init__(self) -> None:
+        _arguments.as_number("strength", self.strength)
+        _arguments.as_number("catch", self.catch, 0, 1)
+
+    def __call__(self, trials: Trials) -> None:
+        ForceField(((0.0, self.strength), (-self.strength, 0.0)), self.catch)(trials)
 
 
 @dataclass(frozen=True)
@@ -64,8 +71,8 @@ class Load:
     def __call__(self, trials: Trials) -> None:
         epoch, count = trials.epochs(self.every)
         loads = _draw(trials, self.force, self.share, count, trials.batch)
-        if not np.ndim(self.force):
-            loads *= trials.uniform(0, 1, count, trials.batch, 1)
+        if not np.ndim(_values(self.force)):
+            loads = loads * trials.uniform(0, 1, count, trials.batch, 1)
         trials.tip_force += loads[epoch]
         trials.labels["load"] = loads[0]
 
@@ -73,6 +80,8 @@ class Load:
 @dataclass(frozen=True)
 class Bump:
     """A short push on the tip. Trials are labelled with their "bump", (2,) N, and "bump_time".
+
+    That time is infinite in a trial that has none.
 
     Attributes:
         force: x and y in N; or its size, for a random direction.
@@ -102,7 +111,8 @@ class Bump:
         since = torch.arange(len(trials.times))[:, None] - first
         covered = (self.duration / period - since).clamp(0, 1) * (since >= 0)
         trials.tip_force += covered[..., None] * force
-        trials.labels |= {"bump": force, "bump_time": first * period}
+        time = torch.where(force.any(-1), first * period, torch.inf)
+        trials.labels |= {"bump": force, "bump_time": time}
 
 
 @dataclass(frozen=True)
@@ -123,7 +133,13 @@ class Fatigue:
         trials.fatigue = overall * trials.uniform(0, 1, *trials.fatigue.shape)
 
 
+def _values(given: Any) -> Any:
+    """A tensor may ask for gradients, to learn a force."""
+    return given.tolist() if isinstance(given, Tensor) else given
+
+
 def _check_force(force: Any, share: float) -> None:
+    force = _values(force)
     as_finite("force", force, *[2][: as_floats("force", force).ndim])
     _arguments.as_number("share", share, 0, 1)
 

@@ -62,6 +62,11 @@ class Task:
         self.noise, self.fatigue, self.substeps = noise, fatigue, substeps
         _ = self.steps
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if hasattr(self, name):
+            raise LimbworkError(f"a Task doesn't change; task.replace({name}=...) gives another")
+        object.__setattr__(self, name, value)
+
     @property
     def steps(self) -> int:
         """How many actions a trial has."""

@@ -16,6 +16,7 @@ BODY_SENSES = (
     *("force", "activation", "fatigue", "pressure"),
 )
 _LONGEST_DELAY = 1.0  # s
+_WHOLE_AXES = {"q": 1, "goal": 1, "target": 1, "tip_force": 1, "field": 2}  # never broadcast
 
 
 class Trials:
@@ -114,10 +115,13 @@ class Trials:
                 if name in BODY_SENSES:
                     raise LimbworkError(f"the cue '{name}' has a sense's name; choose another")
                 cue = _tensor(name, cue)
-                width = cue.shape[-1:] or (1,)
-                if cue.shape == both:
-                    cue, width = cue[..., None], (1,)
-                self.cues[name] = _fitted(f"the cue '{name}'", cue, (*both, *width))
+                if cue.ndim == 1 or (cue.ndim == 2 and len(cue) not in (1, len(self.times))):
+                    raise LimbworkError(
+                        f"the cue '{name}' must have the axes (times, batch) or (times, batch, "
+                        f"numbers), not {tuple(cue.shape)}; add a missing one with None"
+                    )
+                cue = cue if cue.ndim > 2 else cue[..., None]
+                self.cues[name] = _fitted(f"the cue '{name}'", cue, (*both, cue.shape[-1]))
         except LimbworkError as error:
             name = getattr(part, "__name__", type(part).__name__)
             raise LimbworkError(f"after the task's part {name}: {error}") from None
@@ -128,10 +132,12 @@ def _tensor(name: str, value: Any) -> Tensor:
 
 
 def _fitted(name: str, value: Any, shape: tuple[int, ...]) -> Tensor:
-    tensor = _tensor(name, value)
+    tensor, whole_axes = _tensor(name, value), _WHOLE_AXES.get(name, 0)
     if not tensor.detach().sum().isfinite():
         raise LimbworkError(f"{name} must be finite")
-    return tensor if tensor.shape == shape else _arguments.broadcast(name, tensor, shape, 0)
+    return (
+        tensor if tensor.shape == shape else _arguments.broadcast(name, tensor, shape, whole_axes)
+    )
 
 
 @dataclass(frozen=True)
