@@ -1,6 +1,7 @@
-"""A study of 200 Body135 trials, as a whole process, beside OpenSim's three tools."""
+"""A study of 200 Body135 trials, as a whole process, beside OpenSim's three tools; its report."""
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -47,15 +48,36 @@ def write_study(folder: Path, trials: int) -> Path:
     return folder / "study.yaml"
 
 
-def run(study: Path, jobs: int, *flags: str) -> tuple[float, float]:
-    """Seconds, and the peak MiB of the largest process, for a run from nothing."""
-    shutil.rmtree(study.parent / "results", ignore_errors=True)
+def resume(study: Path, jobs: int, *flags: str) -> tuple[float, resource.struct_rusage]:
+    """The seconds that `limbwork run` takes, and what it uses."""
     command = [sys.executable, "-m", "limbwork", "run", study, f"--jobs={jobs}", *flags]
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, usage
+
+
+def run(study: Path, jobs: int, *flags: str) -> tuple[float, float]:
+    """Seconds, and the peak MiB of the largest process, for a run from nothing."""
+    shutil.rmtree(study.parent / "results", ignore_errors=True)
+    seconds, usage = resume(study, jobs, *flags)
+    return seconds, usage.ru_maxrss / 1024
+
+
+def time_report(study: Path, trials: int) -> None:
+    """The CPU time that the report adds to the run of a finished study, and its size."""
+    flags = ["--no-report", "--report"]
+    usages = [[resume(study, 1, flag)[1] for flag in flags] for _ in range(3)]
+    without, whole = (
+        min(x.ru_utime + x.ru_stime for x in each) for each in zip(*usages, strict=True)
+    )
+    size = (study.parent / "results" / "report.html").stat().st_size
+    print(
+        f"The report of {trials:,} trials: {harness.duration(whole - without)} of one core "
+        f"(target {trials / 100:g} s), {size / 1e6:.1f} MB, "
+        f"and {usages[-1][1].ru_maxrss / 1024:.0f} MiB of memory"
+    )
 
 
 def opensim_seconds(folder: Path) -> float:
@@ -84,6 +106,9 @@ def main() -> None:
         one, two = (min(run(large, jobs, "--no-report")[0] for _ in range(2)) for jobs in (1, 2))
         harness.compare("study of 200 trials on two cores", two, "one core", one, 1.6)
         peer = opensim_seconds(Path(scratch, "opensim"))
+        time_report(large, 200)
+        run(largest := write_study(Path(scratch, "1000"), 1000), 2, "--no-report")
+        time_report(largest, 1000)
     harness.compare("the same on one core, per trial", one / 200, "OpenSim", peer, 200)
     print(f"With the report: {harness.duration(whole)} on two cores")
     print(f"Peak memory of a process: {small_peak:.0f} MiB for 20 trials, {large_peak:.0f} for 200")

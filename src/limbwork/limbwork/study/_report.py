@@ -10,6 +10,7 @@ from pathlib import Path
 
 import limbwork
 from limbwork._core import CODES, atomic_output
+from limbwork.errors import LimbworkError
 from limbwork.filters import Filter
 from limbwork.study._charts import deflated, packed
 from limbwork.study._gait import comparisons
@@ -67,9 +68,15 @@ def _causes(by_rank: Sequence[tuple[int, TrialResult]]) -> list[tuple[str, int]]
 @functools.cache
 def _chart_library() -> tuple[str, str]:
     """Chart.js as the chartkick package carries it, deflated; and the licences of what is in it."""
-    package = importlib.resources.files("chartkick")
-    script = (package / "django" / "static" / "chartkick" / "Chart.bundle.js").read_bytes()
-    files = {each.name: each for each in (package / "licenses").iterdir()}
+    try:
+        package = importlib.resources.files("chartkick")
+        script = (package / "django" / "static" / "chartkick" / "Chart.bundle.js").read_bytes()
+        files = {each.name: each for each in (package / "licenses").iterdir()}
+    except (ImportError, OSError) as error:
+        raise LimbworkError(
+            f"the report needs the Chart.js of the package chartkick ({error}); install it with "
+            "pip install 'chartkick<1.3', and run again: the trials' results are kept"
+        ) from None
     notices = [script[: script.index(b"*/") + 2].decode()] + [
         f"{name}\n\n{files[name].read_text(encoding='utf-8')}"
         for name in sorted(files)

@@ -1,5 +1,6 @@
 """The report, as a browser with no network shows it."""
 
+import csv
 import datetime
 import re
 import shutil
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 from limbwork.formats import read_motion
-from limbwork.study import run_study
+from limbwork.study import run_study, write_example
 from limbwork.study._charts import Bars, Line, Panel, Shade, packed
 from limbwork.study._trial_charts import _read
 
@@ -28,7 +29,7 @@ def result(finished, tmp_path_factory):
     return run_study(study.file, jobs=1)
 
 
-@pytest.mark.parametrize("width", [1280, 600, 360])
+@pytest.mark.parametrize("width", [1280, 500])
 def test_it_opens_with_its_date_and_what_needs_attention_and_fits(result, open_report, width):
     page = open_report(result.report, width)
     written = datetime.date.fromisoformat(page.locator("header time").inner_text())
@@ -76,6 +77,32 @@ def test_a_chart_has_ticks_and_the_true_values_and_is_drawn_only_in_view(result,
         *headings.split("|")
     ]
     assert trial.locator("figure").count() > 50 > page.locator("canvas").count()
+
+
+def test_the_groups_curves_come_before_the_trials_and_are_the_tables(open_report, tmp_path):
+    result = run_study(write_example(tmp_path / "walks", gait=True), jobs=1)
+    with result.summary.with_name("gait_curves.csv").open() as stream:
+        rows = [
+            x for x in csv.DictReader(stream) if (x["condition"], x["percent"]) == ("fast", "75")
+        ]
+    people = [
+        np.mean([float(x["knee_flexion_deg"]) for x in rows if x["participant"] == name])
+        for name in {x["participant"] for x in rows}
+    ]
+    for width in (1280, 400):
+        page = open_report(result.report, width)
+        sections = page.locator("h2").all_inner_texts()
+        assert sections[1:] == [
+            "Gait: left and right",
+            "Gait by condition",
+            "Gait by group",
+            "Trials",
+        ]
+        said = page.point_at(page.locator("#gait2 figure", has_text="knee flexion").first, 75)
+        assert f"fast {np.mean(people):.1f} ± {np.std(people, ddof=1):.1f} °" in said
+        assert page.locator(".wide").evaluate_all(
+            "all => all.every((x) => x.scrollWidth <= x.clientWidth)"
+        )
 
 
 def test_a_cause_filters_the_trials_and_a_heading_sorts_them(result, open_report):

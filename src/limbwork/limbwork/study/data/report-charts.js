@@ -183,10 +183,11 @@ function panelElements(bytes, stored) {
     return figure;
   });
   const thinned = panel.lines[0].frames ? "thinned to each short stretch's extremes" : "";
-  const remark = [panel.remark, thinned].filter(Boolean).join("; ");
+  const span = `${[0, -1].map((n) => fixed(panel.times.at(n), panel.time_decimals)).join(" to ")} s`;
+  const remark = [percent ? "" : span, panel.remark, thinned].filter(Boolean).join("; ");
   const legend = element("p", "legend", ...panel.lines.map((line) => element("span", "", key(line), line.name)));
   const heading = element("h3", "", `${panel.heading} `, element("i", "", remark));
-  return [heading, ...(percent ? [legend] : []), element("div", "grid", ...charts)];
+  return [panel.heading && heading, percent ? legend : "", element("div", "grid", ...charts)];
 }
 
 function barElements({ heading, values, unit, full }) {

@@ -2,11 +2,11 @@
 
 const unpacked = new Map();
 
-// Resolves once the section or trial has its charts' places, and so its final height.
+// Gives a section or a trial its charts' places, and so its final height.
 function fill(part) {
-  const holder = part.querySelector(":scope > [data-charts]");
-  if (holder && !unpacked.has(holder)) unpacked.set(holder, unpack(holder));
-  return unpacked.get(holder);
+  for (const holder of part.querySelectorAll(":scope > [data-charts]")) {
+    if (!unpacked.has(holder)) unpacked.set(holder, unpack(holder));
+  }
 }
 
 async function follow(hash) {
