@@ -20,6 +20,7 @@ _LINK_OR_CODE = re.compile(
     r"^ *(?P<fence>`{3,})(?s:.*?)^ *(?P=fence)$|`[^`\n]*`|(?<=\]\()(?P<path>[^)#:\s]+)(?=[)#\s])",
     re.MULTILINE,
 )
+_TABLE_ROW = re.compile(r"^\|.*", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ABORTED = re.compile(r"Traceback .*--strict flag is set\n", re.DOTALL)
 _PICTURES = (".svg", ".png", ".gif", ".jpg")
@@ -69,6 +70,11 @@ def _relinked(text: str, source: Path, wanted: list[Path]) -> str:
     return _LINK_OR_CODE.sub(relink, text)
 
 
+def _with_bare_bars(row: re.Match[str]) -> str:
+    """In a table's code GitHub needs a backslash before a bar, and the site would show it."""
+    return re.sub("`[^`]*`", lambda code: code[0].replace(r"\|", "|"), row[0])
+
+
 def gather(folder: Path) -> None:
     """Write the site's sources, which link only to each other."""
     wanted = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -78,7 +84,8 @@ def gather(folder: Path) -> None:
         if text is None or copy.suffix != ".md":
             shutil.copyfile(path, copy)
         else:
-            copy.write_text(_relinked(text, path, wanted), encoding="utf-8")
+            text = _TABLE_ROW.sub(_with_bare_bars, _relinked(text, path, wanted))
+            copy.write_text(text, encoding="utf-8")
     shutil.copy(Path(__file__).with_name("site.css"), folder)
 
 

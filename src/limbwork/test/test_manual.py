@@ -91,6 +91,7 @@ def test_no_page_of_the_site_names_the_network_or_shows_a_table_or_list_as_text(
         html = re.sub("<pre.*?</pre>", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
         assert not re.findall(r'(?:src=|<link [^>]*href=)"(?:https?:)?//[^"]*', html), page.name
         assert not re.findall(r"(?m)^(?:<p>)?(?:\| |- |1\. ).*", html), page.name
+    assert "--up-axis auto|x|y|z" in (site / "settings.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ import pytest
 import limbwork
 from limbwork import LimbworkError, LimbworkWarning, Series, accepting, tools
 from limbwork._core import CODES
-from limbwork.cli import info_command, mechanism_command, run_command
+from limbwork.cli import info_command, mechanism_command, run_command, view_command
 from limbwork.formats import read_markers, write_markers
 
 SOURCES = {x: ast.parse(x.read_bytes()) for x in Path(limbwork.__file__).parent.rglob("*.py")}
@@ -44,7 +44,8 @@ def test_every_code_is_in_the_table_and_in_use():
 
 
 def test_no_message_below_the_tools_spells_a_flag_itself():
-    own = {each.name for x in (info_command, run_command) for each in x.command.params}
+    commands = info_command, run_command, view_command
+    own = {each.name for x in commands for each in x.command.params}
     assert first_arguments("option") <= KEYS | MECHANISM_FLAGS | own
     found = []
     for path, tree in SOURCES.items():
