@@ -15,7 +15,7 @@ _ACTIVATION = {0.02: (0.35, 0.55, 0.9), 0.06: (0.9, 0.55, 0.55), 0.15: RED, 1.0:
 _PRESSURE = {0.0: (0.85, 0.87, 0.9), 1.0: INK}
 _TRACE_POINTS = 240
 _TRACE_STEP = 0.005  # m
-_INK_STEP, _INK_WIDTH, _LEAST_PRESSURE = 0.0005, 0.0015, 0.05  # m, m
+_INK_STEP, _INK_WIDTH, _LEAST_PRESSURE = 0.0005, 0.003, 0.05  # m, m
 # Ink is drawn in pieces, so that the renderers send only the newest again.
 _PIECE, _MOST_PIECES = 100, 80
 
@@ -106,6 +106,8 @@ class ArmFigure:
             "Pressure": f"{pressure:.2f}",
             "Most active": f"{muscles[busiest]}, {activations[busiest]:.0%}",
         }
+        if self._writing or self._pieces:
+            readings["Ink"] = "writing" if self._writing else "finished"
         return Scene(layers, readings)
 
 

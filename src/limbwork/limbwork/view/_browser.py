@@ -4,7 +4,6 @@ import contextlib
 import functools
 import io
 import math
-import socket
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from limbwork._core import Floats, import_extra
-from limbwork.errors import LimbworkError
+from limbwork.view._ports import free_port
 from limbwork.view._scene import (
     Dots,
     Labels,
@@ -29,7 +28,6 @@ from limbwork.view._scene import (
 from limbwork.view._sight import FIELD_OF_VIEW, Camera, viewpoint, with_room
 from limbwork.view._style import STYLE, notice, table
 
-_PORTS_TRIED = 20
 _CROWD = 30  # a layer of more labels than this starts hidden
 LAST = 1e9  # in the panel, below any controls
 _GAMMA = 2.2  # viser takes the colours of a batch as linear light
@@ -57,7 +55,7 @@ class Browser:
 
     def __init__(self, title: str, host: str, port: int, *, hidden: Iterable[str] = ()) -> None:
         viser = import_viser()
-        port = _free_port(host, port)
+        port = free_port(host, port)
         with contextlib.redirect_stdout(io.StringIO()):  # its banner
             self._server = viser.ViserServer(host, port, label=title, verbose=False)
         # Any page that reaches the socket could otherwise ask for a tunnel to the internet.
@@ -82,7 +80,7 @@ class Browser:
         self._drawn: dict[tuple[str, str], tuple[Layer, list[Any]]] = {}
         self._labels: list[Any] = []
         self._subject: tuple[Floats, tuple[float, float, float]] | None = None
-        self._aimed: set[int] = set()
+        self._aimed: dict[int, tuple[float, Floats]] = {}  # the aspect, and where it was put
         self._floor: Any = None
         self._floor_at = np.zeros(3)
 
@@ -102,7 +100,7 @@ class Browser:
         The floor goes on for ``reach`` more on each side.
         """
         box, size = bounds(points), span(points)
-        self._subject, self._aimed = (points, toward), set()
+        self._subject, self._aimed = (points, toward), {}
         self._place(self._server.initial_camera, _ASPECT)
         self._aim_newcomers()
         floor = 0.0 if -0.03 * size < box[0, 2] < 0.15 * size else box[0, 2]
@@ -179,11 +177,14 @@ class Browser:
         return [Camera.of(client.camera) for client in self.clients]
 
     def _aim_newcomers(self) -> None:
+        """And those whose picture has changed its shape, unless their user has moved the camera."""
         for client in self.clients if self._subject else ():
-            if client.client_id not in self._aimed and client.camera.image_height:
-                self._aimed.add(client.client_id)
-                camera = client.camera
+            camera = client.camera
+            aspect, place = self._aimed.get(client.client_id, (0.0, camera.position))
+            is_unmoved = np.linalg.norm(camera.position - place) <= 1e-3 * np.linalg.norm(place)
+            if camera.image_height and is_unmoved and abs(camera.aspect - aspect) > 0.02:
                 self._place(camera, camera.aspect, Camera.of(camera).covered)
+                self._aimed[client.client_id] = camera.aspect, camera.position.copy()
 
     def _place(self, camera: Any, aspect: float, covered: float = 0.0) -> None:
         assert self._subject
@@ -284,18 +285,3 @@ def _unit_mesh(shape: str) -> Mesh:
         outline = [(0, -0.5), (0.49, -0.5), (0.5, -0.5), (0.5, -0.499)]
         mesh = creation.revolve([*outline, *((r, -z) for r, z in outline[::-1])], sections=20)
     return Mesh(np.array(mesh.vertices), np.array(mesh.faces))
-
-
-def _free_port(host: str, port: int) -> int:
-    """The first port that can be bound. On an address that has none, viser would hang."""
-    try:
-        family, *_, address = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)[0]
-        socket.create_server(address, family=family).close()
-    except (OSError, UnicodeError) as error:
-        remedy = "give an address of this machine, such as 127.0.0.1"
-        raise LimbworkError(f"can't listen on host '{host}' ({error}); {remedy}") from None
-    for candidate in range(port, min(port + _PORTS_TRIED, 2**16)):
-        with contextlib.suppress(OSError):
-            socket.create_server((address[0], candidate, *address[2:]), family=family).close()
-            return candidate
-    return 0

@@ -23,7 +23,8 @@ class Charts:
         self.tabs = gui.add_tab_group(order=order)
         self._tab = self.tabs.add_tab("Curves")
         self._groups: dict[str, dict[str, tuple[str, ...]]] = {}
-        self._lists, self._captions = {}, []
+        self._lists: dict[str, Any] = {}
+        self._captions = []
         self._plots: dict[int, tuple[tuple[str, ...], Any]] = {}
         with self._tab:
             for row, chart in enumerate(charts):
@@ -62,7 +63,8 @@ class Charts:
             self._table.content = _joint_table(self._joints, frame)
 
     def _plot(self, chart: Chart, names: Sequence[str], order: float) -> Any:
-        data, series = [thinned(self._times, self._times)], [{}]
+        data = [thinned(self._times, self._times)]
+        series: list[dict[str, Any]] = [{}]
         for name, color in zip(names, _colors(names), strict=True):
             values = thinned(chart.values[name], self._times)
             # viser can't tell uPlot of a gap, which it would bridge; so each run is a curve.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from limbwork._core import AXES, Floats, PathLike, axis_name, rotation_between, warn
 from limbwork.errors import FileError, LimbworkError
@@ -157,7 +158,7 @@ def at_times(
     return values
 
 
-def sample(values: Floats) -> Floats:
+def sample(values: NDArray[Any]) -> NDArray[Any]:
     """A few frames, spread over the recording."""
     return values[:: 1 + len(values) // _FRAMES_TO_AIM_BY]
 

@@ -75,7 +75,7 @@ def fault_scene(
         {
             "at fault/dots": Dots(points, 0.026 * size, RED),
             "at fault/errors": rods(np.stack([points, fitted[rows]], axis=1), 0.007 * size, RED),
-            "at fault/names": Labels(points, [names[row] for row in rows], 0.016 * size),
+            "at fault/names": Labels(points, [names[row] for row in rows.tolist()], 0.016 * size),
         }
     )
 

@@ -21,7 +21,7 @@ from limbwork.view._scene import Lines, Mesh, Scene, rods, strip
 from limbwork.view._story import Chart, Story
 
 _IDLE = 0.02  # of the usual peak: below it a plate's point means nothing
-_TALLEST = 0.45  # of the figure's size: the arrow of the usual peak
+_TALLEST = 0.55  # of the figure's size: the arrow of the usual peak
 _RIM = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CONE = Mesh(
     np.array([*zip(np.cos(_RIM) / 2, np.sin(_RIM) / 2, 0 * _RIM - 0.5, strict=True), (0, 0, 0.5)]),
@@ -164,9 +164,9 @@ class ForceFigure:
     def scene(self, frame: int) -> Scene:
         tails, tips, size = self._tails[frame], self._tips[frame], self._size
         length = np.linalg.norm(tips - tails, axis=1, keepdims=True)
-        necks = tips + (tails - tips) * np.minimum(0.045 * size / length, 0.6)
-        heads = replace(rods(np.stack([necks, tips], axis=1), 0.026 * size, FORCE), shape=_CONE)
-        shafts = rods(np.stack([tails, necks], axis=1), 0.01 * size, FORCE)
+        necks = tips + (tails - tips) * np.minimum(0.06 * size / length, 0.6)
+        heads = replace(rods(np.stack([necks, tips], axis=1), 0.04 * size, FORCE), shape=_CONE)
+        shafts = rods(np.stack([tails, necks], axis=1), 0.015 * size, FORCE)
         return Scene({"forces/shafts": shafts, "forces/heads": heads})
 
 

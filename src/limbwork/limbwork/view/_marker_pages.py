@@ -39,7 +39,7 @@ def recording_page(
                 raise FileError(path, f"this holds joint angles or the like, not markers; {remedy}")
     markers, _, _, filled = reading.keypoints(path)
     has_filled, size, times = filled.any(), typical_span(markers.values), markers.times
-    seen = np.isfinite(markers.values).all(axis=2)
+    seen = np.isfinite(markers.values).sum(axis=2) == 3
     charts = [Chart("Markers seen", Series(times, ["share"], 100 * seen.mean(1)[:, None], "%"))]
     forces = None
     if pushes := open_loads(loads) if loads else plates_of(path):

@@ -69,7 +69,9 @@ class ModelFigure:
         self._points, self._bones = _skeleton(model)
         self.size = span(self.points(model.default_q))
         # Where an osim has a mesh, no stick is needed.
-        self._sticks = self._bones[~np.isin(self._bones[:, 0] // 3, [rows.get(x) for x in bones])]
+        self._sticks = self._bones[
+            ~np.isin(self._bones[:, 0] // 3, [rows.get(x, -1) for x in bones])
+        ]
 
     def pose(self, values: Mapping[str, float]) -> Floats:
         """The q with these coordinates; the others follow their couplers, or stay at default."""

@@ -23,6 +23,7 @@ from limbwork.view._scene import Scene
 from limbwork.view._story import Chart, Doubt, Story, angle_chart, fit_story
 
 _MANY_MUSCLES = 150  # more hide the skeleton, and start switched off unless they have activations
+_MOST_CENTRES = 10_000  # frames to follow the subject by
 _EFFORTS = {"moment": "N·m", "force": "N"}
 _MOST_ACTIVE = 5.0  # beyond it a file holds forces or percent
 
@@ -125,10 +126,21 @@ def _playing_page(
         shown |= muscles.scene(q[frame], None if levels is None else levels[frame])
         return shown | forces.scene(frame) if forces else shown
 
-    centres = np.median(body_poses(model, q)[..., :3, 3], axis=1)
+    centres, step = np.full((len(q), 3), np.nan), 1 + len(q) // _MOST_CENTRES
+    centres[::step] = np.median(body_poses(model, q[::step])[..., :3, 3], axis=1)
     page = clip_page(angles, scene, points, figure.upright, story, centres)
     is_busy = bool(forces or levels is not None)
     return replace(page, hidden=["marker names"] * is_busy)
+
+
+def _resampled(table: Series, names: Sequence[str], times: Floats, what: str) -> Floats:
+    """As `at_times`, but between rows: OpenSim's tools often write at times of their own."""
+    values = at_times(table, names, times, what)
+    for name, column in zip(names, values.T, strict=True):
+        if name in table.names:
+            between = np.interp(times, table.times, table[name])
+            np.copyto(column, between, where=np.isfinite(column + between))
+    return values
 
 
 def _moments(path: PathLike, model: Model, times: Floats) -> Chart:
@@ -137,7 +149,7 @@ def _moments(path: PathLike, model: Model, times: Floats) -> Chart:
     ends = {f"{x}_{end}": (x, unit) for x in model.dof_names for end, unit in _EFFORTS.items()}
     found = shared_names(path, "moments", table, list(ends))
     names, units = zip(*(ends[name] for name in found), strict=True)
-    values = at_times(table, found, times, f"the moments of {path}")
+    values = _resampled(table, found, times, f"the moments of {path}")
     return Chart("Moment", Series(times, names, values, units), "Joint")
 
 
@@ -150,7 +162,7 @@ def _activations(path: PathLike, muscles: Sequence[str], times: Floats) -> Float
     bare = {x.removesuffix("activation").rstrip("./").rpartition("/")[2]: x for x in table.names}
     columns = [bare.get(name, name) for name in muscles]
     shared_names(path, "muscles", table, columns)
-    levels = at_times(table, columns, times, f"the activations of {path}")
+    levels = _resampled(table, columns, times, f"the activations of {path}")
     if (most := np.nan_to_num(levels).max()) > _MOST_ACTIVE:
         raise FileError(path, f"it reaches {most:.4g}, but activations run from 0 to 1; give those")
     return levels

@@ -1,6 +1,7 @@
 """A model's muscles along their paths, coloured by activation."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from limbwork._core import Floats, warn
 from limbwork.errors import LimbworkError
@@ -47,7 +48,7 @@ class MuscleFigure:
         return Scene({"muscles": shown}, {"Most active": most})
 
 
-def _pieces(corners: Floats) -> tuple[Floats, Floats]:
+def _pieces(corners: Floats) -> tuple[Floats, NDArray[np.intp]]:
     """(n, 2, 3) straight pieces of the paths, and (n,) the muscle of each."""
     points, arcs = corners[..., :3], corners[:, :-1, 3]
     joined = np.isfinite(points[:, 1:, 0])

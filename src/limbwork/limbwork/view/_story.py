@@ -13,6 +13,7 @@ from limbwork.series import Series
 
 _TIMES_THE_USUAL, _LEAST_EXCESS = 2.5, 0.005  # of the error; and of the figure's size
 _FEW_SEEN = 2 / 3  # of the usual number
+_BRIEF = 3  # frames, which smoothing takes out
 _CAUSES = {
     "swapped": "markers swapped",
     "frozen": "markers frozen",
@@ -86,14 +87,11 @@ def fit_story(times: Floats, measured: Floats, fitted: Floats, size: float, unit
     usual = np.nanpercentile(rms, 25)
     poor = rms > max(_TIMES_THE_USUAL * usual, usual + _LEAST_EXCESS * size)
     few = count < _FEW_SEEN * np.percentile(count, 75)
-    doubts = [
-        Doubt(times[a], times[b - 1], f"RMS error up to {scale * rms[a:b].max():.0f} {shown}")
-        for a, b in runs(poor)
+    spells = [
+        (a, b, f"RMS error up to {scale * rms[a:b].max():.3g} {shown}") for a, b in runs(poor)
     ]
-    doubts += [
-        Doubt(times[a], times[b - 1], f"only {count[a:b].min()} markers seen")
-        for a, b in runs(few | (count == 0))
-    ]
+    spells += [(a, b, f"only {count[a:b].min()} markers seen") for a, b in runs(few | (count == 0))]
+    doubts = [Doubt(times[a], times[b - 1], text, (), b - a <= _BRIEF) for a, b, text in spells]
     chart = Chart("Marker error", Series(times, ["RMS", "worst"], values, shown))
     return Story([chart], doubts)
 

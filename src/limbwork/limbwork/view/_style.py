@@ -39,6 +39,7 @@ div[style*="max-height: 60%"] div[style="width: 20em;"] {{ width: 100vw !importa
 .lw-readings td:first-child {{ text-align: left; opacity: .65; white-space: nowrap;
   vertical-align: top; padding-right: .6em }}
 .lw-readings td div {{ max-height: 4.6em; overflow-y: auto }}
+.lw-steady td div {{ height: 3.1em }}
 .lw-alarm {{ color: #c92a2a; font-weight: 600 }}
 </style>"""
 
@@ -56,6 +57,7 @@ def table(readings: Mapping[str, Mapping[str, str]]) -> str:
             rows.append(f'<tr><th colspan="2">{html.escape(title.capitalize())}</th></tr>')
         for name, value in values.items():
             kind = "lw-alarm" * (name in _ALARMS and value != "none")
+            kind += " lw-steady" * (name == "Doubt")  # or the curves below would jump in play
             cells = f"<td>{html.escape(name)}</td><td><div>{html.escape(value)}</div></td>"
             rows.append(f'<tr class="{kind}">{cells}</tr>')
     return f'<table class="lw-readings">{"".join(rows)}</table>'

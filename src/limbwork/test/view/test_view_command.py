@@ -12,7 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from limbwork import Series, load_model
 from limbwork.ankle import clamp_pose, joint_to_motor, load_ankle
+from limbwork.formats import write_motion
 from limbwork.mechanism import load_mechanisms
 from limbwork.view import Browser, fit_scene
 
@@ -25,6 +27,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 CONFIG = Path(__file__).resolve().parents[4] / "config"
 GEOMETRY = CONFIG / "geometry" / "reference.yaml"
 PATIENCE = 120_000  # ms
+BANNER = "getComputedStyle(document.body, '::after').content"
 
 
 @contextlib.contextmanager
@@ -101,6 +104,66 @@ def test_a_recording_scrubs_and_plays_and_its_names_stay_text(open_page, tmp_pat
         page.get_by_role("button", name="Play").dispatch_event("click")
         expect(reading(page, "Time")).not_to_have_text("1.500 s", timeout=PATIENCE)
         expect(page.get_by_role("button", name="Pause")).to_be_visible(timeout=PATIENCE)
+
+
+@pytest.mark.parametrize("width", [1100, 420])
+def test_a_trial_s_curves_and_marks_go_with_its_time_line(open_page, swing, tmp_path, width):
+    model, motion, markers, _ = swing
+    (events := tmp_path / "events.csv").write_text("time,side,event\n0.2,left,strike\n0.6,left,off")
+    files = model, "--motion", motion, "--markers", markers, "--events", events
+    with contextlib.ExitStack() as running:
+        address, _ = running.enter_context(viewer(*files))
+        with open_page(address, width, 700) as page:
+            page.get_by_role("button", name="Play").dispatch_event("click")
+            expect(reading(page, "Time")).not_to_have_text("0.000 s", timeout=PATIENCE)
+            track = page.locator(".mantine-Slider-track").bounding_box()
+            page.mouse.move(track["x"], track["y"] + 2)
+            page.mouse.down()
+            page.mouse.move(track["x"] + 0.7 * track["width"], track["y"] + 2, steps=4)
+            page.wait_for_timeout(1500)  # the slider moves with the page's frames, which are few
+            page.mouse.up()
+            expect(page.get_by_role("button", name="Play")).to_be_visible(timeout=PATIENCE)
+            expect(reading(page, "Time")).to_have_text("0.700 s", timeout=PATIENCE)
+            thumb = page.get_by_role("slider")
+            expect(thumb).to_have_attribute("aria-valuenow", "7", timeout=PATIENCE)
+            angle = f"upper_RotZ {np.degrees(np.sin(0.7)):.1f}°"
+            expect(page.locator(".lw-caption").first).to_contain_text(angle, timeout=PATIENCE)
+
+            stance = page.locator(".lw-stance").bounding_box()
+            place = (stance["x"] - track["x"]) / track["width"], stance["width"] / track["width"]
+            assert place == pytest.approx((0.2, 0.4), abs=0.02)
+            share = "x => parseFloat(getComputedStyle(x, '::after').left) / x.clientWidth"
+            assert page.locator(".u-over").first.evaluate(share) == pytest.approx(0.7, abs=0.01)
+            for chart in page.locator(".uplot").all():
+                box = chart.bounding_box()
+                assert box["width"] > 300 and box["x"] >= 0 and box["x"] + box["width"] <= width
+            page.get_by_role("tab", name="Joints").click(force=True)
+            row = page.locator(".lw-joint", has_text="lower_RotZ")
+            expect(row).to_have_text("lower_RotZ-40.1°", timeout=PATIENCE)
+
+            assert page.evaluate(BANNER) == "none"
+            running.close()
+            expect(page.get_by_text("Ended at")).to_be_attached(timeout=PATIENCE)
+            page.wait_for_function(f"{BANNER}.includes('has ended')", polling=200)
+
+
+def test_a_video_is_saved_from_the_page_and_by_the_command(open_page, swing, tmp_path):
+    ffmpeg = pytest.importorskip("imageio_ffmpeg")
+    model = swing[0]
+    fast = tmp_path / "fast.mot"
+    write_motion(
+        fast, Series([0, 0.1], load_model(model).coordinate_names, [[0, 0], [1, -1]], "rad")
+    )
+    with viewer(model, "--motion", fast) as (address, _), open_page(address, 700, 400) as page:
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Save video").dispatch_event("click")
+        download.value.save_as(tmp_path / "page.mp4")
+    command = "view", model, "--motion", fast, "--port", "0", "--video", tmp_path / "command.mp4"
+    subprocess.run([sys.executable, "-m", "limbwork", *command], check=True, timeout=300)
+    for name in ("page.mp4", "command.mp4"):
+        _, *pictures = ffmpeg.read_frames(str(tmp_path / name))
+        first, second, _, last = (np.frombuffer(x, np.uint8).astype(int) for x in pictures)
+        assert (abs(last - first) > 50).sum() > 10 * (abs(second - first) > 50).sum() + 100
 
 
 def test_a_xacro_s_arguments_reach_its_joints_and_its_shapes(run_limbwork, tmp_path):
