@@ -156,4 +156,4 @@ class Studio:
         if scenes.keys() - self._aimed_at:  # the parts come up one by one
             self._aimed_at |= scenes.keys()
             points = np.concatenate([scene.points(pose) for scene, pose in scenes.values()])
-            browser.aim(points, (-1.0, -0.5, 0.33))
+            browser.aim(points, (-1.0, -0.8, 0.7))

@@ -26,12 +26,13 @@ from limbwork.view._scene import (
     span,
 )
 from limbwork.view._sight import FIELD_OF_VIEW, Camera, viewpoint, with_room
-from limbwork.view._style import STYLE, notice, table
+from limbwork.view._style import STYLE, notice, sheet, table
 
 _CROWD = 30  # a layer of more labels than this starts hidden
 LAST = 1e9  # in the panel, below any controls
 _GAMMA = 2.2  # viser takes the colours of a batch as linear light
 _ASPECT = 1.3
+_SHEET_PERIOD = 0.2  # s
 
 
 def import_viser() -> Any:
@@ -72,6 +73,7 @@ class Browser:
         self._nodes.add_light_directional("/lamp0", intensity=1.7, position=(-1.0, 1.0, 1.5))
         self._nodes.add_light_directional("/lamp1", intensity=1.4, position=(1.0, -0.6, 0.8))
         self.gui.add_html(STYLE, order=-1)
+        self._sheet, self._inked_at = self.gui.add_html("", order=LAST - 1), 0.0
         self._readings = self.gui.add_html("", order=LAST)
         self._folder = self.gui.add_folder("Show", order=LAST + 1, expand_by_default=False)
         self._hidden = set(hidden)
@@ -152,6 +154,7 @@ class Browser:
                         path = f"{frame.name}/{name.replace('/', ' ')}"
                         self._drawn[title, name] = layer, self._draw(path, drawable(layer), handles)
             self._draw_labels(labels)
+            self._draw_sheet()
             self._readings.content = table({t: scene.readings for t, (scene, _) in scenes.items()})
 
     @property
@@ -233,6 +236,13 @@ class Browser:
         for name, value in values.items():
             setattr(handles[0], name, value)
         return handles
+
+    def _draw_sheet(self) -> None:
+        if (now := time.monotonic()) - self._inked_at > _SHEET_PERIOD:
+            ink = (x for (_, name), (x, _) in self._drawn.items() if name.startswith("ink/"))
+            lines = [drawable(each) for each in ink]
+            self._sheet.content = sheet([x.points for x in lines if isinstance(x, Lines)])
+            self._inked_at = now
 
     def _draw_labels(self, layers: list[Labels]) -> None:
         """Those that have room. Earlier layers come first, and then what is printed already."""

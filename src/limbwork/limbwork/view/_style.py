@@ -1,7 +1,11 @@
 """What viser's page needs beside its own look, and the table of readings."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from limbwork._core import Floats
 
 _ALARMS = ("Doubt", "Doubtful", "Fault", "Warning")  # readings that are printed in red
 
@@ -40,6 +44,9 @@ div[style*="max-height: 60%"] div[style="width: 20em;"] {{ width: 100vw !importa
   vertical-align: top; padding-right: .6em }}
 .lw-readings td div {{ max-height: 4.6em; overflow-y: auto }}
 .lw-steady td div {{ height: 3.1em }}
+.lw-sheet {{ width: calc(100% - 1.4em); height: 70px; margin: 0 .7em; background: #fdfbf3 }}
+.lw-sheet path {{ stroke: #212630; stroke-width: 1.6px; stroke-linecap: round;
+  vector-effect: non-scaling-stroke }}
 .lw-alarm {{ color: #c92a2a; font-weight: 600 }}
 </style>"""
 
@@ -47,6 +54,19 @@ div[style*="max-height: 60%"] div[style="width: 20em;"] {{ width: 100vw !importa
 def notice(text: str) -> str:
     """A line in red."""
     return f'<div class="lw-alarm" style="padding:.3em .7em">{html.escape(text)}</div>'
+
+
+def sheet(ink: Sequence[Floats]) -> str:
+    """Segments (n, 2, 3) in metres, seen from above: in the scene the arm hides what it writes."""
+    if not any(map(len, ink)):
+        return ""
+    ends = (np.concatenate(ink)[..., :2] * (1e4, -1e4)).round().astype(int)
+    low, size = ends.min(axis=(0, 1)) - 60, np.ptp(ends, axis=(0, 1)) + 120
+    path = "".join(f"M{a} {b}L{c} {d}" for a, b, c, d in ends.reshape(-1, 4).tolist())
+    return (
+        f'<svg class="lw-sheet" viewBox="{low[0]} {low[1]} {size[0]} {max(size[1], 400)}" '
+        f'preserveAspectRatio="xMinYMid"><path d="{path}"/></svg>'
+    )
 
 
 def table(readings: Mapping[str, Mapping[str, str]]) -> str:

@@ -18,6 +18,7 @@ from limbwork.view._colors import GREEN, RED
 from limbwork.view._files import open_page
 from limbwork.view._fit import fit_scene
 from limbwork.view._scene import drawable, rods
+from limbwork.view._style import sheet
 
 ROOT = Path(__file__).resolve().parents[4]
 URDF = ROOT / "urdf" / "limbwork.urdf"
@@ -124,6 +125,7 @@ def test_ink_stays_where_the_pen_pressed_until_the_next_writing():
     middles = np.concatenate([layer.points for layer in ink()]).mean(1)[:, 0]
     assert len(middles) == 298 and not ((middles > 0.1) & (middles < 0.2)).any()
     assert ink()[0] is ink()[0]
+    assert sheet([layer.points for layer in ink()]).count("-4000L") == 298
     figure.ink(0.0, 0.0, 0.0, writing=True)
     assert not ink()
 
