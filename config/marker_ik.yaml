@@ -1,4 +1,4 @@
-# Give `model` and `tasks` here or as launch arguments. docs/marker-ik.md explains each parameter.
+# Give `model` and `tasks` here or as launch arguments. docs/nodes.md explains each parameter.
 /**/marker_ik:
   ros__parameters:
     marker_type: markers  # or mocap4r2, pose_array, points

@@ -1,4 +1,4 @@
-# Give `chains` here or as a launch argument. docs/seqik.md explains each parameter.
+# Give `chains` here or as a launch argument. docs/nodes.md explains each parameter.
 /**/sequential_ik:
   ros__parameters:
     marker_type: markers  # or mocap4r2, pose_array, points

@@ -6,7 +6,7 @@
   <maintainer email="maintainers@limbwork.invalid">Limbwork maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- numba, pydantic 2, ikpy, charset-normalizer and torch come from pip: see docs/install.md. -->
+  <!-- numba, pydantic 2, ikpy, charset-normalizer, chartkick and torch come from pip: see docs/install.md. -->
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>

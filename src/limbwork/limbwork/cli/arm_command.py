@@ -42,7 +42,7 @@ def template(output: Path, arm: str) -> None:
     "--arm", type=FILE, help="A YAML file of links and muscles, or arm26.  [default: desk]"
 )
 @click.option(
-    "--iterations", type=int, help="The optimiser's steps.  [default: 400; to write, 7000]"
+    "--iterations", type=int, help="The optimiser's steps.  [default: 400; to write, 5000]"
 )
 @click.option("--batch", type=int, help="Trials in each iteration.  [default: 128; to write, 32]")
 @click.option("--hidden", type=int, help="Units in the recurrent layer.  [default: 64]")

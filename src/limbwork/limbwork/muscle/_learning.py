@@ -1,6 +1,7 @@
 """Running any network through a task: to record it, and to train it by backpropagation."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -85,7 +86,8 @@ def train(
         raise LimbworkError(f"window must be a multiple of the period, {task.period:g} s")
     stepper = optimiser or torch.optim.Adam(weights, learning_rate, betas=(0.9, 0.99))
     losses = np.empty(iterations)
-    bar = tqdm(range(iterations), "training", disable=not progress)
+    pause = 0.1 if sys.stderr.isatty() else 10  # s; a log needs few lines
+    bar = tqdm(range(iterations), "training", disable=not progress, mininterval=pause)
     for iteration in bar:
         if simulation.done:
             simulation.reset()
@@ -102,9 +104,7 @@ def train(
             )
             raise LimbworkError(f"{cause} in iteration {iteration + 1}; {_REMEDY}")
         if optimiser is None:
-            stepper.param_groups[0]["lr"] = learning_rate * _schedule(
-                (iteration + 0.5) / iterations
-            )
+            stepper.param_groups[0]["lr"] = learning_rate * schedule((iteration + 0.5) / iterations)
         stepper.step()
         simulation.detach()
         losses[iteration] = loss.item()
@@ -115,7 +115,7 @@ def train(
     return losses
 
 
-def _schedule(done: float) -> float:
+def schedule(done: float) -> float:
     """A short warm-up, then half a cosine."""
     return min(1.0, done / 0.05) * (1 + math.cos(math.pi * done)) / 2
 

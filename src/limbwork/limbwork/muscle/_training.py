@@ -4,18 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch.optim.lr_scheduler import LambdaLR
 
 from limbwork._core import Floats, PathLike
 from limbwork.errors import LimbworkError
 from limbwork.handwriting import Ink, text_strokes
 from limbwork.muscle import _arguments, tasks
 from limbwork.muscle._controller import Controller
-from limbwork.muscle._learning import record, train
+from limbwork.muscle._learning import record, schedule, train
+from limbwork.muscle._muon import Muon
 from limbwork.muscle._parameters import ArmParameters, as_parameters
 from limbwork.muscle._recording import Recording
 from limbwork.muscle._writing import arm_for, page_origin, write
 
-_LEARNING_RATE = 0.015
+_LEARNING_RATE, _WRITERS_RATE = 0.015, 0.01
 _IN_A_ROW = {"reach": 4, "hold": 4, "track": 2}  # trials, so that it learns to go on, and to stay
 _TEST_TRIALS, _TEST_LOAD = 1000, 5.0  # N
 _TEST_TEXT = "The quick brown fox jumps over the lazy dog."
@@ -128,7 +130,7 @@ class WriterTraining:
 def train_writer(
     parameters: ArmParameters | PathLike | None = None,
     *,
-    iterations: int = 7000,
+    iterations: int = 5000,
     batch: int = 32,
     hidden: int = 64,
     delay: float = 0.04,
@@ -144,16 +146,26 @@ def train_writer(
     arm = arm_for(controller)
     text = text_strokes(_TEST_TEXT, origin=page_origin(arm), font="script")
     tasks.check_reach(arm, text)  # now, before the training has cost any time
+    cell, iterations = controller.cell, _arguments.as_count("iterations", iterations)
+    others = cell.bias_ih, cell.bias_hh, *controller.readout.parameters()
+    optimiser = Muon([cell.weight_ih, cell.weight_hh], others, _WRITERS_RATE)
+    rates = LambdaLR(optimiser, lambda done: schedule((done + 0.5) / iterations))
+
+    def watch(trials: Recording) -> None:
+        history.append((trials.weight * trials.errors).mean().item())
+        rates.step()
+
     train(
         task,
         controller,
         iterations=iterations,
         batch=batch,
+        optimiser=optimiser,
         window=1.0,
         longest_gradient=0.01,
         seed=seed,
         progress=progress,
-        watch=lambda trials: history.append((trials.weight * trials.errors).mean().item()),
+        watch=watch,
     )
     controller.requires_grad_(False)
     return WriterTraining(controller, np.array(history), write(controller, text, seed=seed))

@@ -19,6 +19,7 @@ _WAY_POINTS = 200
 _ARM_STEP = 0.004  # s
 _LINE, _ABOVE_REST = 0.2, 0.03  # m
 _MEAN_STRAY, _WORST_STRAY = 0.001, 0.005  # m
+_LEAST_INK, _LIFTING = 0.05, 0.08  # a pressure; s
 
 
 class Scribe:
@@ -102,18 +103,26 @@ def arm_for(controller: Controller, seed: int = 0, noise: bool = True) -> Arm:
     )
 
 
-@torch.no_grad()
 def write(
     controller: Controller, strokes: Strokes | str, *, seed: int = 0, noise: bool = True
 ) -> Ink:
     """The ink that a trained writer leaves, at the times of ``strokes.filled()``.
 
     A text is laid out as `text_strokes` does by default, in front of the arm. The arm starts at the
-    first point. Ink that strays by over 1 mm on average, or 5 mm at worst, raises a warning.
+    first point. Ink that strays by over 1 mm on average, or 5 mm at worst, raises a warning;
+    so does a pen that stays on the paper between strokes.
     """
     arm = arm_for(controller, seed, noise)
     if isinstance(strokes, str):
         strokes = text_strokes(strokes, origin=page_origin(arm))
+    ink = _follow(controller, arm, strokes)
+    if problem := _straying(ink, strokes.filled()):
+        warn("ink-strays", problem, mean=ink.mean_error, worst=ink.worst_error)
+    return ink
+
+
+@torch.no_grad()
+def _follow(controller: Controller, arm: Arm, strokes: Strokes) -> Ink:
     arm.reset(arm.solve_tip(strokes.points[0]).q)
     scribe = Scribe(controller, arm)
     for _ in range(round(SETTLING / arm.dt)):
@@ -129,15 +138,19 @@ def write(
 
     goal = strokes.filled()
     x, y, pressure = (np.interp(goal.times, clock, column) for column in pen.T)
-    ink = Ink(goal.times, np.column_stack([x, y]), pressure.clip(0, 1), goal.points, goal.pressure)
+    return Ink(goal.times, np.column_stack([x, y]), pressure.clip(0, 1), goal.points, goal.pressure)
+
+
+def _straying(ink: Ink, goal: Strokes) -> str | None:
     if ink.mean_error > _MEAN_STRAY or ink.worst_error > _WORST_STRAY:
-        worst = int(np.where(ink.errors == ink.worst_error)[0][0])
-        warn(
-            "ink-strays",
+        worst = int(np.flatnonzero(ink.errors == ink.worst_error)[0])
+        return (
             f"the pen strays by {ink.mean_error * 1e3:.2g} mm on average, and by "
             f"{ink.worst_error * 1e3:.2g} mm in {goal.name_of(worst)}; write more slowly, or "
-            "nearer to the arm's rest, or train for longer",
-            mean=ink.mean_error,
-            worst=ink.worst_error,
+            "nearer to the arm's rest, or train for longer"
         )
-    return ink
+    last_down = np.maximum.accumulate(np.where(goal.pressure > 0, goal.times, -np.inf))
+    lifted = ink.pressure[goal.times - last_down > _LIFTING]
+    if lifted.size and np.median(lifted) > _LEAST_INK:
+        return "the pen stays on the paper between strokes; train for longer"
+    return None

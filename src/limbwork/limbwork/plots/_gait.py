@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {"left": "#c8302b", "right": "#1f5fb0"}  # as gait labs have them
 _PANEL = 2.7, 2.05  # inches
+_LEAST_DEGREES = 10.0  # in a panel, or the noise of a joint that is still would fill it
 
 
 def plot_gait(path: PathLike, gait: "Gait", *, inputs: Iterable[PathLike] = ()) -> None:
@@ -57,6 +58,9 @@ def _draw(axes: Any, gait: "Gait", curve: "Curve") -> None:
         if np.isfinite(mean).any():
             off = gait.measures(side)["stance_percent"][0]
             axes.axvline(off, color=colour, linewidth=0.7, linestyle=":")
+    low, high = axes.get_ylim()
+    if curve.unit == "°" and (lack := _LEAST_DEGREES - (high - low)) > 0:
+        axes.set_ylim(low - lack / 2, high + lack / 2)
 
 
 def _rows(gait: "Gait") -> list[list["Curve"]]:

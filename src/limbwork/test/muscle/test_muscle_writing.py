@@ -45,7 +45,7 @@ def loops(centre, seconds=3.0, rate=200):
 
 
 def test_a_short_training_writes_an_unseen_text_to_half_a_millimetre():
-    training = train_writer(iterations=2000)
+    training = train_writer(iterations=1500)
     assert training.ink.mean_error < 0.0005
     assert training.history[-100:].mean() < training.history[:10].mean() / 10
 
@@ -99,6 +99,14 @@ def test_ink_that_strays_is_reported_with_its_stroke(writer):
     with pytest.warns(LimbworkWarning, match=r"strays .* in stroke \d+ \(the letter") as caught:
         write(writer, text_strokes("Now", origin=(0, 0.42), height=0.05, speed=5))
     assert caught[0].message.code == "ink-strays"
+
+
+def test_a_pen_that_does_not_lift_is_reported():
+    heavy = load_controller(WRITER)
+    heavy.readout.weight[-1], heavy.readout.bias[-1] = 0, -2
+    with pytest.warns(LimbworkWarning, match="stays on the paper") as caught:
+        write(heavy, "a b")
+    assert caught[0].filename == __file__
 
 
 def test_a_controller_does_only_what_it_was_trained_for(writer):

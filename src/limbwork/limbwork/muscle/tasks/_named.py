@@ -22,7 +22,7 @@ from limbwork.muscle.tasks._task import Task
 def _neatness(trials: Recording) -> Tensor:
     """A rare slip spoils a letter, so misses of some millimetres count more than in proportion."""
     slips = trials.weight * trials.errors.clamp(max=0.005) ** 2 / 0.002
-    return Loss(effort=0.002, speed=0.0)(trials) + slips
+    return Loss(effort=0.002, speed=0.0, pressure=0.006)(trials) + slips
 
 
 _LOAD = Load(8.0, share=0.7, every=1.0)
