@@ -209,7 +209,7 @@ class Recording(Artist):
 class Arm(Artist):
     """The muscle arm."""
 
-    kind, topic, depth = ArmState, "arm_state", 50
+    kind, topic, depth = ArmState, "arm_state", 300  # a lost state would cut a corner of the ink
 
     def __init__(self) -> None:
         self._figure = ArmFigure()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +100,7 @@ class Drawing(LimbNode):
             from limbwork_ros._studio import Studio
 
             self._studio = Studio(self, self._subjects, self._urdf, self._xacro_args, self._browser)
-            self._frames = self.every(self._period, self._studio.draw)
+            self._frames = self.every(self._period, self._draw)
             os.nice(_NICENESS)  # on a busy machine, frames are dropped before commands are late
         if self._studio:
             self._studio.watch(kinds, is_browsed)
@@ -107,6 +108,12 @@ class Drawing(LimbNode):
                 self._frames.cancel()
             elif self._frames.is_canceled():
                 self._frames.reset()
+
+    def _draw(self) -> None:
+        started = time.monotonic()
+        self._studio.draw()
+        if time.monotonic() - started > self._period / 2:
+            self._frames.reset()  # or slow frames would leave no time to read the queues
 
     def _is_alone(self) -> bool:
         """Whether the launch has no other process, which it would then wait with for ever."""

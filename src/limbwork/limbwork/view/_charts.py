@@ -139,7 +139,7 @@ def _value(chart: Chart, name: str, frame: int) -> str:
 
 def _caption(chart: Chart, names: Sequence[str], frame: int) -> str:
     values = "".join(
-        f'<span style="color:{color}">{html.escape(name)} {_value(chart, name, frame)}</span>'
+        f'<span style="color:{color}">{html.escape(name)}: {_value(chart, name, frame)}</span>'
         for name, color in zip(names, _colors(names), strict=True)
     )
     return f'<div class="lw-caption"><b>{chart.title}</b>{values or "none"}</div>'

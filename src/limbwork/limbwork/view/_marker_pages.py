@@ -40,7 +40,8 @@ def recording_page(
     markers, _, _, filled = reading.keypoints(path)
     has_filled, size, times = filled.any(), typical_span(markers.values), markers.times
     seen = np.isfinite(markers.values).sum(axis=2) == 3
-    charts = [Chart("Markers seen", Series(times, ["share"], 100 * seen.mean(1)[:, None], "%"))]
+    shares = Series(times, ["share"], 100 * seen.mean(axis=1)[:, None], "%")
+    charts = [Chart("Markers seen", shares)] if np.ptp(shares.values) else []
     forces = None
     if pushes := open_loads(loads) if loads else plates_of(path):
         pushes = pushes.at(times)
@@ -62,7 +63,9 @@ def recording_page(
     story = Story(charts, [], read_events(events) if events else [])
     counts = np.where(seen.any(axis=1), seen.sum(axis=1), np.nan)[:, None]
     centres = np.where(seen[..., None], markers.values, 0).sum(axis=1) / counts
-    return clip_page(markers, scene, sample(markers.values), up, story, centres)
+    points = sample(markers.values)
+    is_near = np.linalg.norm(points - sample(centres)[:, None], axis=2, keepdims=True) < size
+    return clip_page(markers, scene, np.where(is_near, points, np.nan), up, story, centres)
 
 
 def _found_upright(path: PathLike, markers: Series, usual: str) -> Floats:

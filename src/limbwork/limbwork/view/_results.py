@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import functools
+import hashlib
 import io
 import json
 from ast import literal_eval
@@ -10,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from limbwork._core import CODES, PathLike, accepting, read_text
+from limbwork._core import CODES, MAX_DATA_BYTES, PathLike, accepting, read_bytes, read_text
 from limbwork.errors import FileError, unknown_name
 from limbwork.formats.config import load_config
 from limbwork.tools import TrialReading, declared
@@ -94,6 +95,8 @@ def _trial_page(
         notes["Warning"] = (
             f"the markers {settings.get('markers')} are not found; name the study file"
         )
+    elif _has_changed(markers, fit["made_from"].get("inputs", {}).get(settings["markers"])):
+        notes["Warning"] = f"{markers.name} has changed since it was fitted; run the study again"
     options: dict[str, Any] = {}
     for key in declared(TrialReading).keys() & settings.keys():
         try:
@@ -121,6 +124,12 @@ def _trial_page(
     with accepting(*(code for code in CODES if code not in _OF_THE_VIEW)):
         page = model_page(model, companions, False, "", reading)
     return replace(page, notes={**notes, **page.notes})
+
+
+def _has_changed(path: Path, digest: str | None) -> bool:
+    if digest is None or not path.is_file():  # a bag is a folder
+        return False
+    return hashlib.sha256(read_bytes(path, MAX_DATA_BYTES)).hexdigest() != digest
 
 
 def _is_loads(path: Path) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from limbwork._core import PathLike
-from limbwork.errors import LimbworkError, option
+from limbwork.errors import LimbworkError, LimbworkWarning, option
 from limbwork.model import rigid_pose
 from limbwork.view._browser import LAST, Browser
 from limbwork.view._page import Page, Pages
@@ -167,10 +167,11 @@ def save_video(
 def _opened(pages: Pages, name: str) -> Page:
     """A trial's page. What is wrong with one is said on it, and the others can still be seen."""
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+        warnings.simplefilter("always", LimbworkWarning)
         try:
             page = pages.openers[name]()
         except LimbworkError as error:
             return Page([], Scene, np.zeros((1, 3)), notes={"Fault": str(error)})
     said = "; ".join(dict.fromkeys(str(each.message) for each in caught))
+    said = "; ".join(filter(None, [page.notes.get("Warning"), said]))
     return replace(page, notes={**page.notes, "Warning": said}) if said else page

@@ -14,8 +14,9 @@ import pytest
 
 from limbwork import Series, load_model
 from limbwork.ankle import clamp_pose, joint_to_motor, load_ankle
-from limbwork.formats import write_motion
+from limbwork.formats import read_markers, write_markers, write_motion
 from limbwork.mechanism import load_mechanisms
+from limbwork.study import run_study
 from limbwork.view import Browser, fit_scene
 
 pytestmark = pytest.mark.slow
@@ -126,7 +127,7 @@ def test_a_trial_s_curves_and_marks_go_with_its_time_line(open_page, swing, tmp_
             expect(reading(page, "Time")).to_have_text("0.700 s", timeout=PATIENCE)
             thumb = page.get_by_role("slider")
             expect(thumb).to_have_attribute("aria-valuenow", "7", timeout=PATIENCE)
-            angle = f"upper_RotZ {np.degrees(np.sin(0.7)):.1f}°"
+            angle = f"upper_RotZ: {np.degrees(np.sin(0.7)):.1f}°"
             expect(page.locator(".lw-caption").first).to_contain_text(angle, timeout=PATIENCE)
 
             stance = page.locator(".lw-stance").bounding_box()
@@ -145,6 +146,24 @@ def test_a_trial_s_curves_and_marks_go_with_its_time_line(open_page, swing, tmp_
             running.close()
             expect(page.get_by_text("Ended at")).to_be_attached(timeout=PATIENCE)
             page.wait_for_function(f"{BANNER}.includes('has ended')", polling=200)
+
+
+def test_a_study_s_trials_are_chosen_from_a_list(open_page, swing, tmp_path):
+    markers = read_markers(swing[2])
+    (tmp_path / "Ann").mkdir()
+    for name, start in (("a", 0), ("b", 5)):
+        later = Series(markers.times + start, markers.names, markers.values, "m")
+        write_markers(tmp_path / "Ann" / f"{name}.trc", later)
+    study = tmp_path / "study.yaml"
+    study.write_text("version: 1\nmodel: pendulum.bioMod\ntrials: '{participant}/{trial}.trc'\n")
+    run_study(study, jobs=1, report=False)
+    with viewer(study) as (address, _), open_page(address) as page:
+        expect(reading(page, "Time")).to_have_text("0.000 s", timeout=PATIENCE)
+        page.locator("input[role=combobox][value='Ann/a']").click(force=True)
+        page.get_by_role("option", name="Ann/b").dispatch_event("click")
+        expect(reading(page, "Time")).to_have_text("5.000 s", timeout=PATIENCE)
+        expect(page.locator(".uplot")).to_have_count(3, timeout=PATIENCE)
+        expect(page.get_by_role("slider")).to_have_count(1, timeout=PATIENCE)
 
 
 def test_a_video_is_saved_from_the_page_and_by_the_command(open_page, swing, tmp_path):

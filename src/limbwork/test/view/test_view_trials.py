@@ -225,7 +225,11 @@ def test_a_study_opens_with_its_trials_read_as_it_read_them(swing, tmp_path):
         assert list(pages.openers) == ["Ann/a", "Ann/b (failed)"]
         page = pages.openers[pages.first]()
         assert page.scene(10).layers["measured"].points == pytest.approx(given.values[10])
-        assert list(charts(page)) == ["Angle", "Moment", "Marker error"]
+        assert list(charts(page)) == ["Angle", "Moment", "Marker error"] and not page.notes
+    write_markers(
+        tmp_path / "Ann/a.trc", Series(given.times, ["K", "toe", "shin"], z_up + 0.01, "m")
+    )
+    assert "a.trc has changed" in pages.openers["Ann/a"]().notes["Warning"]
     with pytest.raises(LimbworkError, match=r"no current results: .*b\.trc"):
         pages.openers["Ann/b (failed)"]()
     with pytest.raises(LimbworkError, match="Ann/a"):
