@@ -7,8 +7,21 @@ import sys
 
 import pytest
 
+import setup_workspace
 from graph import ROOT
 from setup_workspace import mend_script_headers
+
+
+def test_a_tier_that_needs_no_ros_keeps_a_workspace_of_another_ros(tmp_path):
+    shutil.copytree(ROOT / "requirements", tmp_path / "requirements")
+    (tmp_path / "requirements" / "docs.txt").write_text("")
+    (tmp_path / "tools").mkdir()
+    script = shutil.copy(setup_workspace.__file__, tmp_path / "tools")
+    subprocess.run([sys.executable, script, "docs"], check=True, timeout=300)
+    (tmp_path / ".venv" / "limbwork-venv").write_text("made for another ROS")
+    (tmp_path / "install").mkdir()
+    subprocess.run([sys.executable, script, "docs"], check=True, timeout=300)
+    assert (tmp_path / "install").exists()
 
 
 @pytest.mark.parametrize("quote", ["", '"'], ids=["pip", "setuptools"])

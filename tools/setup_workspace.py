@@ -72,6 +72,12 @@ def ask_venv(code: str) -> str:
     return subprocess.check_output([PYTHON, "-c", code], text=True).strip()
 
 
+def is_usable() -> bool:
+    """Whether there is an environment, and it was made in this folder."""
+    made = PYTHON.exists() and (VENV / "limbwork-venv").exists()
+    return made and str(VENV) in (VENV / "bin" / "activate").read_text()
+
+
 def create_venv(ros: str) -> None:
     """Make the environment, afresh if it was made for another ROS or folder."""
     stamp, state = VENV / "limbwork-venv", digest(ros, VENV.resolve())
@@ -221,7 +227,9 @@ def main(tier: str) -> None:
     ros = ros_installation()
     builds = "build" in TIERS[tier]
     check_prerequisites(ros, builds)
-    create_venv(ros)
+    # A tier that needs no ROS leaves alone a workspace that was set up for another.
+    if builds or not is_usable():
+        create_venv(ros)
     install([name for name in TIERS[tier] if not (ros and name == "ros-wheels")], ros)
     if builds:
         build(ros)

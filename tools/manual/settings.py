@@ -18,7 +18,8 @@ def _row(each: Setting) -> tuple[str, ...]:
     )
     meaning = prose(each.help) + " Repeatable." * bool(repeats)
     meaning += f" By default {each.default}." if each.default and not each.required else ""
-    argument = code(each.name) * (each.name != each.keys[0] or not each.flags)
+    # Searched for by its key, a setting of several words must be found too.
+    argument = code(each.name) * (each.name != each.keys[0] or not each.flags or "_" in each.name)
     return code(flag.strip()), meaning, argument, code(each.tag)
 
 

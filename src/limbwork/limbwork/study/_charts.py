@@ -11,8 +11,9 @@ import numpy as np
 from limbwork._core import Floats
 
 _LEVELS = 200  # a chart's values are rounded to a decimal place that gives at least so many
-_MOST_DECIMALS = {"°": 2, "mm": 2, "N": 2, "N·m": 2}  # or rounding noise would fill a chart
-_MOST_DECIMALS_ELSE = 4
+# Or rounding noise would fill a chart. Other units keep some digits of their panel's largest value.
+_MOST_DECIMALS = {"°": 2, "mm": 2, "m": 4}
+_DIGITS_OF_LARGEST, _MOST_DECIMALS_ELSE = 4, 12
 _FRAMES_WORTH_THINNING = 6  # to a bucket; fewer take no more room than their extremes do
 
 
@@ -136,7 +137,9 @@ def _decimals(panel: Panel) -> Any:
     values[np.isinf(values)] = np.nan
     low, high = (np.nan_to_num(each.reduce(values, axis=1)) for each in (np.fmin, np.fmax))
     span = np.maximum(high - low, 1e-6 * np.maximum(np.abs(high), 1e-6))
-    most = [_MOST_DECIMALS.get(unit, _MOST_DECIMALS_ELSE) for unit in panel.units]
+    largest = max(np.abs([low, high]).max(), 1e-30)
+    finest = np.clip(_DIGITS_OF_LARGEST - np.floor(np.log10(largest)), 2, _MOST_DECIMALS_ELSE)
+    most = [_MOST_DECIMALS.get(unit, finest) for unit in panel.units]
     decimals = np.ceil(np.log10(_LEVELS / span))
     return np.minimum(np.where(span < 1e9, np.maximum(decimals, 0), decimals), most).astype(int)
 

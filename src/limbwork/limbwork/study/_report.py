@@ -14,23 +14,25 @@ from limbwork.errors import LimbworkError
 from limbwork.filters import Filter
 from limbwork.study._charts import deflated, packed
 from limbwork.study._gait import comparisons
+from limbwork.study._jobs import Outcome
 from limbwork.study._plan import Study
 from limbwork.study._summary import STATUSES, TrialResult
 from limbwork.study._templates import template
 from limbwork.study._trial_charts import trial_bars, trial_panels
-from limbwork.tools import Values
 
 # The trials share these, so that long recordings can't make a large study's report too heavy.
 _BUCKETS_IN_ALL, _FEWEST_BUCKETS, _MOST_BUCKETS = 40_000, 80, 400
 
 
 def write_report(
-    path: Path, study: Study, trials: tuple[TrialResult, ...], facts: Sequence[Values]
+    path: Path, study: Study, trials: tuple[TrialResult, ...], outcomes: Sequence[Outcome]
 ) -> None:
     """Write the report a trial at a time, so that memory does not grow with the study."""
     method, counts = study._method, collections.Counter(trial.status for trial in trials)
     by_rank = sorted(enumerate(trials), key=lambda each: each[1].rank)
     buckets = min(max(_BUCKETS_IN_ALL // len(trials), _FEWEST_BUCKETS), _MOST_BUCKETS)
+    facts = [each.facts for each in outcomes]
+    warned = ({warning["code"] for _, warning in each.warnings} for each in outcomes)
     library, licences = _chart_library()
     page = template("report.html").generate(
         title=f"{study.path.parent.name}/{study.path.name}",
@@ -44,6 +46,7 @@ def write_report(
         counts={status: counts[status] for status in STATUSES if counts[status]},
         trials=by_rank,
         causes=_causes(by_rank),
+        unloaded=sum("no-loads" in codes for codes in warned),
         gists={code: kind.gist for code, kind in CODES.items()},
         packed=packed,
         charts_of=lambda n: packed(trial_panels(facts[n]), trial_bars(facts[n]), buckets),

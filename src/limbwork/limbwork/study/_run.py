@@ -57,7 +57,7 @@ def run_study(
         rows = _rows(study, outcomes)
         written = write_gait_tables(tables, study, rows)
         if report:
-            write_report(page, study, rows, [each.facts for each in outcomes])
+            write_report(page, study, rows, outcomes)
         write_distrust(distrust, rows)
         write_summary(summary, rows)
         forget_outdated(study.output, [summary, distrust, *written, *[page] * report])

@@ -46,13 +46,9 @@ def _angles(facts: Values) -> Panel:
     kinds = [kind for kind in ("smoothed", "uncertainty") if kind in facts]
     smoothed, *unsure = (_read(facts[kind], names, angular)[1] for kind in kinds)
     lines = [Line("smoothed", "angle", smoothed, *unsure), Line("raw", "raw", raw)]
-    shades = []
-    for each in facts.get("distrusted", ()):
-        charts = [index for index, name in enumerate(names) if name in each["coordinates"]]
-        shades.append(Shade(each["start"], each["end"], each["cause"], charts))
     remark = "smoothed, over the raw fit in grey; distrusted where shaded"
     remark += "; the band is one standard deviation" * len(unsure)
-    return Panel("Angles", remark, names, units, times, "s", lines, shades)
+    return Panel("Angles", remark, names, units, times, "s", lines, _shades(facts, names))
 
 
 def _forces(facts: Values) -> Iterator[Panel]:
@@ -64,7 +60,16 @@ def _forces(facts: Values) -> Iterator[Panel]:
     ):
         titles = [name.rpartition("_")[0] or name for name in names]
         units = ["N" if name.rpartition("_")[2] == "force" else "N·m" for name in names]
-        yield Panel(heading, remark, titles, units, times, "s", [Line("", "force", values)])
+        lines, shades = [Line("", "force", values)], _shades(facts, titles)
+        yield Panel(heading, remark, titles, units, times, "s", lines, shades)
+
+
+def _shades(facts: Values, coordinates: Sequence[str]) -> list[Shade]:
+    shades = []
+    for each in facts.get("distrusted", ()):
+        charts = [index for index, name in enumerate(coordinates) if name in each["coordinates"]]
+        shades.append(Shade(each["start"], each["end"], each["cause"], charts))
+    return shades
 
 
 def _read(path: Path, names: Sequence[str], angular: Collection[str] = ()) -> tuple[Floats, Floats]:

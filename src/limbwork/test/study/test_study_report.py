@@ -10,7 +10,7 @@ import pytest
 
 from limbwork.formats import read_motion
 from limbwork.study import run_study, write_example
-from limbwork.study._charts import Bars, Line, Panel, Shade, packed
+from limbwork.study._charts import Bars, Line, Panel, Shade, _decimals, packed
 from limbwork.study._trial_charts import _read
 
 pytestmark = pytest.mark.slow
@@ -115,6 +115,22 @@ def test_a_cause_filters_the_trials_and_a_heading_sorts_them(result, open_report
     assert shown.all_inner_texts() == ["P1 / reach", "P1 / squat"]
     page.locator(".worst a").first.click()  # to a trial that the filter hides
     page.locator("details[open]:target").wait_for()
+
+
+@pytest.mark.parametrize(("size", "decimals"), [(100.0, [0, 2]), (0.02, [4, 6])])
+def test_a_mouses_moments_keep_as_many_digits_as_a_persons(size, decimals):
+    moments = size * np.array([[-1.0, 1.0], [0.0, 1e-13]])
+    lines = [Line("", "force", moments)]
+    assert _decimals(Panel("", "", "ab", ["N·m"] * 2, [0, 1], "s", lines)).tolist() == decimals
+
+
+def test_missing_ground_reactions_are_counted_at_the_top(finished, tmp_path):
+    study = finished.copy(tmp_path / "study")
+    assert "id=unloaded" not in run_study(study.file, jobs=1).report.read_text()
+    lines = study.file.read_text().splitlines()
+    study.file.write_text("\n".join(x for x in lines if not x.startswith("ground_reactions")))
+    result = run_study(study.file, jobs=1)
+    assert f"In {len(result.trials)} trials no ground reactions" in result.report.read_text()
 
 
 def test_thinning_hides_no_peak_gap_or_distrusted_frame(result, open_report, tmp_path):
