@@ -14,6 +14,8 @@ from limbwork.view._story import Story
 
 _SPEEDS = {"0.1×": 0.1, "0.25×": 0.25, "0.5×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 _SETTLED = 0.3  # s after the last drag
+# viser passes on only a value that differs, as a drag to the very frame that plays must too.
+_NUDGE = 1e-6
 _NOWHERE = "a doubt or an event"
 _MOST_MARKS = 300
 _BELOW_THE_READINGS = 1e9 + 0.5
@@ -40,7 +42,7 @@ class Timeline:
         if len(self.times) < 2:
             return lambda: 0
         self._button = gui.add_button("Play")
-        self._slider = gui.add_slider("Frame", 0, len(self.times) - 1, 1, 0, marks=())
+        self._slider = gui.add_slider("Frame", 0.0, len(self.times) - 1.0, 1.0, 0.0, marks=())
         gui.add_html(_strip(self.story, self.times))
         self._playhead = gui.add_html("")
         self._speed = gui.add_dropdown("Speed", tuple(_SPEEDS), initial_value="1×")
@@ -53,7 +55,7 @@ class Timeline:
         @self._slider.on_update
         async def _(event: Any) -> None:
             if event.client:
-                self._seek(int(event.target.value))
+                self._seek(round(event.target.value))
 
         if places := self._places():
             chooser = gui.add_dropdown("Go to", (_NOWHERE, *places))
@@ -62,7 +64,7 @@ class Timeline:
             async def _(event: Any) -> None:
                 if event.client and chooser.value in places:
                     self._seek(places[chooser.value])
-                    self._settle_at, chooser.value = 0.0, _NOWHERE
+                    chooser.value = _NOWHERE
 
         return self._advance
 
@@ -91,8 +93,7 @@ class Timeline:
         self._playing, self._button.label = playing, "Pause" if playing else "Play"
 
     def _seek(self, frame: int) -> None:
-        if self._playing or self._settle_at < np.inf:
-            self._settle_at = time.monotonic() + _SETTLED
+        self._settle_at = time.monotonic() + _SETTLED
         self._play(False)
         self._asked.append(frame)
 
@@ -106,12 +107,11 @@ class Timeline:
             self._seconds += _SPEEDS[self._speed.value] * max(self._read_at - last, 0.0)
             self._seconds %= self._played[-1] + self._played[1]  # the last frame is seen too
             self._frame = int(np.searchsorted(self._played, self._seconds, "right")) - 1
-            self._slider.value = self._frame
+            self._slider.value = self._frame + _NUDGE
         elif self._read_at > self._settle_at:
-            # The player's last moves may have reached the page after the drag. viser sends only
-            # a value that has changed, so it is told another first.
+            # The player's last moves may have reached the page after the drag.
             self._settle_at = np.inf
-            self._slider.value = abs(self._frame - 1)
+            self._slider.value = self._frame + 2 * _NUDGE
             self._slider.value = self._frame
         now = _percent(self.times[self._frame], self.times)
         self._playhead.content = f"<style>.u-over::after,.lw-now{{left:{now:.2f}%}}</style>"

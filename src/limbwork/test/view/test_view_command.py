@@ -117,6 +117,11 @@ def test_a_trial_s_curves_and_marks_go_with_its_time_line(open_page, swing, tmp_
         with open_page(address, width, 700) as page:
             page.get_by_role("button", name="Play").dispatch_event("click")
             expect(reading(page, "Time")).not_to_have_text("0.000 s", timeout=PATIENCE)
+            assert page.get_by_role("textbox").first.input_value().isdecimal()
+            # viser opens its panel over a few frames, and its parts move until then.
+            page.locator(".u-over").first.wait_for()
+            page.wait_for_timeout(2000)
+            page.locator(".mantine-Slider-track").hover()
             track = page.locator(".mantine-Slider-track").bounding_box()
             page.mouse.move(track["x"], track["y"] + 2)
             page.mouse.down()
