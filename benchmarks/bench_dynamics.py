@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from harness import REFERENCE, compare, seconds_per_call
@@ -48,6 +49,30 @@ def beside_pinocchio() -> None:
     compare(case, shared, "itself on one", alone, None)
 
 
+def derivatives_beside_pinocchio() -> None:
+    path = REFERENCE / "urdf" / "g1" / "g1_29dof_rev_1_0.urdf"
+    model, peer = load_model(path), pin.buildModelFromUrdf(str(path))
+    data, derive = peer.createData(), dynamics.inverse_dynamics_derivatives
+    states = np.random.default_rng(0).uniform(-1, 1, (3, BATCH, peer.nv))
+    q, qd, qdd = states[:, 0]
+    expected = pin.computeRNEADerivatives(peer, data, q, qd, qdd)
+    np.testing.assert_allclose(derive(model, q, qd, qdd), expected, atol=1e-9)
+
+    def loop(rows: list[tuple[np.ndarray, ...]]) -> None:
+        """Pinocchio has no batch of these. It is spared the copying of its results."""
+        for row in rows:
+            pin.computeRNEADerivatives(peer, data, *row)
+
+    for size in 100, BATCH:
+        batch = states[:, :size]
+        ours = seconds_per_call(partial(derive, model, *batch)) / size
+        theirs = seconds_per_call(partial(loop, list(zip(*batch, strict=True)))) / size
+        compare(f"G1 derivatives, a frame of {size:,}", ours, "Pinocchio", theirs, 1)
+    ours = seconds_per_call(lambda: derive(model, q, qd, qdd))
+    theirs = seconds_per_call(lambda: pin.computeRNEADerivatives(peer, data, q, qd, qdd))
+    compare("G1 derivatives, one call", ours, "Pinocchio", theirs, None)
+
+
 def beside_biorbd() -> None:
     import biorbd
 
@@ -64,4 +89,5 @@ def beside_biorbd() -> None:
 
 if __name__ == "__main__":
     beside_pinocchio()
+    derivatives_beside_pinocchio()
     beside_biorbd()

@@ -1,6 +1,7 @@
 """Rigid-body dynamics of a `Model`, in SI units. Array arguments take any leading axes."""
 
 from limbwork.dynamics._contacts import Contact
+from limbwork.dynamics._derivatives import TorqueDerivatives, inverse_dynamics_derivatives
 from limbwork.dynamics._equations import (
     forward_dynamics,
     gravity_forces,
@@ -23,12 +24,14 @@ __all__ = [
     "Contact",
     "Load",
     "Stance",
+    "TorqueDerivatives",
     "TorqueStream",
     "Trajectory",
     "forward_dynamics",
     "gravity_compensation",
     "gravity_forces",
     "inverse_dynamics",
+    "inverse_dynamics_derivatives",
     "inverse_dynamics_trajectory",
     "mass_matrix",
     "nonlinear_effects",

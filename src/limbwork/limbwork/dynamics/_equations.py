@@ -19,7 +19,7 @@ from limbwork.kinematics import as_rows, convert_gimbal_columns, run, to_gimbal_
 from limbwork.model import Model, Records, warn_of_constraints
 
 _MATRIX_ENTRIES_AT_ONCE = 2**22
-_OPEN_TREE = "The forces and accelerations are those of the open tree, where they carry no load"
+OPEN_TREE = "The forces and accelerations are those of the open tree, where they carry no load"
 
 
 def inverse_dynamics(
@@ -43,7 +43,7 @@ def inverse_dynamics(
         damping: Also overcome the joints' viscous friction, which adds damping·qd.
     """
     if model.unenforced:
-        warn_of_constraints(model, _OPEN_TREE)
+        warn_of_constraints(model, OPEN_TREE)
     plain = loads is None and not damping and not model.tree.gimbals
     if plain and (tau := _torques_of_one_state(model, q, qd, qdd)) is not None:
         return tau

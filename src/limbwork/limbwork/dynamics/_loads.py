@@ -2,14 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats
-from limbwork._kernels import kernel, la
+from limbwork._kernels import Vector, borrowing, kernel, la, routine
 from limbwork.errors import LimbworkError
-from limbwork.kinematics import PLACE, dof_axis, frame_index, locate, orient, place_joints, run
+from limbwork.kinematics import (
+    PLACE,
+    dof_axis,
+    drive,
+    frame_index,
+    locate,
+    orient,
+    place_joints,
+    run,
+)
 from limbwork.model import Model, Records
 
 
@@ -61,9 +71,22 @@ def subtract_loads(
     model: Model, loads: list[Load], q: Floats, parts: list[Floats], tau: Floats
 ) -> None:
     """``tau -= Jᵀf``, with ``parts`` the rows of `load_arguments`."""
+    _run_on_loads(_subtract_wrenches, model, loads, q, parts, tau)
+
+
+def subtract_load_derivatives(
+    model: Model, loads: list[Load], q: Floats, parts: list[Floats], by_q: Floats
+) -> None:
+    """Take the derivative of Jᵀf by q off ``by_q``, (frames, dofs, dofs)."""
+    _run_on_loads(_subtract_wrench_derivatives, model, loads, q, parts, by_q)
+
+
+def _run_on_loads(
+    subtract: Any, model: Model, loads: list[Load], q: Floats, parts: list[Floats], out: Floats
+) -> None:
     rows = [_frame_rows(model, load) for load in loads]
     values = np.concatenate(parts, axis=1).reshape(len(q), len(loads), 3, 3)
-    run(_subtract_wrenches, model, (model.tree.frames.take(rows),), q, values, tau)
+    run(subtract, model, (model.tree.frames.take(rows),), q, values, out)
 
 
 def _frame_rows(model: Model, load: Load) -> tuple[int, int, int]:
@@ -87,14 +110,8 @@ def _subtract_wrenches(
     for n in range(len(q)):
         place_joints(joints, curves, q[n], places)
         for i in range(len(frames)):
-            body, frame, at = frames[i, 0], frames[i, 1], frames[i, 2]
-            axes = orient(places[frame["joint"]], frame)
-            force, point, torque = la.matrix(values[n, i])
-            force, torque = la.apply(axes, force), la.apply(axes, torque)
-            point = locate(places[at["joint"]], locate(at, point))
-            if la.dot(force, force) == 0.0:
-                point = 0.0, 0.0, 0.0
-            j = body["joint"]
+            force, point, torque = _in_world(places, frames[i, 1], frames[i, 2], values[n, i])
+            j = frames[i, 0]["joint"]
             while j > 0:
                 lever = la.subtract(point, la.vector(places[j]["position"]))
                 felt = la.add(torque, la.cross(lever, force))
@@ -102,3 +119,70 @@ def _subtract_wrenches(
                     slides, axis = dof_axis(joints[j], places[j], k)
                     tau[n, joints[j]["dof"] + k] -= la.dot(axis, force if slides else felt)
                 j = joints[j]["parent"]
+
+
+@borrowing
+def _in_world(places: Records, frame: Any, at: Any, values: Floats) -> la.Matrix:
+    """A load's force, point and torque."""
+    axes = orient(places[frame["joint"]], frame)
+    force, point, torque = la.matrix(values)
+    force, torque = la.apply(axes, force), la.apply(axes, torque)
+    point = locate(places[at["joint"]], locate(at, point))
+    if la.dot(force, force) == 0.0:
+        point = 0.0, 0.0, 0.0
+    return force, point, torque
+
+
+@kernel
+def _subtract_wrench_derivatives(
+    joints: Records, curves: Floats, frames: Records, q: Floats, values: Floats, by_q: Floats
+) -> None:
+    """A dof feels a load change as the load's axes turn, its point moves, or the dof itself does.
+
+    All three together would change nothing, so the last is the opposite of the other two.
+    """
+    places, none = np.empty(len(joints), PLACE), (0.0, 0.0, 0.0)
+    for n in range(len(q)):
+        place_joints(joints, curves, q[n], places)
+        for i in range(len(frames)):
+            frame, at = frames[i, 1], frames[i, 2]
+            force, point, torque = _in_world(places, frame, at, values[n, i])
+            j = frames[i, 0]["joint"]
+            while j > 0:
+                joint, lever = joints[j], la.subtract(point, la.vector(places[j]["position"]))
+                for k in range(joint["dofs"]):
+                    slides, axis = dof_axis(joint, places[j], k)
+                    by_turn, by_shift = la.cross(force, axis), none
+                    if not slides:
+                        swung = la.cross(force, la.cross(axis, lever))
+                        by_turn, by_shift = la.add(la.cross(torque, axis), swung), by_turn
+                    row = by_q[n, joint["dof"] + k]
+                    _add_felt(joints, places, frame["joint"], -1.0, by_turn, none, point, row)
+                    _add_felt(joints, places, at["joint"], -1.0, none, by_shift, point, row)
+                    _add_felt(joints, places, j, 1.0, by_turn, by_shift, point, row)
+                    if joint["curve"] >= 0:  # the slope changes too
+                        curvature = drive(joint, curves, q[n, joint["coordinate"]])[2]
+                        felt = force if slides else la.add(torque, la.cross(lever, force))
+                        unit = la.transpose(la.matrix(places[j]["rotation"]))[2]
+                        row[joint["dof"]] -= curvature * la.dot(unit, felt)
+                j = joint["parent"]
+
+
+@routine
+def _add_felt(
+    joints: Records,
+    places: Records,
+    j: int,
+    sign: float,
+    torque: Vector,
+    force: Vector,
+    point: Vector,
+    row: Floats,
+) -> None:
+    """``row += sign · Jᵀf``, for a wrench at ``point`` on joint ``j``."""
+    while j > 0:
+        felt = la.add(torque, la.cross(la.subtract(point, la.vector(places[j]["position"])), force))
+        for k in range(joints[j]["dofs"]):
+            slides, axis = dof_axis(joints[j], places[j], k)
+            row[joints[j]["dof"] + k] += sign * la.dot(axis, force if slides else felt)
+        j = joints[j]["parent"]

@@ -2,6 +2,7 @@
 
 from limbwork._core import Floats
 from limbwork._kernels import kernel
+from limbwork.dynamics._curves import drive_further
 from limbwork.kinematics import drive
 from limbwork.model import Records
 
@@ -27,3 +28,19 @@ def add_rotor_inertias(rotors: Records, curves: Floats, q: Floats, matrices: Flo
             rotor, dof = rotors[r], rotors[r]["dof"]
             _, slope, _ = drive(rotor, curves, q[n, rotor["coordinate"]])
             matrices[n, dof, dof] += rotor["inertia"] * slope * slope
+
+
+@kernel
+def add_rotor_derivatives(
+    rotors: Records, curves: Floats, q: Floats, qd: Floats, qdd: Floats, matrices: Floats
+) -> None:
+    """``matrices``: (3, frames, dofs, dofs), the derivatives by q, qd and qdd."""
+    for n in range(len(q)):
+        for r in range(len(rotors)):
+            rotor, dof = rotors[r], rotors[r]["dof"]
+            _, slope, curvature, twist = drive_further(rotor, curves, q[n, rotor["coordinate"]])
+            inertia, speed = rotor["inertia"], qd[n, dof]
+            swing = (curvature * curvature + slope * twist) * speed * speed
+            matrices[0, n, dof, dof] += inertia * (2.0 * slope * curvature * qdd[n, dof] + swing)
+            matrices[1, n, dof, dof] += inertia * 2.0 * slope * curvature * speed
+            matrices[2, n, dof, dof] += inertia * slope * slope

@@ -47,6 +47,8 @@ def dynamics_job(rng):
     yield kinematics.body_jacobians(model, q)
     yield kinematics.marker_positions(model, q)
     yield dynamics.forward_dynamics(model.with_armature(0.1), q, qd, qdd)
+    load = dynamics.Load("shank", (1, 2, 3))
+    yield dynamics.inverse_dynamics_derivatives(model.with_armature(0.1), q, qd, qdd, load)
     legs = dynamics.Contact("shank", 9 * np.eye(3) - 3), dynamics.Contact("thigh", fixed=True)
     yield dynamics.gravity_compensation(model, q, legs).tau
 

@@ -62,6 +62,14 @@ def test_dynamics_agree_with_pinocchio(tree):
     assert_allclose(dynamics.gravity_forces(model, q[0]), weight, atol=1e-9)
 
 
+def test_derivatives_of_the_dynamics_agree_with_pinocchio(tree):
+    model, peer, *state = tree
+    data = peer.createData()
+    each = [np.array(pin.computeRNEADerivatives(peer, data, *x)) for x in zip(*state, strict=True)]
+    ours = dynamics.inverse_dynamics_derivatives(model, *state)
+    assert_allclose(np.stack(ours, axis=1), each, atol=1e-8)
+
+
 def test_kinematics_agree_with_pinocchio(tree):
     model, peer, (q, *_), _, _ = tree
     data = peer.createData()
