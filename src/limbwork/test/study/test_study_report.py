@@ -128,7 +128,7 @@ def test_missing_ground_reactions_are_counted_at_the_top(finished, tmp_path):
     study = finished.copy(tmp_path / "study")
     assert "id=unloaded" not in run_study(study.file, jobs=1).report.read_text()
     lines = study.file.read_text().splitlines()
-    study.file.write_text("\n".join(x for x in lines if not x.startswith("ground_reactions")))
+    study.file.write_text("\n".join(x for x in lines if not re.match(r"ground_r|\s+loads:", x)))
     result = run_study(study.file, jobs=1)
     assert f"In {len(result.trials)} trials no ground reactions" in result.report.read_text()
 
