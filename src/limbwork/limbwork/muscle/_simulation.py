@@ -135,7 +135,7 @@ class Simulation:
         arm._hold(row)
         self._row, self.steps_taken = row, now + 1
         self._past.append(self._senses.extended(row, arm))
-        self._log.append((row, action))
+        self._log.append((row, action if action.requires_grad else action.clone()))
         return self.observation()
 
     def recording(self) -> Recording:

@@ -28,7 +28,6 @@ class Scribe:
     Until it is given any, and after their end, it holds the pen in the air where it is.
 
     Attributes:
-        time: Seconds on the strokes' own clock.
         strokes: What it follows, with the move to their start.
     """
 
@@ -43,10 +42,13 @@ class Scribe:
         self._controller, self._arm = controller, arm
         self._memory: Memory | None = None
         self._leads = controller.period * np.arange(LEADS)
-        self.strokes, self.time = (
-            Strokes(np.zeros(1), np.array(arm.tip().tolist()), np.zeros(1)),
-            0.0,
-        )
+        self.strokes = Strokes(np.zeros(1), np.array(arm.tip().tolist()), np.zeros(1))
+        self._steps = 0
+
+    @property
+    def time(self) -> float:
+        """Seconds on the strokes' own clock, which may be too large to add steps to one by one."""
+        return float(self.strokes.times[0] + self._steps * self._arm.dt)
 
     @property
     def goal(self) -> tuple[float, float, float]:
@@ -69,14 +71,14 @@ class Scribe:
         q, gaps = solution.q, ends.to(shares) - solution.tip
         via = self._arm.tip(q[0].lerp(q[1], shares)) + gaps[0].lerp(gaps[1], shares)
         self.strokes = strokes.after_moving_from(self.goal[:2], via=via.tolist())
-        self.time = float(self.strokes.times[0])
+        self._steps = 0
 
     def command(self) -> tuple[Tensor, Tensor]:
         """The excitations (1, muscles) and the pressure command (1,); call it before every step."""
         memory, due = self._memory, self._memory is None or not self._memory.steps_left
         path = self.strokes.at(self.time + self._leads) if due else None
         action, self._memory = self._controller._act(self._arm, memory, path=path)
-        self.time += self._arm.dt
+        self._steps += 1
         return action[:, :-1], action[:, -1]
 
 

@@ -58,6 +58,12 @@ def test_strokes_are_followed_across_the_desk(writer, centre):
     assert np.abs(ink.pressure - strokes.pressure).mean() < 0.04
 
 
+def test_a_clock_that_counts_from_1970_changes_nothing(writer):
+    early = loops((0.05, 0.44))
+    late = Strokes(early.times + 1.8e9, early.points, early.pressure)
+    assert write(writer, late).points == pytest.approx(write(writer, early).points, abs=1e-6)
+
+
 def test_a_long_text_ends_as_well_as_it_begins(writer):
     ink = write(writer, "Pack my box with five dozen liquor jugs. " * 4)
     down = ink.goal_pressure > 0
