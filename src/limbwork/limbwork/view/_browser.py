@@ -25,7 +25,7 @@ from limbwork.view._scene import (
     quaternions,
     span,
 )
-from limbwork.view._sight import FIELD_OF_VIEW, Camera, viewpoint, with_room
+from limbwork.view._sight import FIELD_OF_VIEW, Camera, is_at, viewpoint, with_room
 from limbwork.view._style import STYLE, notice, sheet, table
 
 _CROWD = 30  # a layer of more labels than this starts hidden
@@ -184,8 +184,10 @@ class Browser:
         for client in self.clients if self._subject else ():
             camera = client.camera
             aspect, place = self._aimed.get(client.client_id, (0.0, camera.position))
-            is_unmoved = np.linalg.norm(camera.position - place) <= 1e-3 * np.linalg.norm(place)
-            if camera.image_height and is_unmoved and abs(camera.aspect - aspect) > 0.02:
+            is_due = abs(camera.aspect - aspect) > 0.02
+            if not is_at(camera, place):  # a slow page goes to its initial camera once it is aimed
+                is_due = is_at(camera, self._server.initial_camera.position)
+            if camera.image_height and is_due:
                 self._place(camera, camera.aspect, Camera.of(camera).covered)
                 self._aimed[client.client_id] = camera.aspect, camera.position.copy()
 

@@ -60,7 +60,7 @@ def chain_page(
     def scene(frame: int) -> Scene:
         marked = None if made_up is None else made_up[frame]
         shown = limb_scene(names, parents, measured[frame], fitted[frame], size, unit, marked)
-        if story.doubts_at(clock.times[frame]):
+        if any(not each.is_mild for each in story.doubts_at(clock.times[frame])):
             shown = fault_scene(names, measured[frame], fitted[frame], size, ()) | shown
         return Scene(shown.layers) if keypoints is None else shown
 

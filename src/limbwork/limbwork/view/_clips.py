@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from limbwork._core import AXES, Floats, PathLike, axis_name, rotation_between, warn
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats import Keypoints, read_keypoints, read_motion
+from limbwork.formats import Event, Keypoints, read_events, read_keypoints, read_motion
 from limbwork.series import Series
 from limbwork.view._colors import RED
 from limbwork.view._page import Page
@@ -144,6 +144,18 @@ def frames_at(own: Floats, times: Floats, what: str) -> tuple[Any, Any]:
             f"{own[0]:g} to {own[-1]:g}; give two files of one trial"
         )
     return frames, inside
+
+
+def events_during(path: PathLike, times: Floats) -> Sequence[Event]:
+    """The gait events of a file. If it has any, some must fall within ``times``."""
+    events = read_events(path)
+    own, slack = [each.time for each in events], np.ptp(times) / max(len(times) - 1, 1)
+    if own and not any(times[0] - slack <= time <= times[-1] + slack for time in own):
+        raise LimbworkError(
+            f"the motion runs from {times[0]:g} to {times[-1]:g} and the events of {path} from "
+            f"{min(own):g} to {max(own):g}; give two files of one trial"
+        )
+    return events
 
 
 def at_times(

@@ -71,10 +71,12 @@ def open_page(
         return forces_page(file, reading.up_axis)
     if suffix in (*MODEL_SUFFIXES, ".xml"):
         from limbwork.view._bones import names_meshes
+        from limbwork.view._forces import LoadFiles
         from limbwork.view._model_pages import Companions, model_page
 
         refuse_but("this model", *recordings, *["geometry"] * (suffix == ".osim"))
-        companions = Companions(motion, markers, loads, moments, activations, events, folders)
+        pushes = LoadFiles(loads) if loads else None
+        companions = Companions(motion, markers, pushes, moments, activations, events, folders)
         page = model_page(file, companions, floating_base, xacro_args, reading)
         for folder in (each for each in folders if not names_meshes(file, each)):
             raise FileError(folder, f"it has none of the meshes of {file}; name their folder")

@@ -1,20 +1,22 @@
 """Loads, such as ground reactions, as arrows from where they act."""
 
+import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from limbwork._core import AXES, Floats, PathLike, accepting, turn_up, up_direction, warn
+from limbwork._core import AXES, Floats, PathLike, accepting, open_bytes, turn_up, warn
 from limbwork.errors import FileError, LimbworkError, listed, option
+from limbwork.feet import contact_threshold
 from limbwork.filters import wrench_columns
 from limbwork.formats import read_external_loads
 from limbwork.formats.recordings import is_c3d, peek
-from limbwork.kinematics import body_poses
 from limbwork.kinetics import WORLD, gather_loads, read_loads
-from limbwork.model import Model
 from limbwork.series import Series
-from limbwork.view._clips import clip_page, frames_at, sample
+from limbwork.view._clips import clip_page, frames_at
 from limbwork.view._colors import FORCE, GREY
 from limbwork.view._page import Page
 from limbwork.view._scene import Lines, Mesh, Scene, rods, strip
@@ -22,11 +24,30 @@ from limbwork.view._story import Chart, Story
 
 _IDLE = 0.02  # of the usual peak: below it a plate's point means nothing
 _TALLEST = 0.55  # of the figure's size: the arrow of the usual peak
+_HEADER = 1000  # bytes of a MOT or STO, in which predicted loads are marked
 _RIM = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CONE = Mesh(
     np.array([*zip(np.cos(_RIM) / 2, np.sin(_RIM) / 2, 0 * _RIM - 0.5, strict=True), (0, 0, 0.5)]),
     np.array([(i, (i + 1) % len(_RIM), len(_RIM)) for i in range(len(_RIM))]),
 )
+
+
+@dataclass(frozen=True)
+class LoadFiles:
+    """An ExternalLoads file or a file of forces, and how to read it.
+
+    Attributes:
+        data: Stands for an ExternalLoads file's own <datafile>.
+        exclude: The names of its forces to leave out.
+        up_axis: The loads'; "auto" finds it, and None is the motion's.
+        motion_up_axis: If it is not the model's.
+    """
+
+    path: PathLike
+    data: Path | None = None
+    exclude: Sequence[str] = ()
+    up_axis: str | None = "auto"
+    motion_up_axis: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +56,8 @@ class Loads:
 
     Attributes:
         frames: For each load, the bodies that its force and its point are given in.
+        path: The file of their columns.
+        idle: The newtons that a plate may read with nothing on it.
     """
 
     path: PathLike
@@ -43,6 +66,7 @@ class Loads:
     forces: Floats
     points: Floats
     frames: list[tuple[str, str]]
+    idle: float = 0.0
 
     def at(self, times: Floats) -> "Loads":
         """The nearest samples; NaN outside the recording."""
@@ -51,7 +75,27 @@ class Loads:
         return replace(self, times=times, forces=forces, points=self.points[rows])
 
     def turned(self, rotation: Floats) -> "Loads":
-        return replace(self, forces=self.forces @ rotation.T, points=self.points @ rotation.T)
+        """What is given in a body's frame stays as it is."""
+        of_force, of_point = np.isin(self.frames, list(WORLD)).T[..., None]
+        forces = np.where(of_force, self.forces @ rotation.T, self.forces)
+        points = np.where(of_point, self.points @ rotation.T, self.points)
+        return replace(self, forces=forces, points=points)
+
+    @property
+    def bodies(self) -> list[str]:
+        """Those that any force or point is given in."""
+        return sorted({name for each in self.frames for name in each} - {*WORLD})
+
+    @property
+    def newtons(self) -> Floats:
+        """(samples, loads)"""
+        return np.linalg.norm(self.forces, axis=2)
+
+    @property
+    def peak(self) -> float:
+        """The usual one, in newtons, which no spike sets."""
+        most = np.nan_to_num(self.newtons).max(axis=1)
+        return float(np.percentile(most, 98) or most.max() or 1.0)
 
     @property
     def up_axis(self) -> str:
@@ -60,8 +104,9 @@ class Loads:
         return max(AXES, key=lambda axis: AXES[axis] @ total)
 
 
-def open_loads(path: PathLike) -> Loads:
-    """Of an ExternalLoads file, or of a file of forces."""
+def open_loads(files: LoadFiles, weight: float = math.inf) -> Loads:
+    """With the subject's ``weight`` in newtons, a light one's plates count as touched sooner."""
+    path = files.path
     if Path(path).suffix.lower() != ".xml":
         table = read_loads(path)
         if not (found := wrench_columns(table.names)):
@@ -70,14 +115,14 @@ def open_loads(path: PathLike) -> Loads:
                 f"it has no force with a point among {listed(table.names, 9)}; head the columns "
                 "as ground_force_vx and ground_force_px, or give an ExternalLoads file instead",
             )
-        names = [each.label or table.names[each.force[0]][:-1].rstrip("_v") for each in found]
-        names = [f"plate {name}" if name.isdecimal() else name for name in names]
+        names = [_name(path, table.names[each.force[0]], each.label) for each in found]
         forces = table.values[:, [each.force for each in found]]
         points = table.values[:, [each.point for each in found]]
-        return Loads(path, table.times, names, forces, points, [("ground",) * 2] * len(found))
+        frames = [("ground", "ground")] * len(found)
+        return Loads(path, table.times, names, forces, points, frames, _idle(path, weight))
     setup = read_external_loads(path)
-    pushes, data = [each for each in setup.forces if each.force], setup.data
-    if not pushes or data is None:
+    pushes = [each for each in setup.forces if each.force and each.name not in files.exclude]
+    if not pushes or (data := files.data or setup.data) is None:
         raise FileError(path, "it needs an ExternalForce with a force, and a <datafile>; add them")
     table = read_loads(data)
     try:
@@ -88,54 +133,40 @@ def open_loads(path: PathLike) -> Loads:
     names = [each.name or each.body for each in pushes]
     names = [x if names.count(x) == 1 else f"{x} {i + 1}" for i, x in enumerate(names)]
     frames = [(x.frame, x.point_frame if x.point else x.body) for x in pushes]
-    return Loads(path, loads.times, names, loads.values[..., :3], loads.values[..., 3:6], frames)
+    forces, points = loads.values[..., :3], loads.values[..., 3:6]
+    return Loads(data, loads.times, names, forces, points, frames, _idle(data, weight))
 
 
-def plates_of(path: PathLike) -> Loads | None:
+def _name(path: PathLike, column: str, label: str) -> str:
+    """The prefix of a force's columns. A C3D file's plates have only numbers."""
+    prefix = re.sub(r"[_.]v?x$", "", column, flags=re.IGNORECASE)
+    if label and (prefix == column or is_c3d(path)):
+        return f"plate {label}" if label.isdecimal() else label
+    return prefix
+
+
+def _idle(path: PathLike, weight: float) -> float:
+    return contact_threshold(weight) if is_c3d(path) else 0.0
+
+
+def _title(path: PathLike) -> str:
+    """A foot beside the plates has no measured force, though it has a force."""
+    if Path(path).suffix.lower() in (".mot", ".sto"):
+        with open_bytes(path) as stream:
+            if b"predicted" in stream.read(_HEADER):
+                return "Force"
+    return "Measured force"
+
+
+def plates_of(path: PathLike, weight: float = math.inf) -> Loads | None:
     """The force plates of a C3D file of markers, if it has any."""
     if not (is_c3d(path) and "motion" in peek(path)[1]):
         return None
     try:
-        return open_loads(path)
+        return open_loads(LoadFiles(path), weight)
     except FileError as error:
         warn("plate-left-out", f"the force plates are not drawn: {error}")
         return None
-
-
-def on_model(loads: Loads, model: Model, q: Floats) -> Loads:
-    """Loads at the frames of a motion (frames, coordinates), in the axes of the model's world."""
-    if all(set(each) <= set(WORLD) for each in loads.frames):
-        return _under_the_feet(loads, model, q)
-    forces, points = loads.forces.copy(), loads.points.copy()
-    for i, (of_force, of_point) in enumerate(loads.frames):
-        if of_force not in WORLD:
-            turns = body_poses(model, q, of_force)[:, :3, :3]
-            forces[:, i] = np.einsum("fij,fj->fi", turns, forces[:, i])
-        if of_point not in WORLD:
-            poses = body_poses(model, q, of_point)
-            points[:, i] = np.einsum("fij,fj->fi", poses[:, :3, :3], points[:, i]) + poses[:, :3, 3]
-    return replace(loads, forces=forces, points=points)
-
-
-def _under_the_feet(loads: Loads, model: Model, q: Floats) -> Loads:
-    """Turned upright, if they were recorded with another axis up and then act on the model."""
-    axis, sizes = loads.up_axis, np.nan_to_num(np.linalg.norm(loads.forces, axis=2))
-    weight = model.total_mass * np.linalg.norm(model.gravity)
-    frames, which = sample(np.argwhere(sizes > 0.2 * weight)).T
-    if not weight or not len(frames) or AXES[axis] @ up_direction(model.gravity) > 0.9:
-        return loads
-    bodies = body_poses(model, q[frames])[..., :3, 3]
-
-    def distance(each: Loads) -> float:
-        apart = np.linalg.norm(bodies - each.points[frames, which, None], axis=2)
-        return float(np.median(np.nan_to_num(apart, nan=np.inf).min(axis=1)))
-
-    turned = loads.turned(turn_up(axis, model.gravity))
-    if distance(turned) >= distance(loads):
-        return loads
-    message = f"{loads.path}: the loads push along {axis}, so that is taken for their up axis"
-    warn("loads-up-axis-detected", message, found=axis)
-    return turned
 
 
 class ForceFigure:
@@ -143,13 +174,11 @@ class ForceFigure:
 
     def __init__(self, loads: Loads, size: float) -> None:
         self._loads, self._size = loads, size
-        self._newtons = np.linalg.norm(loads.forces, axis=2)
-        peak = float(np.percentile(np.nan_to_num(self._newtons).max(axis=1), 98))
-        peak = peak or float(np.nan_to_num(self._newtons).max()) or 1.0
-        acts = (self._newtons > _IDLE * peak)[..., None]
+        newtons, peak = loads.newtons, loads.peak
+        acts = (newtons > max(_IDLE * peak, loads.idle))[..., None]
         self._tails = np.where(acts, loads.points, np.nan)
         self._tips = self._tails + loads.forces * (_TALLEST * size / peak)
-        self.chart = Chart("Force", Series(loads.times, loads.names, self._newtons, "N"))
+        self.chart = Chart(_title(loads.path), Series(loads.times, loads.names, newtons, "N"))
 
     def points(self) -> Floats:
         """(n, 3) that the arrows reach."""
@@ -172,8 +201,8 @@ class ForceFigure:
 
 def forces_page(path: PathLike, up_axis: str | None) -> Page:
     """Loads by themselves."""
-    loads = open_loads(path)
-    if bodies := sorted({name for each in loads.frames for name in each} - {*WORLD}):
+    loads = open_loads(LoadFiles(path))
+    if bodies := loads.bodies:
         remedy = f"name the model, and give this file as {option('loads')}"
         raise FileError(path, f"its loads move with {listed(bodies)}; {remedy}")
     figure = ForceFigure(loads, 2.0)

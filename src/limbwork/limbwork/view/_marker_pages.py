@@ -1,20 +1,21 @@
 """A recording by itself: markers, with any loads, or loads alone."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from limbwork._core import AXES, Floats, PathLike, rotation_between, warn
-from limbwork.errors import FileError, option
+from limbwork.errors import FileError, listed, option
 from limbwork.filters import wrench_columns
-from limbwork.formats import read_events
 from limbwork.formats.recordings import peek
 from limbwork.series import Series
-from limbwork.view._clips import Reading, clip_page, sample, typical_span
+from limbwork.view._clips import Reading, clip_page, events_during, sample, typical_span
 from limbwork.view._fit import fit_scene
-from limbwork.view._forces import ForceFigure, forces_page, open_loads, plates_of
+from limbwork.view._forces import ForceFigure, LoadFiles, forces_page, open_loads, plates_of
 from limbwork.view._page import Page
+from limbwork.view._placing import on_markers
 from limbwork.view._scene import Scene
 from limbwork.view._story import Chart, Story
 
@@ -42,11 +43,20 @@ def recording_page(
     seen = np.isfinite(markers.values).sum(axis=2) == 3
     shares = Series(times, ["share"], 100 * seen.mean(axis=1)[:, None], "%")
     charts = [Chart("Markers seen", shares)] if np.ptp(shares.values) else []
+    usual = "y" if str(path).lower().endswith(".trc") else "z"
+    up = (
+        _found_upright(path, markers, usual)
+        if reading.up_axis == "auto"
+        else reading.upright(usual)
+    )
     forces = None
-    if pushes := open_loads(loads) if loads else plates_of(path):
-        pushes = pushes.at(times)
-        pushes.points[:] /= _METRES_IN.get(markers.units[0], 1.0)
-        forces = ForceFigure(pushes, size)
+    if pushes := open_loads(LoadFiles(loads)) if loads else plates_of(path):
+        if pushes.bodies:
+            remedy = f"name the model, and give these as {option('markers')}"
+            raise FileError(path, f"the loads move with {listed(pushes.bodies)}; {remedy}")
+        metres = _METRES_IN.get(markers.units[0], 1.0)
+        pushes = on_markers(pushes.at(times), metres * markers.values, up[2], metres * size)
+        forces = ForceFigure(replace(pushes, points=pushes.points / metres), size)
         charts.insert(0, forces.chart)
 
     def scene(frame: int) -> Scene:
@@ -54,18 +64,13 @@ def recording_page(
         shown = fit_scene(markers.names, points, np.nan * points, size, filled=made_up)
         return shown | forces.scene(frame) if forces else shown
 
-    usual = "y" if str(path).lower().endswith(".trc") else "z"
-    up = (
-        _found_upright(path, markers, usual)
-        if reading.up_axis == "auto"
-        else reading.upright(usual)
-    )
-    story = Story(charts, [], read_events(events) if events else [])
+    story = Story(charts, [], events_during(events, times) if events else [])
     counts = np.where(seen.any(axis=1), seen.sum(axis=1), np.nan)[:, None]
     centres = np.where(seen[..., None], markers.values, 0).sum(axis=1) / counts
     points = sample(markers.values)
     is_near = np.linalg.norm(points - sample(centres)[:, None], axis=2, keepdims=True) < size
-    return clip_page(markers, scene, np.where(is_near, points, np.nan), up, story, centres)
+    page = clip_page(markers, scene, np.where(is_near, points, np.nan), up, story, centres)
+    return replace(page, hidden=["marker names"] * bool(forces))
 
 
 def _found_upright(path: PathLike, markers: Series, usual: str) -> Floats:

@@ -1,7 +1,8 @@
 """A model: posed by sliders, or playing a motion beside its markers."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,37 +10,45 @@ import numpy as np
 
 from limbwork._core import Floats, PathLike, warn
 from limbwork.errors import FileError, LimbworkError, option
-from limbwork.formats import load_model, read_events, read_motion
+from limbwork.formats import Event, load_model, read_motion
 from limbwork.kinematics import body_poses, marker_positions
 from limbwork.model import Coordinate, Model
 from limbwork.series import Series
-from limbwork.view._clips import Reading, at_times, clip_page, sample, shared_names
+from limbwork.view._clips import Reading, at_times, clip_page, events_during, sample, shared_names
 from limbwork.view._fit import fault_scene, fit_scene, stranger_scene
-from limbwork.view._forces import ForceFigure, Loads, on_model, open_loads, plates_of
+from limbwork.view._forces import ForceFigure, LoadFiles, open_loads, plates_of
 from limbwork.view._model import ModelFigure
 from limbwork.view._muscles import MuscleFigure
 from limbwork.view._page import Page, Slider, slider_range
+from limbwork.view._placing import on_model
 from limbwork.view._scene import Scene
 from limbwork.view._story import Chart, Doubt, Story, angle_chart, fit_story
 
 _MANY_MUSCLES = 150  # more hide the skeleton, and start switched off unless they have activations
 _MOST_CENTRES = 10_000  # frames to follow the subject by
+_ROOM = 20  # of its size: how far a model with no motion may be from its loads
 _EFFORTS = {"moment": "N·m", "force": "N"}
 _MOST_ACTIVE = 5.0  # beyond it a file holds forces or percent
 
 
 @dataclass(frozen=True)
 class Companions:
-    """The files that are shown with a model, and what is known to be wrong with its fit."""
+    """The files that are shown with a model, and what is known to be wrong with its fit.
+
+    Attributes:
+        are_optional: Loads, moments, activations or events that can't be read are left out, with a
+            note on the page.
+    """
 
     motion: PathLike | None = None
     markers: PathLike | None = None
-    loads: PathLike | None = None
+    loads: LoadFiles | None = None
     moments: PathLike | None = None
     activations: PathLike | None = None
     events: PathLike | None = None
     geometry: Sequence[Path] = ()
     doubts: Sequence[Doubt] = ()
+    are_optional: bool = False
 
 
 def model_page(
@@ -68,8 +77,20 @@ def _playing_page(
     model, size, doubts = figure.model, figure.size, list(files.doubts)
     angular = [each.name for each in model.coordinates if each.kind == "rotational"]
     free = model.reduced().coordinate_names
-    loads: Loads | None = open_loads(files.loads) if files.loads else None
-    trial = made_up = None
+    weight, problems = model.total_mass * float(np.linalg.norm(model.gravity)), []
+
+    @contextlib.contextmanager
+    def showing(what: str) -> Iterator[None]:
+        try:
+            yield
+        except LimbworkError as error:
+            if not files.are_optional:
+                raise
+            problems.append(f"the {what} are not shown: {error}")
+
+    trial = made_up = loads = forces = levels = None
+    with showing("loads"):
+        loads = open_loads(files.loads, weight) if files.loads else None
     if files.markers:
         from limbwork import tracking
 
@@ -78,7 +99,8 @@ def _playing_page(
         trial = read.markers
         if read.filled.any():
             made_up = Series(trial.times, trial.names, read.filled[..., None].repeat(3, axis=2))
-        if not loads and (plates := plates_of(files.markers)):
+        # A study shows only the loads that it applied.
+        if not (loads or files.are_optional) and (plates := plates_of(files.markers, weight)):
             loads = plates.turned(turned.rotation)
     if files.motion:
         angles = reading.angles(files.motion, model.coordinate_names, angular, free)
@@ -90,8 +112,13 @@ def _playing_page(
         angles = Series(loads.times, [], np.empty((len(loads.times), 0)))
     times, q = angles.times, figure.poses(angles)
     charts = [angle_chart(angles, angular)] if angles.names else []
-    charts += [_moments(files.moments, model, times)] if files.moments else []
-    forces = ForceFigure(on_model(loads.at(times), model, q), size) if loads else None
+    with showing("moments"):
+        charts += [_moments(files.moments, model, times)] if files.moments else []
+    with showing("loads"):
+        if loads:
+            reach = size if angles.names else _ROOM * size
+            source = files.loads or LoadFiles(loads.path)
+            forces = ForceFigure(on_model(loads.at(times), source, model, q, reach), size)
     charts += [forces.chart] if forces else []
 
     points = figure.points(sample(q))
@@ -106,13 +133,15 @@ def _playing_page(
         # Markers that went far astray would leave the figure a speck.
         near = np.linalg.norm(sample(measured - fitted), axis=2, keepdims=True) < 3 * size
         points = np.concatenate([points, np.where(near, sample(measured), np.nan)], axis=1)
-    levels = None
-    if files.activations:
-        levels = _activations(files.activations, muscles.names, times)
-        charts.append(
-            Chart("Activation", Series(times, muscles.names, 100 * levels, "%"), "Muscle")
-        )
-    story = Story(charts, doubts, read_events(files.events) if files.events else [])
+    with showing("activations"):
+        if files.activations:
+            levels = _activations(files.activations, muscles.names, times)
+            shares = Series(times, muscles.names, 100 * levels, "%")
+            charts.append(Chart("Activation", shares, "Muscle"))
+    events: Sequence[Event] = []
+    with showing("events"):
+        events = events_during(files.events, times) if files.events else []
+    story = Story(charts, doubts, events)
 
     def scene(frame: int) -> Scene:
         if trial is None:
@@ -130,7 +159,10 @@ def _playing_page(
     centres[::step] = np.median(body_poses(model, q[::step])[..., :3, 3], axis=1)
     page = clip_page(angles, scene, points, figure.upright, story, centres)
     is_busy = bool(forces or levels is not None)
-    return replace(page, hidden=["marker names"] * is_busy)
+    notes = {"Warning": "; ".join(problems)} if problems else {}
+    if not angles.names:
+        notes["Pose"] = f"the model's default; give {option('motion')} to move it with the loads"
+    return replace(page, hidden=["marker names", "names not in the model"] * is_busy, notes=notes)
 
 
 def _resampled(table: Series, names: Sequence[str], times: Floats, what: str) -> Floats:

@@ -1,17 +1,14 @@
 """A study's results as a list of trials, read from the files that `docs/study.md` names."""
 
-import contextlib
 import csv
 import functools
-import hashlib
 import io
-import json
 from ast import literal_eval
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from limbwork._core import CODES, MAX_DATA_BYTES, PathLike, accepting, read_bytes, read_text
+from limbwork._core import CODES, PathLike, accepting, read_text
 from limbwork.errors import FileError, unknown_name
 from limbwork.formats.config import load_config
 from limbwork.tools import TrialReading, declared
@@ -19,10 +16,11 @@ from limbwork.view._bones import folders_near
 from limbwork.view._clips import Reading
 from limbwork.view._model_pages import Companions, model_page
 from limbwork.view._page import Page, Pages
+from limbwork.view._records import Record, TrialFiles
 from limbwork.view._story import Doubt
 
 _SUMMARY = "summary.csv"
-_OF_THE_VIEW = ("shapes-missing",)  # the study has judged all other warnings
+_OF_THE_VIEW = ("shapes-missing", "plate-stray")  # the study has judged all other warnings
 
 
 def study_pages(path: PathLike, trial: str | None, geometry: tuple[Path, ...]) -> Pages:
@@ -71,73 +69,57 @@ def _trial_page(
     stem, reason = results / name / name.rpartition("/")[2], row.get("reason", "")
     if row["status"] not in ("ok", "doubtful"):
         raise FileError(name, f"this trial has no current results: {reason or row['status']}")
-    fit = _record(Path(f"{stem}_ik.json"))
-    if not (settings := fit.get("made_from", {}).get("settings")):
-        raise FileError(f"{stem}_ik.json", "this record is missing or old; run the study again")
-    homes = [home] if home else list(results.resolve().parents)
-
-    def located(text: str | None) -> Path | None:
-        if not text:
-            return None
-        if text.startswith("{output}"):
-            return Path(text.replace("{output}", str(results), 1))
-        return next((x / text for x in homes if (x / text).exists()), None)
-
-    def made(*endings: str) -> Path | None:
-        return next(filter(Path.is_file, (Path(f"{stem}_{x}") for x in endings)), None)
-
-    model = made("adjusted.osim") or located(settings.get("model"))
-    motion = made("adjusted.mot", "ik_smooth.mot", "ik.mot")
-    if model is None or motion is None:
+    files = TrialFiles(results, [home] if home else list(results.resolve().parents), stem)
+    fit, dynamics = files.record("ik"), files.record("id")
+    for record, needed in ((fit, "markers"), (dynamics, "motion")):
+        if not {"model", needed} <= record.settings.keys():
+            problem = "this record is missing or old; delete it, and run the study again"
+            raise FileError(record.path, problem)
+    model, motion = (files.located(dynamics.settings[key]) for key in ("model", "motion"))
+    if not (model and motion and model.is_file() and motion.is_file()):
         raise FileError(name, "its model or its motion is missing; run the study again")
-    notes = {"Doubtful": reason} if row["status"] == "doubtful" else {}
-    if (markers := located(settings.get("markers"))) is None:
-        notes["Warning"] = (
-            f"the markers {settings.get('markers')} are not found; name the study file"
-        )
-    elif _has_changed(markers, fit["made_from"].get("inputs", {}).get(settings["markers"])):
-        notes["Warning"] = f"{markers.name} has changed since it was fitted; run the study again"
-    options: dict[str, Any] = {}
-    for key in declared(TrialReading).keys() & settings.keys():
-        try:
-            options[key] = located(settings[key]) if key == "times" else literal_eval(settings[key])
-        except (ValueError, SyntaxError):  # of a long one, the record has only the hash
-            markers, notes["Warning"] = None, f"the markers are not shown, as '{key}' is too long"
-    dynamics = _record(Path(f"{stem}_id.json")).get("made_from", {})
-    data = located(dynamics.get("settings", {}).get("load_data"))
-    setups = (located(x) for x in dynamics.get("inputs", ()) if x.lower().endswith(".xml"))
-    loads = made("grf.mot") or data or next((x for x in setups if x and _is_loads(x)), None)
-    for record in model.parent.glob("*_scale.json"):  # the meshes stay with the generic model
-        generic = located(_record(record).get("made_from", {}).get("settings", {}).get("model"))
-        geometry += tuple(folders_near(generic)) if generic else ()
-    companions = Companions(
-        motion=motion,
-        markers=markers,
-        loads=loads,
-        moments=made("id.sto"),
-        activations=next(Path(f"{stem}_analyze").glob("*_activation.sto"), None),
-        events=made("gait/events.csv"),
-        geometry=geometry,
-        doubts=[Doubt.of_stretch(**x) for x in fit.get("findings", {}).get("distrusted", ())],
-    )
+    sources = [fit, files.record("smooth")]
+    if dynamics.settings["motion"].endswith("_adjusted.mot"):
+        sources.append(files.record("adjust"))
+    for path in (files.located(fit.settings["model"]) or model).parent.glob("*_scale.json"):
+        sources.append(scaling := Record.read(path))
+        generic = files.located(scaling.settings.get("model"))
+        geometry += tuple(folders_near(generic)) if generic else ()  # the meshes stay with that
+    for record in sources:  # the motion is shown all the same, with a warning
+        files.holds(record)
+    markers, options = _markers(files, fit)
+    doubts = [Doubt.of_stretch(**each) for each in fit.findings.get("distrusted", ())]
+    companions = Companions(motion, markers, geometry=geometry, doubts=doubts, are_optional=True)
     reading = Reading(options.pop("up_axis", None), None, options, for_motion=False)
     with accepting(*(code for code in CODES if code not in _OF_THE_VIEW)):
+        if files.holds(dynamics):
+            companions = replace(
+                companions,
+                loads=files.loads(dynamics),
+                moments=files.output(dynamics, "_id.sto"),
+                activations=files.output(files.after(dynamics, "analyze", row), "_activation.sto"),
+                events=files.output(files.after(dynamics, "gait", row), "/events.csv"),
+            )
+        else:
+            files.problems.append("until then, the loads and all that came of them are left out")
         page = model_page(model, companions, False, "", reading)
-    return replace(page, notes={**notes, **page.notes})
+    notes = {"Doubtful": reason} if row["status"] == "doubtful" else {}
+    said = "; ".join(dict.fromkeys(filter(None, [*files.problems, page.notes.get("Warning")])))
+    return replace(page, notes={**notes, **page.notes, **({"Warning": said} if said else {})})
 
 
-def _has_changed(path: Path, digest: str | None) -> bool:
-    if digest is None or not path.is_file():  # a bag is a folder
-        return False
-    return hashlib.sha256(read_bytes(path, MAX_DATA_BYTES)).hexdigest() != digest
-
-
-def _is_loads(path: Path) -> bool:
-    return "<ExternalForce" in read_text(path)
-
-
-def _record(path: Path) -> dict[str, Any]:
-    with contextlib.suppress(FileError, ValueError):
-        if isinstance(record := json.loads(read_text(path)), dict):
-            return record
-    return {}
+def _markers(files: TrialFiles, fit: Record) -> tuple[Path | None, dict[str, Any]]:
+    """Their file, and the options that the fit read it with."""
+    settings, options = fit.settings, {}
+    if (markers := files.located(settings["markers"])) is None:
+        files.problems.append(
+            f"the markers {settings['markers']} are not found; name the study file"
+        )
+    for key in declared(TrialReading).keys() & settings.keys():
+        try:
+            text = settings[key]
+            options[key] = files.located(text) if key == "times" else literal_eval(text)
+        except (ValueError, SyntaxError):  # of a long one, the record has only the hash
+            markers = None
+            files.problems.append(f"the markers are not shown, as '{key}' is too long")
+    return markers, options

@@ -48,6 +48,11 @@ class Camera(NamedTuple):
         return np.column_stack([x, y - _LINE, x + widths + _PADDING, y])
 
 
+def is_at(camera: Any, place: Floats) -> bool:
+    """Whether one of viser's cameras stands at a place (3,)."""
+    return bool(np.linalg.norm(camera.position - place) <= 1e-3 * np.linalg.norm(place))
+
+
 def with_room(cameras: Sequence[Camera], points: Floats, texts: Sequence[str]) -> list[bool]:
     """Which labels to print, so that none covers an earlier one on any camera's screen."""
     clash = np.zeros((len(texts),) * 2, bool)
