@@ -1,6 +1,5 @@
 """Loads, such as ground reactions, as arrows from where they act."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ import numpy as np
 
 from limbwork._core import AXES, Floats, PathLike, accepting, open_bytes, turn_up, warn
 from limbwork.errors import FileError, LimbworkError, listed, option
-from limbwork.feet import contact_threshold
+from limbwork.feet import contact_threshold, without_baseline
 from limbwork.filters import wrench_columns
 from limbwork.formats import read_external_loads
 from limbwork.formats.recordings import is_c3d, peek
@@ -54,10 +53,11 @@ class LoadFiles:
 class Loads:
     """Forces in newtons and their points in metres, each (samples, loads, 3).
 
+    An idle plate has NaN for its point.
+
     Attributes:
         frames: For each load, the bodies that its force and its point are given in.
         path: The file of their columns.
-        idle: The newtons that a plate may read with nothing on it.
     """
 
     path: PathLike
@@ -66,7 +66,6 @@ class Loads:
     forces: Floats
     points: Floats
     frames: list[tuple[str, str]]
-    idle: float = 0.0
 
     def at(self, times: Floats) -> "Loads":
         """The nearest samples; NaN outside the recording."""
@@ -100,12 +99,12 @@ class Loads:
     @property
     def up_axis(self) -> str:
         """The axis that they mostly push along."""
-        total = np.nansum(self.forces, axis=(0, 1))
+        total = self.forces[self.newtons > self.peak / 2].sum(axis=0)
         return max(AXES, key=lambda axis: AXES[axis] @ total)
 
 
-def open_loads(files: LoadFiles, weight: float = math.inf) -> Loads:
-    """With the subject's ``weight`` in newtons, a light one's plates count as touched sooner."""
+def open_loads(files: LoadFiles) -> Loads:
+    """As they were recorded, in their own axes."""
     path = files.path
     if Path(path).suffix.lower() != ".xml":
         table = read_loads(path)
@@ -119,7 +118,7 @@ def open_loads(files: LoadFiles, weight: float = math.inf) -> Loads:
         forces = table.values[:, [each.force for each in found]]
         points = table.values[:, [each.point for each in found]]
         frames = [("ground", "ground")] * len(found)
-        return Loads(path, table.times, names, forces, points, frames, _idle(path, weight))
+        return _without_idle(Loads(path, table.times, names, forces, points, frames))
     setup = read_external_loads(path)
     pushes = [each for each in setup.forces if each.force and each.name not in files.exclude]
     if not pushes or (data := files.data or setup.data) is None:
@@ -134,7 +133,7 @@ def open_loads(files: LoadFiles, weight: float = math.inf) -> Loads:
     names = [x if names.count(x) == 1 else f"{x} {i + 1}" for i, x in enumerate(names)]
     frames = [(x.frame, x.point_frame if x.point else x.body) for x in pushes]
     forces, points = loads.values[..., :3], loads.values[..., 3:6]
-    return Loads(data, loads.times, names, forces, points, frames, _idle(data, weight))
+    return _without_idle(Loads(data, loads.times, names, forces, points, frames))
 
 
 def _name(path: PathLike, column: str, label: str) -> str:
@@ -145,8 +144,17 @@ def _name(path: PathLike, column: str, label: str) -> str:
     return prefix
 
 
-def _idle(path: PathLike, weight: float) -> float:
-    return contact_threshold(weight) if is_c3d(path) else 0.0
+def _without_idle(loads: Loads) -> Loads:
+    """A C3D file's plates are raw, so their contacts are found as for gait."""
+    if not is_c3d(loads.path) or loads.bodies:
+        return loads
+    up, weight, points = AXES[loads.up_axis], loads.peak, np.full_like(loads.points, np.nan)
+    plates = np.concatenate([loads.forces, loads.points, np.zeros_like(points)], axis=2)
+    for i, plate in enumerate(plates.swapaxes(0, 1)):
+        _, contacts = without_baseline(loads.times, plate, up, weight, contact_threshold(weight))
+        for start, stop in contacts:
+            points[start:stop, i] = loads.points[start:stop, i]
+    return replace(loads, points=points)
 
 
 def _title(path: PathLike) -> str:
@@ -158,12 +166,12 @@ def _title(path: PathLike) -> str:
     return "Measured force"
 
 
-def plates_of(path: PathLike, weight: float = math.inf) -> Loads | None:
+def plates_of(path: PathLike) -> Loads | None:
     """The force plates of a C3D file of markers, if it has any."""
     if not (is_c3d(path) and "motion" in peek(path)[1]):
         return None
     try:
-        return open_loads(LoadFiles(path), weight)
+        return open_loads(LoadFiles(path))
     except FileError as error:
         warn("plate-left-out", f"the force plates are not drawn: {error}")
         return None
@@ -175,7 +183,7 @@ class ForceFigure:
     def __init__(self, loads: Loads, size: float) -> None:
         self._loads, self._size = loads, size
         newtons, peak = loads.newtons, loads.peak
-        acts = (newtons > max(_IDLE * peak, loads.idle))[..., None]
+        acts = (newtons > _IDLE * peak)[..., None]
         self._tails = np.where(acts, loads.points, np.nan)
         self._tips = self._tails + loads.forces * (_TALLEST * size / peak)
         self.chart = Chart(_title(loads.path), Series(loads.times, loads.names, newtons, "N"))

@@ -77,7 +77,7 @@ def _playing_page(
     model, size, doubts = figure.model, figure.size, list(files.doubts)
     angular = [each.name for each in model.coordinates if each.kind == "rotational"]
     free = model.reduced().coordinate_names
-    weight, problems = model.total_mass * float(np.linalg.norm(model.gravity)), []
+    problems = []
 
     @contextlib.contextmanager
     def showing(what: str) -> Iterator[None]:
@@ -90,7 +90,7 @@ def _playing_page(
 
     trial = made_up = loads = forces = levels = None
     with showing("loads"):
-        loads = open_loads(files.loads, weight) if files.loads else None
+        loads = open_loads(files.loads) if files.loads else None
     if files.markers:
         from limbwork import tracking
 
@@ -100,7 +100,7 @@ def _playing_page(
         if read.filled.any():
             made_up = Series(trial.times, trial.names, read.filled[..., None].repeat(3, axis=2))
         # A study shows only the loads that it applied.
-        if not (loads or files.are_optional) and (plates := plates_of(files.markers, weight)):
+        if not (loads or files.are_optional) and (plates := plates_of(files.markers)):
             loads = plates.turned(turned.rotation)
     if files.motion:
         angles = reading.angles(files.motion, model.coordinate_names, angular, free)

@@ -79,7 +79,7 @@ def _warn_if_far(loads: Loads, parts: Parts, size: float, subject: str) -> None:
 def _distances(loads: Loads, parts: Parts) -> dict[str, float]:
     """For each load that pushes firmly, the usual way from its point to the nearest part."""
     sizes, found = np.nan_to_num(loads.newtons), {}
-    firm = sizes > max(_FIRM * loads.peak, loads.idle)
+    firm = sizes > _FIRM * loads.peak
     for i, name in enumerate(loads.names):
         if len(frames := sample(np.flatnonzero(firm[:, i]))):
             apart = np.linalg.norm(parts(frames) - loads.points[frames, i, None], axis=2)

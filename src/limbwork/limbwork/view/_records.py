@@ -112,8 +112,10 @@ class TrialFiles:
         if not (found := [name for name in later if name not in setups]):
             return None
         paths = {name: self.located(name) for name in (found[-1], *setups)}
-        for name in (name for name, path in paths.items() if path is None):
-            self.problems.append(f"the loads are not shown, as {name} is not found")
+        for name in (name for name, path in paths.items() if not (path and self._hash(path))):
+            self.problems.append(
+                f"the loads are not shown, as {name} is not found or can't be read"
+            )
             return None
         data, *files = filter(None, paths.values())
         forces, exclude = data, dynamics.value("exclude")
@@ -132,6 +134,8 @@ class TrialFiles:
     def _hash(self, path: Path) -> str | None:
         if path not in self._hashes:
             self._hashes[path] = None
-            if path.is_file():  # a bag is a folder
-                self._hashes[path] = hashlib.sha256(read_bytes(path, MAX_DATA_BYTES)).hexdigest()
+            with contextlib.suppress(FileError):
+                if path.is_file():  # a bag is a folder
+                    content = read_bytes(path, MAX_DATA_BYTES)
+                    self._hashes[path] = hashlib.sha256(content).hexdigest()
         return self._hashes[path]

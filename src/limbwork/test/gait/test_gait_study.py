@@ -15,6 +15,8 @@ from limbwork.formats import read_events, read_markers, read_motion, write_marke
 from limbwork.kinetics import read_loads
 from limbwork.study import run_study, write_example
 from limbwork.study._example_model import file_text
+from limbwork.view._files import open_page
+from limbwork.view._serving import _opened
 
 pytestmark = pytest.mark.slow
 
@@ -262,3 +264,41 @@ def test_the_command_draws_the_muscles(finished, call_limbwork, tmp_path):
     call_limbwork("gait --model model.osim --motion walk.mot --load-data walk.c3d --muscles -o out")
     assert (tmp_path / "out/muscles.png").read_bytes().startswith(b"\x89PNG")
     assert any(row["vasti_activation"] for row in rows(tmp_path / "out/curves.csv"))
+
+
+def viewed(file):
+    page = _opened(open_page(file), "P1/fast/1")
+    assert not page.notes
+    story = page.controls[0].story
+    return {chart.title: chart.values for chart in story.charts}, story.events
+
+
+def test_the_viewer_shows_the_example_with_its_forces_and_events(finished):
+    charts, events = viewed(finished[0])
+    assert charts["Measured force"].values.max() > 58 * 9.81 and len(events) > 10
+    page = open_page(finished[0].parent / "data/P1/fast_1.c3d")
+    forces = page.controls[0].story.charts[0].values
+    assert forces.names[0] == "plate 1" and forces.values[:, 1].min() > 20  # it was not zeroed
+    for frame, count in ((30, 0), (forces.values[:, 1].argmax(), 1), (-30, 0)):
+        lengths = page.scene(frame).layers["forces/shafts"].sizes[:, 2]
+        assert np.isfinite(lengths[1]) == count
+
+
+def test_the_viewer_leaves_out_the_files_of_steps_that_were_switched_off(rerun):
+    file, others = (
+        rerun.folder / "study.yaml",
+        ["data/P2/*", "data/P3/*", "data/P4/*", "data/P1/slow*"],
+    )
+    (trial,) = rerun(model="figure_muscles.osim", exclude=others, analyze=True, adjust=True)
+    charts, events = viewed(file)
+    adjusted = np.degrees(read_motion(trial.files["adjusted"])["pelvis_tilt"])
+    assert charts["Angle"]["pelvis_tilt"] == pytest.approx(adjusted)
+    assert "Activation" in charts and events
+    rerun(analyze=False, gait=False)
+    charts, events = viewed(file)
+    assert "Activation" not in charts and "Measured force" in charts and not events
+    (trial,) = rerun(adjust=None, loads=None, no_loads=True)
+    charts, _ = viewed(file)
+    smoothed = np.degrees(read_motion(trial.files["smoothed"])["pelvis_tilt"])
+    assert charts["Angle"]["pelvis_tilt"] == pytest.approx(smoothed) != adjusted
+    assert list(charts) == ["Angle", "Moment", "Marker error"]

@@ -9,6 +9,8 @@ import pytest
 from limbwork import LimbworkError, load_model
 from limbwork.formats import read_motion
 from limbwork.study import load_study, run_study, write_example
+from limbwork.view._files import open_page
+from limbwork.view._serving import _opened
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +91,9 @@ def test_the_first_example_as_it_is_written_finds_the_true_angles_and_moments(tm
             truth = read_motion(file.parent / f"truth/{trial.participant}/{trial.trial}.{suffix}")
             found = read_motion(trial.files[kind]).select(truth.names)
             assert np.sqrt(np.mean((found.values - truth.values) ** 2, axis=0))[6:].max() < bound
+
+
+def test_the_viewer_opens_the_example(done):
+    pages = open_page(done[0])
+    page = _opened(pages, pages.first)
+    assert page.notes.keys() <= {"Doubtful"} and "measured" in page.scene(0).layers

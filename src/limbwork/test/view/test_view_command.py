@@ -29,6 +29,13 @@ CONFIG = Path(__file__).resolve().parents[4] / "config"
 GEOMETRY = CONFIG / "geometry" / "reference.yaml"
 PATIENCE = 120_000  # ms
 BANNER = "getComputedStyle(document.body, '::after').content"
+AT_REST = """async (element) => {  // for four of the page's frames
+  for (let last, same = 0; same < 4; ) {
+    await new Promise(requestAnimationFrame);
+    const box = JSON.stringify(element.getBoundingClientRect());
+    [last, same] = [box, box === last ? same + 1 : 0];
+  }
+}"""
 
 
 @contextlib.contextmanager
@@ -120,17 +127,18 @@ def test_a_trial_s_curves_and_marks_go_with_its_time_line(open_page, swing, tmp_
             assert page.get_by_role("textbox").first.input_value().isdecimal()
             # viser opens its panel over a few frames, and its parts move until then.
             page.locator(".u-over").first.wait_for()
-            page.wait_for_timeout(2000)
+            page.locator(".mantine-Slider-track").evaluate(AT_REST)
             page.locator(".mantine-Slider-track").hover()
             track = page.locator(".mantine-Slider-track").bounding_box()
             page.mouse.move(track["x"], track["y"] + 2)
             page.mouse.down()
             page.mouse.move(track["x"] + 0.7 * track["width"], track["y"] + 2, steps=4)
-            page.wait_for_timeout(1500)  # the slider moves with the page's frames, which are few
-            page.mouse.up()
+            # The slider moves with the page's frames, which are few.
             expect(page.get_by_role("button", name="Play")).to_be_visible(timeout=PATIENCE)
-            expect(reading(page, "Time")).to_have_text("0.700 s", timeout=PATIENCE)
             thumb = page.get_by_role("slider")
+            expect(thumb).to_have_attribute("aria-valuenow", "7", timeout=PATIENCE)
+            expect(reading(page, "Time")).to_have_text("0.700 s", timeout=PATIENCE)
+            page.mouse.up()
             expect(thumb).to_have_attribute("aria-valuenow", "7", timeout=PATIENCE)
             angle = f"upper_RotZ: {np.degrees(np.sin(0.7)):.1f}°"
             expect(page.locator(".lw-caption").first).to_contain_text(angle, timeout=PATIENCE)
@@ -232,3 +240,18 @@ def test_a_crowd_of_names_starts_hidden(count, is_shown):
     with contextlib.closing(Browser("test", "127.0.0.1", 0)) as browser:
         browser.show({"": (scene, np.eye(4))})
         assert browser.switches == (True, True, True, is_shown)
+
+
+def test_a_camera_that_falls_back_to_its_start_is_aimed_again(open_page):
+    points = np.array([[0.0, 0, 0], [0.3, 0.3, 1.8]])
+    scenes = {"": (fit_scene(["toe", "head"], points, points, 1.8), np.eye(4))}
+    with contextlib.closing(Browser("test", "127.0.0.1", 0)) as browser:
+        browser.aim(points, (1.0, -1.0, 0.3))
+        browser.show(scenes)
+        with open_page(browser.address, 420, 700) as page:
+            page.locator("canvas").first.evaluate(AT_REST)
+            camera, start = browser.clients[0].camera, browser._server.initial_camera.position
+            for place, is_aimed in ((start, True), (start, True), (start + 1, False)):
+                camera.position = place
+                browser.show(scenes)
+                assert np.allclose(camera.position, place) != is_aimed

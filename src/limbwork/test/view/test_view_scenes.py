@@ -224,3 +224,15 @@ def test_a_chain_is_solved_with_its_up_axis_and_filled_gaps_are_not_drawn_as_mea
         assert drawable(scene.layers["filled"]).points == pytest.approx(truth[4, 2:], abs=1e-5)
         assert scene.readings["Markers seen"] == "2 of 3"
         assert not len(drawable(page.scene(3).layers["filled"]).points)
+
+
+def test_a_mild_doubt_turns_no_keypoint_of_a_chain_red(tmp_path):
+    arm = replace(seqik.load_chains("mouse_forelimb")["L_arm"], segment_lengths=(0.2, 0.1))
+    points = place_keypoints(arm, {"L_Elbow_pitch": -1.0}, np.ones((40, 3, 3)))
+    for frames in (slice(5, 6), slice(20, 26)):
+        points[frames, 2] += points[frames, 2] - points[frames, 1]
+    trial = Series(np.arange(40) / 10, arm.keypoints, points, "m")
+    write_markers(tmp_path / "arm.trc", trial)
+    page = open_page("mouse_forelimb", markers=tmp_path / "arm.trc")
+    assert [each.is_mild for each in page.controls[0].story.doubts] == [True, False]
+    assert ["at fault/dots" in page.scene(frame).layers for frame in (5, 22)] == [False, True]

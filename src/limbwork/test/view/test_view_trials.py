@@ -12,9 +12,12 @@ from limbwork.formats import read_markers, read_motion, write_markers, write_mot
 from limbwork.kinematics import body_poses
 from limbwork.study import run_study
 from limbwork.view._charts import thinned
+from limbwork.view._clips import Reading
 from limbwork.view._files import open_page
+from limbwork.view._forces import LoadFiles
 from limbwork.view._meshes import read_mesh
 from limbwork.view._model import ModelFigure
+from limbwork.view._model_pages import Companions, model_page
 from limbwork.view._muscles import MuscleFigure, _pieces
 from limbwork.view._scene import drawable
 from limbwork.view._sight import Camera, with_room
@@ -234,3 +237,54 @@ def test_a_study_opens_with_its_trials_read_as_it_read_them(swing, tmp_path):
         pages.openers["Ann/b (failed)"]()
     with pytest.raises(LimbworkError, match="Ann/a"):
         open_page(study, trial="Ann/c")
+
+
+@pytest.fixture
+def push(swing, tmp_path):
+    """Writes 100 N up at the pendulum's toe, as changed by a matrix, and with its points scaled."""
+
+    def write(turn=None, scale=1.0, remark=""):
+        turn, toe = np.eye(3) if turn is None else turn, swing[3][:, 1]
+        values = np.hstack([np.tile(turn @ (0, 100, 0), (21, 1)), scale * toe @ turn.T])
+        names = [f"1_ground_force_{kind}{axis}" for kind in "vp" for axis in "xyz"]
+        table = Series(np.arange(21) / 20, names, values)
+        write_motion(tmp_path / "push.mot", table, remark=remark)
+        return tmp_path / "push.mot"
+
+    return write
+
+
+@pytest.mark.parametrize("has_model", [True, False])
+def test_loads_are_stood_on_their_subject_or_said_to_be_far_from_it(swing, push, has_model):
+    model, motion, markers, truth = swing
+    file, given = (model, {"motion": motion}) if has_model else (markers, {})
+    with pytest.warns(LimbworkWarning, match=r"1_ground_force acts \d{3} m from the m"):
+        open_page(file, loads=push(scale=1000), **given)
+    with pytest.warns(LimbworkWarning, match="push along z") as caught:
+        page = open_page(file, loads=push(np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])), **given)
+    tails, ways = arrows(page.scene(0))
+    assert len(caught) == 1 and ways[0] / ways[0, 1] == pytest.approx((0, 1, 0), abs=1e-6)
+    metres = 1.0 if has_model else truth[0, 0, 1] / page.scene(0).layers["measured"].points[0, 1]
+    assert metres * tails[0] == pytest.approx(truth[0, 1], abs=1e-5)
+    assert "marker names" in page.hidden and charts(page)["Measured force"].names == (
+        "1_ground_force",
+    )
+
+
+def test_a_still_model_and_predicted_loads_are_named_so(swing, push):
+    page = open_page(swing[0], loads=push(remark="loads predicted on 3 steps"))
+    assert "default" in page.notes["Pose"] and list(charts(page)) == ["Force"]
+    assert "names not in the model" in page.hidden
+
+
+def test_events_of_another_time_are_refused_but_in_a_study_only_left_out(swing, tmp_path):
+    model, motion, markers, _ = swing
+    (events := tmp_path / "events.csv").write_text("time,side,event\n7,left,strike")
+    for file, given in ((model, {"motion": motion}), (markers, {})):
+        with pytest.raises(LimbworkError, match=r"events\.csv from 7 to 7"):
+            open_page(file, events=events, **given)
+    files = Companions(motion, markers, LoadFiles(events), *[events] * 3, are_optional=True)
+    with pytest.warns(LimbworkWarning, match="hold text"):
+        page = model_page(model, files, False, "", Reading(None, None, {}))
+    assert page.notes["Warning"].count("are not shown") == 4
+    assert list(charts(page)) == ["Angle", "Marker error"]
