@@ -1,6 +1,7 @@
 """The loop that shows a page, or a study's pages, and films it."""
 
 import contextlib
+import logging
 import tempfile
 import time
 import warnings
@@ -72,6 +73,10 @@ class Stage:
         width = int(height * camera.aspect) // 2 * 2
 
         def pictures() -> Iterator[Any]:
+            self._draw([frames[0]])
+            for _ in range(2):  # a new page loads the scene first, and then its names
+                with contextlib.suppress(RuntimeError, TimeoutError):
+                    client.get_render(64, 64, timeout=_PATIENCE)
             for done, frame in enumerate(frames):
                 self._button.label = f"Filming: {done} of {len(frames)}"
                 self._draw([frame])
@@ -143,6 +148,8 @@ def save_video(
     """Film a recording. If no browser can be started, ``announce`` gets an address to open."""
     check_video(path)
     page = shown.openers[shown.first]() if isinstance(shown, Pages) else shown
+    if said := page.notes.get("Warning"):  # the film has no panel to say it on
+        logging.getLogger("limbwork").warning("%s", said)
     with contextlib.closing(Browser("Filming", host, port)) as browser:
         stage = Stage(browser, page, "")
         if not stage.timeline:
@@ -158,10 +165,7 @@ def save_video(
                     is_announced = True
                 time.sleep(0.1)
             stage.update()
-            client = browser.clients[0]
-            with contextlib.suppress(RuntimeError, TimeoutError):  # while it loads the scene
-                client.get_render(64, 64, timeout=_PATIENCE)
-            stage.film(client, path)
+            stage.film(browser.clients[0], path)
 
 
 def _opened(pages: Pages, name: str) -> Page:
