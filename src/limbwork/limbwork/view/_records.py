@@ -16,6 +16,7 @@ from limbwork.view._forces import LoadFiles
 
 _RESULTS = "{output}"
 _VERSION = 2
+_MODELS = (".osim", ".biomod", ".urdf")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,25 @@ class TrialFiles:
 
     def record(self, step: str) -> Record:
         return Record.read(Path(f"{self._stem}_{step}.json"))
+
+    def of_version_1(self) -> tuple[Path, Path | None, Path | None] | None:
+        """The model, the motion and the moments, if ID's record is of that format.
+
+        It holds its inputs' hashes without their names, so the model is looked for by its hash.
+        """
+        with contextlib.suppress(FileError, ValueError, LookupError, TypeError):
+            stored = json.loads(read_text(path := Path(f"{self._stem}_id.json")))
+            if stored["version"] == 1:
+                record, wanted = Record(path, outputs=stored["outputs"]), stored["made_from"]
+                scaled = (x for up in path.parents[:3] for x in up.glob("*_scaled.osim"))
+                generic = (x for x in self._homes[0].iterdir() if x.suffix.lower() in _MODELS)
+                for model in (*scaled, *generic):
+                    if self._hash(model) == wanted["inputs"]["model"][0]:
+                        motion = self.output(record, "_ik_smooth.mot") or Path(
+                            f"{self._stem}_ik.mot"
+                        )
+                        return model, motion, self.output(record, "_id.sto")
+        return None
 
     def located(self, text: str | None) -> Path | None:
         """The file that a record names so."""

@@ -70,6 +70,15 @@ def _trial_page(
     if row["status"] not in ("ok", "doubtful"):
         raise FileError(name, f"this trial has no current results: {reason or row['status']}")
     files = TrialFiles(results, [home] if home else list(results.resolve().parents), stem)
+    notes = {"Doubtful": reason} if row["status"] == "doubtful" else {}
+    if old := files.of_version_1():
+        companions = Companions(old[1], moments=old[2], geometry=geometry, are_optional=True)
+        page = model_page(old[0], companions, False, "", Reading(None, None, {}, for_motion=False))
+        files.problems.append(
+            "these results are of an older release, whose records name neither the markers nor "
+            "the loads; to see those, delete the trial's JSON files and run the study again"
+        )
+        return replace(page, notes={**notes, **page.notes, "Warning": "; ".join(files.problems)})
     fit, dynamics = files.record("ik"), files.record("id")
     for record, needed in ((fit, "markers"), (dynamics, "motion")):
         if not {"model", needed} <= record.settings.keys():
@@ -103,7 +112,6 @@ def _trial_page(
         else:
             files.problems.append("until then, the loads and all that came of them are left out")
         page = model_page(model, companions, False, "", reading)
-    notes = {"Doubtful": reason} if row["status"] == "doubtful" else {}
     said = "; ".join(dict.fromkeys(filter(None, [*files.problems, page.notes.get("Warning")])))
     return replace(page, notes={**notes, **page.notes, **({"Warning": said} if said else {})})
 

@@ -10,6 +10,7 @@ from released_files import READERS, plain
 
 from limbwork.formats import read_motion
 from limbwork.study import run_study
+from limbwork.view._results import study_pages
 
 pytestmark = pytest.mark.parametrize(
     "release",
@@ -33,6 +34,14 @@ def test_a_file_gives_every_value_that_it_gave(release, kind):
 def summary(study):
     with (study / "results" / "summary.csv").open(encoding="utf-8-sig") as stream:
         return list(csv.DictReader(stream))
+
+
+def test_a_results_folder_opens_in_the_viewer(release):
+    pages = study_pages(release / "study" / "study.yaml", "P1/squat", ())
+    page = pages.openers[pages.first]()
+    moments = read_motion(release / "study/results/P1/squat/squat_id.sto")
+    assert len(page.controls[0].times) == len(moments.times)
+    assert page.notes["Warning"].startswith("these results are of an older release")
 
 
 def test_a_results_folder_resumes_with_nothing_redone(release, tmp_path):

@@ -252,7 +252,7 @@ def no_room():  # as on a full disk, a write fails part of the way through
 def test_a_result_stays_until_its_replacement_is_whole(finished, tmp_path, spawn):
     study = finished.copy(tmp_path / "study")
     study.set(smoothing={"cutoff": 5})
-    assert spawn("limbwork", "run", study.file, preexec_fn=no_room).wait(120) == 1
+    assert spawn("limbwork", "run", study.file, "--no-report", preexec_fn=no_room).wait(120) == 1
     results = {name: data for name, data in finished.files().items() if "/" in name}
     assert results.items() <= study.files().items()
     for row in study.summary().values():

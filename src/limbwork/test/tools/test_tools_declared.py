@@ -51,7 +51,7 @@ def test_no_message_below_the_tools_spells_a_flag_itself():
     for path, tree in SOURCES.items():
         docs = {id(x.value) for x in ast.walk(tree) if isinstance(x, ast.Expr)}
         texts = (x for x in ast.walk(tree) if isinstance(x, ast.Constant) and id(x) not in docs)
-        if path.parent.name not in ("cli", "tools"):
+        if path.parent.name not in ("cli", "tools") and path.name != "_video.py":  # Chromium's
             # Another program's command has that program's flags.
             ours = (
                 re.sub("'rosbags-convert [^']*'|pip install .*", "", str(x.value)) for x in texts

@@ -194,8 +194,10 @@ def test_a_video_is_saved_from_the_page_and_by_the_command(open_page, swing, tmp
     subprocess.run([sys.executable, "-m", "limbwork", *command], check=True, timeout=300)
     for name in ("page.mp4", "command.mp4"):
         _, *pictures = ffmpeg.read_frames(str(tmp_path / name))
-        first, second, _, last = (np.frombuffer(x, np.uint8).astype(int) for x in pictures)
-        assert (abs(last - first) > 50).sum() > 10 * (abs(second - first) > 50).sum() + 100
+        # By their colour, since the grey names may load at any time on a busy machine.
+        colours = (np.frombuffer(x, np.uint8).astype(int).reshape(-1, 3) for x in pictures)
+        first, second, _, last = (rgb[:, 0] - rgb[:, 2] for rgb in colours)
+        assert (abs(last - first) > 30).sum() > 10 * (abs(second - first) > 30).sum() + 100
 
 
 def test_a_xacro_s_arguments_reach_its_joints_and_its_shapes(run_limbwork, tmp_path):
