@@ -123,8 +123,7 @@ class DemoReadout(LimbNode):
         return (
             f"angles {self._measured.degrees(*_ARM)}"
             f"  pen at {state.tip.x:+.3f} {state.tip.y:+.3f} m  pressure {state.pressure:.2f}"
-            + "  writing"
-            * (state.mode == ArmState.WRITING)
+            f"{'  writing' if state.mode == ArmState.WRITING else ''}"
         )
 
     def _show(self) -> None:

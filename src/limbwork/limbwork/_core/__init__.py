@@ -22,6 +22,7 @@ from limbwork._core._files import (
     MAX_DESCRIPTION_BYTES,
     MAX_NESTING,
     PathLike,
+    file_hash,
     note_inputs,
     open_bytes,
     read_bytes,

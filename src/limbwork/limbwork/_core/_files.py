@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -73,6 +74,20 @@ def within_memory(read: Reader) -> Reader:
             raise FileError(path, _NO_MEMORY) from None
 
     return cast(Reader, guarded)
+
+
+def file_hash(path: Path) -> str | None:
+    """SHA-256 of a file's content; None if it can't be read."""
+    digest = hashlib.sha256()
+    try:
+        if not path.is_file():  # opening a pipe would wait
+            return None
+        with path.open("rb") as stream:
+            while chunk := stream.read(2**20):
+                digest.update(chunk)
+    except OSError:
+        return None
+    return digest.hexdigest()
 
 
 def read_bytes(path: PathLike, limit: int = MAX_DESCRIPTION_BYTES) -> bytes:

@@ -111,14 +111,7 @@ def _subtract_wrenches(
         place_joints(joints, curves, q[n], places)
         for i in range(len(frames)):
             force, point, torque = _in_world(places, frames[i, 1], frames[i, 2], values[n, i])
-            j = frames[i, 0]["joint"]
-            while j > 0:
-                lever = la.subtract(point, la.vector(places[j]["position"]))
-                felt = la.add(torque, la.cross(lever, force))
-                for k in range(joints[j]["dofs"]):
-                    slides, axis = dof_axis(joints[j], places[j], k)
-                    tau[n, joints[j]["dof"] + k] -= la.dot(axis, force if slides else felt)
-                j = joints[j]["parent"]
+            _add_felt(joints, places, frames[i, 0]["joint"], -1.0, torque, force, point, tau[n])
 
 
 @borrowing

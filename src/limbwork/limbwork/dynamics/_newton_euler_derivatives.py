@@ -13,11 +13,11 @@ import numpy as np
 from limbwork._core import Floats
 from limbwork._kernels import Block, Vector, blocks, borrowing, kernel, la, routine
 from limbwork.dynamics import _spatial as spatial
-from limbwork.dynamics._curves import drive_further
+from limbwork.dynamics._newton_euler import _LANES, _at, _three_at
 from limbwork.dynamics._spatial import Spatial
+from limbwork.kinematics import drive_further
 from limbwork.model import FREE, SLIDE, TURN, Records
 
-_LANES = 4
 # The slots of a joint's working memory. First its function, with three derivatives, and its speed.
 _AMOUNT, _SLOPE, _CURVATURE, _TWIST, _RATE, _RATE_BY_Q = range(6)
 _AXES, _ORIGIN, _VELOCITY, _ACCELERATION = 6, 15, 18, 24
@@ -83,16 +83,6 @@ def _slots(work: Block, joint: int) -> Block:
 @borrowing
 def _dof_slots(own: Block, k: int) -> Block:
     return blocks.skip(own, _DOFS + k * _DOF_SLOTS)
-
-
-@borrowing
-def _at(rows: Floats, first: int, i: int) -> Any:
-    return blocks.gather(rows, first, i, _LANES)
-
-
-@borrowing
-def _three_at(rows: Floats, first: int, i: int) -> Vector:
-    return _at(rows, first, i), _at(rows, first, i + 1), _at(rows, first, i + 2)
 
 
 @borrowing

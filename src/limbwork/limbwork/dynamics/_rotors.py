@@ -2,8 +2,7 @@
 
 from limbwork._core import Floats
 from limbwork._kernels import kernel
-from limbwork.dynamics._curves import drive_further
-from limbwork.kinematics import drive
+from limbwork.kinematics import drive, drive_further
 from limbwork.model import Records
 
 

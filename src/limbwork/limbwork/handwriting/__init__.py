@@ -3,6 +3,7 @@
 from limbwork.handwriting._file import read_strokes
 from limbwork.handwriting._font import FONTS
 from limbwork.handwriting._ink import Ink, write_ink
+from limbwork.handwriting._moves import minimum_jerk
 from limbwork.handwriting._strokes import Strokes
 from limbwork.handwriting._text import text_strokes
 

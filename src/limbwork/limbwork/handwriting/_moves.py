@@ -16,10 +16,13 @@ _SLOW_LIFT = 0.1  # s; a quicker one is part of a recorded motion, which need no
 _AIR_SPEED, _AIR_ACCELERATION = 0.3, 2.3  # m/s, m/s²: the peaks
 
 
-def minimum_jerk(phase: ArrayLike) -> Floats:
-    """The share of a move that is done at this share of its time (Flash and Hogan 1985)."""
-    u = np.clip(phase, 0.0, 1.0)
-    return u**3 * (10 - 15 * u + 6 * u**2)
+def minimum_jerk(phase: Any) -> Any:
+    """The share of a move that is done at this share of its time (Flash and Hogan 1985).
+
+    It takes an array or a tensor.
+    """
+    u = phase.clip(0, 1)
+    return u * u * u * (10 + u * (6 * u - 15))
 
 
 def air_time(distance: float) -> float:

@@ -14,6 +14,7 @@ from limbwork.kinematics._kernels import (
     PLACE,
     dof_axis,
     drive,
+    drive_further,
     follow_curve,
     locate,
     orient,

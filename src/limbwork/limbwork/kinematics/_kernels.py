@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import Vector, borrowing, kernel, la
+from limbwork._kernels import Vector, borrowing, kernel, la, routine
 from limbwork.model import FREE, GOES_ON, PIECE_START, SLIDE, STAGE_END, TURN, Records
 
 # Where a joint's frame is in the world, and how fast the joint moves with its coordinate.
@@ -20,10 +20,24 @@ def drive(joint: Any, curves: Floats, x: float) -> tuple[float, float, float]:
     return follow_curve(curves, joint["curve"], x)
 
 
+@routine
+def drive_further(joint: Any, curves: Floats, x: float) -> tuple[float, float, float, float]:
+    """As `drive`, and the third derivative."""
+    if joint["curve"] < 0:
+        return (*drive(joint, curves, x), 0.0)
+    return _follow_curve_further(curves, joint["curve"], x)
+
+
 @borrowing
 def follow_curve(curves: Floats, row: int, x: float) -> tuple[float, float, float]:
     """The value and first two derivatives of the function that starts at ``row``."""
-    slope, curvature = 1.0, 0.0
+    return _follow_curve_further(curves, row, x)[:3]  # the compiler drops the third
+
+
+@borrowing
+def _follow_curve_further(curves: Floats, row: int, x: float) -> tuple[float, float, float, float]:
+    """The same with the third derivative. At a knot they are those to its right."""
+    slope, curvature, twist = 1.0, 0.0, 0.0
     while True:
         end = above = int(curves[row, STAGE_END])
         while above - row > 1:
@@ -33,14 +47,16 @@ def follow_curve(curves: Floats, row: int, x: float) -> tuple[float, float, floa
             else:
                 above = middle
         distance = x - curves[row, PIECE_START]
-        x = first = second = 0.0
+        x = first = second = third = 0.0
         for column in range(curves.shape[1] - 1, PIECE_START, -1):
+            third = third * distance + 3.0 * second
             second = second * distance + 2.0 * first
             first = first * distance + x
             x = x * distance + curves[row, column]
+        twist = (third * slope * slope + 3.0 * second * curvature) * slope + first * twist
         slope, curvature = first * slope, second * slope * slope + first * curvature
         if curves[row, GOES_ON] == 0.0:
-            return x, slope, curvature
+            return x, slope, curvature, twist
         row = end
 
 

@@ -13,7 +13,7 @@ from limbwork.muscle import _arguments, tasks
 from limbwork.muscle._controller import Controller
 from limbwork.muscle._learning import record, schedule, train
 from limbwork.muscle._muon import Muon
-from limbwork.muscle._parameters import ArmParameters, as_parameters
+from limbwork.muscle._parameters import ArmParameters
 from limbwork.muscle._recording import Recording
 from limbwork.muscle._writing import arm_for, page_origin, write
 
@@ -79,7 +79,7 @@ def train_controller(
     if task == "write":
         raise LimbworkError("a controller that writes is trained by train_writer")
     one = tasks.named(task, arm=parameters)
-    controller, history = new_controller(one.arm, task, hidden, delay, seed), []
+    controller, history = _new_controller(one.arm, task, hidden, delay, seed), []
     train(
         one.replace(duration=one.duration * _IN_A_ROW.get(task, 1)),
         controller,
@@ -142,7 +142,7 @@ def train_writer(
     The arguments are those of `train_controller`.
     """
     task = tasks.named("write", arm=parameters)
-    controller, history = new_controller(task.arm, "write", hidden, delay, seed), []
+    controller, history = _new_controller(task.arm, "write", hidden, delay, seed), []
     arm = arm_for(controller)
     text = text_strokes(_TEST_TEXT, origin=page_origin(arm), font="script")
     tasks.check_reach(arm, text)  # now, before the training has cost any time
@@ -171,13 +171,12 @@ def train_writer(
     return WriterTraining(controller, np.array(history), write(controller, text, seed=seed))
 
 
-def new_controller(
-    parameters: ArmParameters | PathLike | None, task: str, hidden: int, delay: float, seed: int
+def _new_controller(
+    arm: ArmParameters, task: str, hidden: int, delay: float, seed: int
 ) -> Controller:
     """With random weights from the seed, on the CPU."""
     with torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(_arguments.as_seed(seed))
-        arm = as_parameters(parameters)
         return Controller(arm, hidden=hidden, period=tasks.PERIOD, delay=delay, task=task)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from limbwork._core import note_inputs, watching_inputs
+from limbwork._core import file_hash, note_inputs, watching_inputs
 from limbwork.formats import parse_model
 from limbwork.model import Model
 from limbwork.scaling import read_osim
@@ -17,7 +17,6 @@ from limbwork.study._keys import PLACES, spelling_keys
 from limbwork.study._method import Method
 from limbwork.study._records import (
     FORMAT_VERSION,
-    file_hash,
     is_current,
     read_record,
     run_and_record,

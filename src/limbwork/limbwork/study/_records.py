@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import limbwork
-from limbwork._core import unsynced, watching_inputs, write_text
+from limbwork._core import file_hash, unsynced, watching_inputs, write_text
 from limbwork.errors import LimbworkWarning
 from limbwork.study._method import Method
 from limbwork.tools import Step, Values
@@ -18,20 +18,6 @@ FORMAT_VERSION = 2
 
 _LONGEST_SETTING = 200  # characters; of a longer one, such as a setup, the hash stands
 _RESULTS = "{output}"
-
-
-def file_hash(path: Path) -> str | None:
-    """SHA-256 of a file's content; None if it can't be read."""
-    digest = hashlib.sha256()
-    try:
-        if not path.is_file():  # opening a pipe would wait
-            return None
-        with path.open("rb") as stream:
-            while chunk := stream.read(2**20):
-                digest.update(chunk)
-    except OSError:
-        return None
-    return digest.hexdigest()
 
 
 def read_record(path: Path) -> Values:

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import limbwork
-from limbwork._core import watching_inputs
+from limbwork._core import file_hash, watching_inputs
 from limbwork.formats import load_model
 from limbwork.kinetics import LARGE_RESIDUAL
 from limbwork.scaling import component_name
 from limbwork.study._method import Method
-from limbwork.study._records import file_hash, outputs_are_whole, read_record
+from limbwork.study._records import outputs_are_whole, read_record
 from limbwork.tools import Step, Values
 
 _READING = "setup", "up_axis", "units", "rate", "fill_gaps", "keep_zeros"

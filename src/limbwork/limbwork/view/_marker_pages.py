@@ -9,7 +9,7 @@ import numpy as np
 from limbwork._core import AXES, Floats, PathLike, rotation_between, warn
 from limbwork.errors import FileError, listed, option
 from limbwork.filters import wrench_columns
-from limbwork.formats.recordings import peek
+from limbwork.formats.recordings import in_si, peek
 from limbwork.series import Series
 from limbwork.view._clips import Reading, clip_page, events_during, sample, typical_span
 from limbwork.view._fit import fit_scene
@@ -23,7 +23,6 @@ _TABLES = (".mot", ".sto", ".csv", ".tsv", ".txt", ".npz")
 _HIGH = re.compile("head|nose|neck|sho|acr|c7|clav|[lr][fb]hd", re.IGNORECASE)
 _LOW = re.compile("toe|hee|ank|foot|cal|mt[1-5]|paw", re.IGNORECASE)
 _CLEARLY_LONGER = 1.2
-_METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
 def recording_page(
@@ -54,7 +53,7 @@ def recording_page(
         if pushes.bodies:
             remedy = f"name the model, and give these as {option('markers')}"
             raise FileError(path, f"the loads move with {listed(pushes.bodies)}; {remedy}")
-        metres = _METRES_IN.get(markers.units[0], 1.0)
+        metres = 1 / in_si(markers.units[0])[1]
         pushes = on_markers(pushes.at(times), metres * markers.values, up[2], metres * size)
         forces = ForceFigure(replace(pushes, points=pushes.points / metres), size)
         charts.insert(0, forces.chart)

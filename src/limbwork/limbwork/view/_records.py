@@ -1,7 +1,7 @@
 """Which of a trial's files belong to its last run, by the records that the study's steps left."""
 
 import contextlib
-import hashlib
+import functools
 import json
 from ast import literal_eval
 from collections.abc import Mapping, Sequence
@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from limbwork._core import MAX_DATA_BYTES, read_bytes, read_text
+from limbwork._core import file_hash, read_text
 from limbwork.errors import FileError
 from limbwork.formats import read_id_setup
+from limbwork.formats.models import MODEL_SUFFIXES
 from limbwork.view._forces import LoadFiles
 
 _RESULTS = "{output}"
 _VERSION = 2
-_MODELS = (".osim", ".biomod", ".urdf")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class TrialFiles:
 
     def __init__(self, results: Path, homes: Sequence[Path], stem: Path) -> None:
         self._results, self._homes, self._stem = results, homes, stem
-        self._hashes: dict[Path, str | None] = {}
+        self._hash = functools.cache(file_hash)
         self.problems: list[str] = []
 
     def record(self, step: str) -> Record:
@@ -74,7 +74,9 @@ class TrialFiles:
             if stored["version"] == 1:
                 record, wanted = Record(path, outputs=stored["outputs"]), stored["made_from"]
                 scaled = (x for up in path.parents[:3] for x in up.glob("*_scaled.osim"))
-                generic = (x for x in self._homes[0].iterdir() if x.suffix.lower() in _MODELS)
+                generic = (
+                    x for x in self._homes[0].iterdir() if x.suffix.lower() in MODEL_SUFFIXES
+                )
                 for model in (*scaled, *generic):
                     if self._hash(model) == wanted["inputs"]["model"][0]:
                         motion = self.output(record, "_ik_smooth.mot") or Path(
@@ -150,12 +152,3 @@ class TrialFiles:
     def _changed(self, name: str, digest: str | None) -> Path | None:
         path = self.located(name)
         return path if path and digest and self._hash(path) not in (None, digest) else None
-
-    def _hash(self, path: Path) -> str | None:
-        if path not in self._hashes:
-            self._hashes[path] = None
-            with contextlib.suppress(FileError):
-                if path.is_file():  # a bag is a folder
-                    content = read_bytes(path, MAX_DATA_BYTES)
-                    self._hashes[path] = hashlib.sha256(content).hexdigest()
-        return self._hashes[path]

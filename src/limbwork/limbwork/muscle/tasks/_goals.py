@@ -7,17 +7,12 @@ import torch
 from torch import Tensor
 
 from limbwork.errors import LimbworkError
+from limbwork.handwriting import minimum_jerk
 from limbwork.muscle import _arguments
 from limbwork.muscle.tasks._trials import Trials
 
 _WAVES = 3  # in each joint's share of a moving target's path
 _SETTLING = 0.3  # s in which slack muscles can't yet be blamed for a miss
-
-
-def smooth_step(share: Tensor) -> Tensor:
-    """From 0 to 1 with the least jerk (Flash and Hogan 1985), as ``share`` goes from 0 to 1."""
-    x = share.clamp(0, 1)
-    return x * x * x * (10 + x * (6 * x - 15))
 
 
 def urgency(elapsed: Tensor, move_time: float) -> Tensor:
@@ -158,7 +153,7 @@ class MinimumJerk:
         start = trials.arm.tip(trials.q)
         jumps, trials.goal = trials.goal.diff(dim=0, prepend=start[None]), start
         for step in jumps.flatten(1).any(1).nonzero()[:, 0]:
-            done = smooth_step((trials.times - trials.times[step]) / self.move_time)
+            done = minimum_jerk((trials.times - trials.times[step]) / self.move_time)
             trials.goal = trials.goal + done[:, None, None] * jumps[step]
         trials.weight = torch.ones_like(trials.weight)
 

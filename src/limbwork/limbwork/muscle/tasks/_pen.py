@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from limbwork.errors import LimbworkError
-from limbwork.handwriting import Strokes
+from limbwork.handwriting import Strokes, minimum_jerk
 from limbwork.muscle import _arguments
 from limbwork.muscle._arm import Arm
-from limbwork.muscle.tasks._goals import check_within, smooth_step
+from limbwork.muscle.tasks._goals import check_within
 from limbwork.muscle.tasks._trials import Trials
 
 LEADS = 10  # times, a period apart, from now on
@@ -47,7 +47,7 @@ def _show(trials: Trials, path: Tensor) -> None:
     trials.aim(now[..., :2])
     trials.goal_pressure = now[..., 2].clone()
     trials.cues["path"] = path.unfold(0, LEADS, 1).mT.flatten(2)
-    trials.weight = smooth_step(trials.times / SETTLING).square()[:, None]
+    trials.weight = minimum_jerk(trials.times / SETTLING).square()[:, None]
 
 
 def _times(trials: Trials) -> Tensor:
@@ -104,7 +104,7 @@ class Scribble:
         start, end = torch.where(trials.uniform(0, 1, batch, 1) < self.anywhere, elsewhere, page)
         way = (end - start) * trials.uniform(0, 1, batch, 1) ** 2
         lasting = 0.2 + way.norm(dim=-1) / trials.uniform(0.01, 0.25)
-        done = smooth_step((times[:, None] - trials.uniform(0, times[-1].item())) / lasting)
+        done = minimum_jerk((times[:, None] - trials.uniform(0, times[-1].item())) / lasting)
         return start + done[..., None] * way
 
 
@@ -122,9 +122,9 @@ def _flicks(trials: Trials, times: Tensor, size: Tensor) -> Tensor:
     since = times[:, None] - (beats.cumsum(1) - beats)[:, None].float()
     presses = trials.uniform(0.2, 1, *shape) * (trials.uniform(0, 1, *shape) < 0.75)
     changes = presses.diff(dim=1, prepend=torch.zeros_like(presses[:, :1]))
-    points = smooth_step(since / lasting[:, None].float()) @ ways.float()
+    points = minimum_jerk(since / lasting[:, None].float()) @ ways.float()
     easing = trials.uniform(0.03, 0.15, shape[0], 1, shape[1]).float()
-    pressure = (smooth_step(since / easing) @ changes[..., None].float()).clamp(0, 1)
+    pressure = (minimum_jerk(since / easing) @ changes[..., None].float()).clamp(0, 1)
     return torch.cat([points, pressure], -1).transpose(0, 1).double()
 
 
@@ -135,6 +135,6 @@ def _loops(trials: Trials, times: Tensor, size: Tensor) -> Tensor:
     radii = size[:, None, None] / 2 * trials.uniform(0, 1, *shape)
     radii = torch.minimum(radii, _HARDEST / 3 / rates**2)
     waves = (trials.uniform(0, 2 * torch.pi, *shape) + rates * times[:, None, None, None]).sin()
-    return smooth_step(times / trials.uniform(0.1, 0.5)[:, None]).T[..., None] * (
+    return minimum_jerk(times / trials.uniform(0.1, 0.5)[:, None]).T[..., None] * (
         radii * waves
     ).sum(-1)
