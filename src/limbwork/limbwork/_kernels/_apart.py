@@ -11,7 +11,7 @@ from llvmlite import binding
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from limbwork._kernels._compile import COMPILED, kernel
+from limbwork._kernels._compile import COMPILED
 
 
 def apart(function: Any, result: Any, *arguments: Any) -> tuple[Any, Callable[[], None]]:
@@ -21,7 +21,7 @@ def apart(function: Any, result: Any, *arguments: Any) -> tuple[Any, Callable[[]
     """
     if not COMPILED:
         return function, lambda: None
-    dispatcher: Any = kernel(function.py_func)
+    dispatcher: Any = function.alone
     symbol = f"{function.__module__}.{function.__name__}"
 
     def load() -> None:

@@ -6,27 +6,30 @@ with arithmetic: full ``fastmath`` would delete the NaN checks.
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import register_jitable
 
 from limbwork._kernels._cache import KernelCache
+from limbwork._kernels._linking import KernelCompiler, PartCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILED = not numba.config.DISABLE_JIT
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
-INLINED = {"forceinline": True, **_OPTIONS}  # for an overload
+_KERNEL = {"pipeline_class": KernelCompiler, "no_cfunc_wrapper": True, **_OPTIONS}
+_PART = _KERNEL | {"pipeline_class": PartCompiler, "no_cpython_wrapper": True}
+INLINED = {"forceinline": True, **_PART}  # for an overload
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     if not COMPILED:
         return _interpreted(function)
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_KERNEL)(function)
     KernelCache(dispatcher)
     return dispatcher
 
@@ -48,14 +51,44 @@ def _interpreted(function: Any) -> Any:
     return run
 
 
+class _Part:
+    """A function that kernels call. numba first hears of it when one of them is compiled."""
+
+    __wrapped__: Any
+
+    def __init__(self, function: Any, *, literals: bool = True, **options: Any) -> None:
+        functools.update_wrapper(self, function)
+        self.targetoptions, self._literals = _PART | options, literals
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        self._dispatcher = dispatcher = numba.njit(**self.targetoptions)(self.__wrapped__)
+        if not self._literals:
+            template, plain = dispatcher.get_call_template, numba.types.unliteral
+            dispatcher.get_call_template = lambda args, kws: template([*map(plain, args)], kws)
+        return numba.typeof(dispatcher)
+
+    @functools.cached_property
+    def alone(self) -> Any:
+        """The same function as a kernel."""
+        return kernel(self.__wrapped__)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.alone(*arguments)
+
+
+def _part(function: Any, **options: Any) -> Any:
+    return _Part(function, **options) if COMPILED else function
+
+
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(**_OPTIONS)(function)
+    return cast(Function, _part(function))
 
 
 def inline(function: Function) -> Function:
     """Compile a small helper that is always inlined into its callers."""
-    return numba.njit(forceinline=True, **_OPTIONS)(function)
+    return cast(Function, _part(function, forceinline=True))
 
 
 def borrowing(function: Function) -> Function:
@@ -63,23 +96,18 @@ def borrowing(function: Function) -> Function:
 
     It counts no references: in a hot loop those atomic calls can cost as much as the mathematics.
     """
-    return numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function)
+    return cast(Function, _part(function, forceinline=True, _nrt=False))
 
 
 def routine(function: Function) -> Function:
-    """Compile one part of a large kernel. Python can't call it, and it makes no array.
+    """Compile one part of a large kernel, which makes no array.
 
-    numba would otherwise add two wrappers and count references, and compile it anew for each
-    constant that a caller passes. With many arguments that takes minutes.
+    numba would otherwise count references, and compile it anew for each constant that a caller
+    passes. With many arguments that takes minutes.
     """
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    dispatcher = numba.njit(**bare, **_OPTIONS)(function)
-    if COMPILED:
-        template, plain = dispatcher.get_call_template, numba.types.unliteral
-        dispatcher.get_call_template = lambda args, kws: template([*map(plain, args)], kws)
-    return dispatcher
+    return cast(Function, _part(function, literals=False, _nrt=False))
 
 
 def formula(function: Function) -> Function:
     """Let kernels inline bare arithmetic that stays plain Python, for arrays and tensors."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(**INLINED)(function)
