@@ -29,7 +29,8 @@ _EXTRAS = {  # by the module that each brings
 def as_floats(name: str, value: ArrayLike, *trailing: int) -> Floats:
     """Return ``value`` as a float64 array whose last axes have the sizes ``trailing``."""
     try:
-        if np.iscomplexobj(value) or value is None:
+        is_real = type(value) is np.ndarray and value.dtype.kind == "f"  # the quick test first
+        if not is_real and (np.iscomplexobj(value) or value is None):
             raise TypeError(f"got {'None' if value is None else 'complex numbers'}")
         array = np.asarray(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
