@@ -2,6 +2,9 @@
 
 import itertools
 import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import harness
 
@@ -46,7 +49,8 @@ def seqikpy_seconds(leg: str, chain: seqik.Chain, points: np.ndarray) -> float:
     return seconds / PEER_FRAMES
 
 
-def check_alignment(leg: str, chain: seqik.Chain, points: np.ndarray) -> None:
+def alignment_seconds(leg: str, chain: seqik.Chain, points: np.ndarray) -> tuple[float, float]:
+    """Ours and SeqIKPy's for the whole recording."""
     raw = 2.5 * points + np.random.default_rng(0).normal(3, 0.02, points.shape)
     template = dict(zip(chain.keypoints, np.array(chain.template), strict=True))
     sizes = dict(zip(chain.keypoints, chain.segment_lengths, strict=False))
@@ -54,6 +58,8 @@ def check_alignment(leg: str, chain: seqik.Chain, points: np.ndarray) -> None:
         peer = AlignPose({}, [leg], include_tip, template, {**sizes, leg: sum(sizes.values())})
         ours = seqik.align(chain, raw, include_tip=include_tip).keypoints
         np.testing.assert_allclose(ours, peer.align_leg(raw, leg), atol=1e-12, rtol=0)
+    calls = partial(seqik.align, chain, raw, include_tip=True), partial(peer.align_leg, raw, leg)
+    return harness.seconds_per_call(calls[0]), harness.seconds_per_call(calls[1])
 
 
 class Head(HeadInverseKinematics):
@@ -115,16 +121,17 @@ def recording_seconds(chain: seqik.Chain, points: np.ndarray, **options: bool) -
     return harness.seconds_per_call(lambda: seqik.solve(chain, points, **options)) / len(points)
 
 
-def frame_seconds(chain: seqik.Chain, points: np.ndarray) -> float:
-    solver, frames = seqik.Solver(chain), itertools.cycle(list(points))
-    return harness.seconds_per_call(lambda: solver.solve(next(frames)))
+def frame_seconds(solve: Callable[[np.ndarray], object], points: np.ndarray) -> float:
+    frames = itertools.cycle(list(points))
+    return harness.seconds_per_call(lambda: solve(next(frames)))
 
 
 def main() -> None:
     for behaviour in ("grooming", "walking"):
         chain, points = load(f"fly_leg/{behaviour}", "RF")
         case = f"fly leg {behaviour}, per frame of a recording of {len(points)}"
-        check_alignment("RF", chain, points)
+        ours, peer = alignment_seconds("RF", chain, points)
+        harness.compare(f"fly leg {behaviour}, aligning it", ours, "SeqIKPy", peer, 1)
         peer = seqikpy_seconds("RF", chain, points)
         harness.compare(case, recording_seconds(chain, points), "SeqIKPy", peer, 100_000)
         ours = recording_seconds(chain, points, continuous=True)
@@ -136,8 +143,17 @@ def main() -> None:
         ("mouse forelimb", "mouse_arm", "L_arm"),
     ):
         chain, points = load(folder, limb)
-        ours, peer = frame_seconds(chain, points), ikpy_seconds(chain, points)
-        harness.compare(f"{name}, one frame from Python", ours, "ikpy, prebuilt", peer, 500)
+        peer = ikpy_seconds(chain, points)
+        ways = {
+            "a Solver": seqik.Solver(chain).solve,
+            "seqik.solve": partial(seqik.solve, chain),
+            "seqik.solve, with no lengths": partial(
+                seqik.solve, replace(chain, segment_lengths=None)
+            ),
+        }
+        for way, solve in ways.items():
+            ours = frame_seconds(solve, points)
+            harness.compare(f"{name}, one frame by {way}", ours, "ikpy, prebuilt", peer, 500)
 
 
 if __name__ == "__main__":

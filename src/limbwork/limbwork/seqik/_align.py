@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, as_floats, warn
 from limbwork.errors import LimbworkError
-from limbwork.seqik._chain import Chain, measure_segments
-from limbwork.seqik._walk import body_poses, upright
+from limbwork.seqik._chain import Chain
+from limbwork.seqik._walk import body_poses, measure_segments, upright
 
 _WANDERING = 0.2  # of the limb's length
 
@@ -63,7 +63,7 @@ def align(
     offset = template[0] - scale * base
     aligned = scale * points + offset
     if pin_base:
-        if np.nanquantile(np.linalg.norm(points[:, 0] - base, axis=1), 0.9) > _WANDERING * size:
+        if _quantile(np.linalg.norm(points[:, 0] - base, axis=1), 0.9) > _WANDERING * size:
             warn(
                 "base-moves",
                 f"{chain.keypoints[0]} moves about, so pinning it to the template bends the limb; "
@@ -76,4 +76,13 @@ def align(
 
 def middle(values: Floats) -> Floats:
     """All but the median of each column: the mean of its 45th and 55th percentiles."""
-    return np.nanquantile(values, [0.45, 0.55], axis=0).mean(axis=0)
+    return (_quantile(values, 0.45) + _quantile(values, 0.55)) / 2
+
+
+def _quantile(values: Floats, share: float) -> Floats:
+    """`np.nanquantile` of each column, which loops over them in Python."""
+    ordered = np.sort(values.reshape(len(values), -1), axis=0)  # NaN comes last
+    place = share * np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
+    ends = np.array([np.floor(place), np.ceil(place)], int)
+    low, high = ordered[ends, np.arange(len(place))]
+    return (low + (high - low) * (place - ends[0])).reshape(values.shape[1:])

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
-from limbwork._core import Floats, as_finite, as_floats, axis_name
+from limbwork._core import as_finite, as_floats, axis_name
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.formats.recordings import in_si, length_unit
 
@@ -185,9 +185,6 @@ class Chain:
                 )
             vars(self).update(segment_lengths=tuple(lengths.tolist()))
 
-    def __hash__(self) -> int:
-        return hash(self.keypoints)  # hashing every joint would take longer than solving a frame
-
     @property
     def joint_names(self) -> tuple[str, ...]:
         """The order of the angles."""
@@ -206,10 +203,3 @@ class Chain:
         lengths = self.segment_lengths and tuple(scale * each for each in self.segment_lengths)
         template = self.template and (scale * np.array(self.template)).tolist()
         return replace(self, segment_lengths=lengths, template=template, length_unit=unit)
-
-
-def measure_segments(chain: Chain, points: Floats) -> Floats:
-    """(frames, stages) distances between neighbouring keypoints; NaN where there is none."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        lengths = np.linalg.norm(np.diff(points[:, : len(chain.keypoints)], axis=1), axis=2)
-    return np.where((lengths > 0) & (lengths < math.inf), lengths, math.nan)

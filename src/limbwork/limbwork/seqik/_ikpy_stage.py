@@ -16,7 +16,7 @@ _WORTH_A_JUMP = 1e-3  # segment lengths that a restart must gain
 class IkpyStage:
     """One stage as an ikpy chain, in lengths of its segment. Called like `solve_offset_pair`."""
 
-    def __init__(self, joints: Floats, stage: list[float]) -> None:
+    def __init__(self, joints: Floats, stage: Floats) -> None:
         from ikpy import chain, link  # seldom needed, and slow to import
 
         self._axes, self._pivot = joints[:, AXIS : AXIS + 3], joints[0, PIVOT : PIVOT + 3]

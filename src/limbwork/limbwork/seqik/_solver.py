@@ -11,7 +11,7 @@ from limbwork._core import Floats, as_floats, warn
 from limbwork.errors import LimbworkError
 from limbwork.formats.recordings import length_unit
 from limbwork.seqik import _walk
-from limbwork.seqik._chain import Chain, measure_segments, metres_in
+from limbwork.seqik._chain import Chain, metres_in
 from limbwork.seqik._continuous import solve_continuous, stage_steps
 from limbwork.seqik._ikpy_stage import IkpyStage
 from limbwork.seqik._offset_pair import solve_offset_pair
@@ -19,7 +19,7 @@ from limbwork.seqik._offset_pair import solve_offset_pair
 _SAME_SIZE = 1.5  # the most by which a limb may differ from its chain for a unit to be inferred
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Solution:
     """The fit of one limb. What a missing keypoint leaves unknown is NaN.
 
@@ -36,6 +36,18 @@ class Solution:
     residuals: Floats
     wrong_scale: bool
     _flags: _walk.Flags = field(repr=False)
+
+    def __init__(
+        self,
+        angles: Floats,
+        positions: Floats,
+        residuals: Floats,
+        wrong_scale: bool,
+        _flags: _walk.Flags,
+    ) -> None:
+        fields = vars(self)  # a frozen class's own way takes as long as solving a frame
+        fields["angles"], fields["positions"], fields["residuals"] = angles, positions, residuals
+        fields["wrong_scale"], fields["_flags"] = wrong_scale, _flags
 
     @property
     def missing(self) -> NDArray[np.bool_]:
@@ -82,15 +94,14 @@ class Solver:
         self._chain = chain.in_unit(unit) if unit and chain.length_unit else chain
         self._unit, self._calibration_frames = unit, calibration_frames
         self._shape = len(chain.marker_names), 3
-        self._first_tables = _walk.build_tables(self._chain)
+        self._first_tables = _walk.tables_of(self._chain)
         self.reset()
         self._open_stages: list[tuple[int, slice, Callable[..., None]]] = []
-        for k, stage in enumerate(self._stages.tolist()):
-            if not stage[_walk.IS_CLOSED]:
-                rows = slice(int(stage[_walk.BEGIN]), int(stage[_walk.END]))
-                joints = self._joints[rows]
-                method = solve_offset_pair if len(joints) == 2 else IkpyStage(joints, stage)
-                self._open_stages.append((k, rows, method))
+        for k in self._first_tables.open_stages:
+            rows = _walk.rows_of(stage := self._stages[k])
+            joints = self._joints[rows]
+            method = solve_offset_pair if len(joints) == 2 else IkpyStage(joints, stage)
+            self._open_stages.append((k, rows, method))
 
     @property
     def segment_lengths(self) -> Floats:
@@ -99,7 +110,7 @@ class Solver:
 
     def reset(self) -> None:
         """Start again from the initial angles, and forget what was estimated."""
-        chain, (joints, stages) = self._chain, self._first_tables
+        chain, (joints, stages, _) = self._chain, self._first_tables
         self._joints, self._stages = joints.copy(), stages.copy()
         self.inferred_unit = ""
         is_lacking = chain.segment_lengths is None or (self._unit and not chain.length_unit)
@@ -115,7 +126,8 @@ class Solver:
         if points.ndim > 3:
             raise LimbworkError(f"a stream has one axis of frames, not the shape {points.shape}")
         is_single = points.ndim == 2
-        points = np.array(points, order="C", ndmin=3)
+        points = points[None] if is_single else points
+        points = points if points.flags.carray else points.copy()
         if self._samples:
             self._calibrate(points)
         frames, joints, stages = len(points), self._joints, self._stages
@@ -139,7 +151,7 @@ class Solver:
     def _calibrate(self, points: Floats) -> None:
         """Take each segment's median length over the first frames that show it."""
         samples, frames = self._samples, self._calibration_frames
-        for k, new in enumerate(measure_segments(self._chain, points).T):
+        for k, new in enumerate(_walk.measure_segments(self._chain, points).T):
             samples[k] = np.concatenate([samples[k], new[~np.isnan(new)]])[:frames]
         lengths = np.array([np.median(each) if len(each) else math.nan for each in samples])
         if self._chain.segment_lengths is not None:
@@ -151,19 +163,26 @@ class Solver:
             samples.clear()
 
 
+class _FrameSolver(Solver):
+    """For one frame alone, whose own lengths are the medians."""
+
+    def _calibrate(self, points: Floats) -> None:
+        self._stages[:, _walk.LENGTH] = _walk.measure_segments(self._chain, points)[0]
+
+
 class WholeSolver(Solver):
     """Chooses each closed-form stage's angles over a whole recording, so that they don't jump."""
 
     def __init__(self, chain: Chain, *, unit: str = "", calibration_frames: int = 100) -> None:
         super().__init__(chain, unit=unit, calibration_frames=calibration_frames)
-        joints, stages = self._first_tables[0], self._first_tables[1].copy()
+        stages = self._first_tables.stages.copy()
         for k, stage in enumerate(stages):
-            rows = slice(int(stage[_walk.BEGIN]), int(stage[_walk.END]))
+            rows = _walk.rows_of(stage)
             if stage[_walk.IS_CLOSED] and rows.start < rows.stop:
                 stage[_walk.IS_CLOSED] = 0.0
                 self._open_stages.append((k, rows, solve_continuous))
         self._open_stages.sort(key=lambda each: each[0])
-        self._first_tables = joints, stages
+        self._first_tables = self._first_tables._replace(stages=stages)
         self.reset()
 
 
@@ -190,7 +209,8 @@ def solve(chain: Chain, keypoints: ArrayLike, *, continuous: bool = False) -> So
         continuous: Of the angles that never jump, take those that best fit the whole recording.
     """
     points = as_floats("keypoints", keypoints)
-    solver = (WholeSolver if continuous else Solver)(chain, calibration_frames=max(points.size, 1))
+    kind = WholeSolver if continuous else _FrameSolver if points.ndim == 2 else Solver
+    solver = kind(chain, calibration_frames=points.size or 1)
     solution = _solve_each(solver, points) if points.ndim > 3 else solver.solve(points)
     if solution.wrong_scale:
         warn("size", "the keypoints are far from the chain's size; check that both are in one unit")
@@ -210,7 +230,8 @@ def place_keypoints(chain: Chain, angles: Mapping[str, ArrayLike], points: Float
     targets = points[:, :1].repeat(stages + 1, axis=1)  # unused, but they may not be missing
     positions = np.empty_like(targets)
     unwanted = np.empty((frames, stages)), np.zeros(table.shape, np.uint8)  # residuals and flags
-    _walk.walk(*_walk.build_tables(chain), stages, targets, bases, table, positions, *unwanted)
+    joints, segments, _ = _walk.tables_of(chain)
+    _walk.walk(joints.copy(), segments, stages, targets, bases, table, positions, *unwanted)
     return positions
 
 

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +26,23 @@ _IN_LINE = 1e-6  # the sine below which three markers span no plane
 _NO_POSES = np.empty((0, 4, 3))
 
 
-@functools.lru_cache(maxsize=64)
-def build_tables(chain: Chain) -> tuple[Floats, Floats]:
-    """The joint table and the stage table. Unknown lengths are NaN. Copy them before use."""
+class Tables(NamedTuple):
+    """A chain as `walk` takes it. Unknown lengths are NaN. Copy the arrays before use."""
+
+    joints: Floats
+    stages: Floats
+    open_stages: tuple[int, ...]  # those with no closed form
+
+
+def tables_of(chain: Chain) -> Tables:
+    """Made once and kept on the chain: comparing two chains takes longer than solving a frame."""
+    kept = vars(chain)
+    if "_tables" not in kept:
+        kept["_tables"] = _build_tables(chain)
+    return kept["_tables"]
+
+
+def _build_tables(chain: Chain) -> Tables:
     joints = np.array([[*j.axis, *j.pivot, j.lower, j.upper, j.initial] for j in chain.joints])
     stages = np.zeros((len(chain.directions), IS_CLOSED + 1))
     stages[:, DIRECTION : DIRECTION + 3] = chain.directions
@@ -39,7 +54,12 @@ def build_tables(chain: Chain) -> tuple[Floats, Floats]:
         centre = _meeting_point(joints[numbers == number])
         if centre is not None:
             stage[CENTRE : CENTRE + 3], stage[IS_CLOSED] = centre, 1.0
-    return joints, stages
+    return Tables(joints, stages, tuple(np.flatnonzero(stages[:, IS_CLOSED] == 0).tolist()))
+
+
+def rows_of(stage: Floats) -> slice:
+    """A stage's joints."""
+    return slice(int(stage[BEGIN]), int(stage[END]))
 
 
 def _meeting_point(joints: Floats) -> Floats | None:
@@ -99,6 +119,22 @@ def _fill_poses(
         la.put_vector(poses[frame, 1], y)
         la.put_vector(poses[frame, 2], la.cross(x, y))
         la.put_vector(poses[frame, 3], origin)
+
+
+def measure_segments(chain: Chain, points: Floats) -> Floats:
+    """(frames, stages) distances between neighbouring keypoints; NaN where there is none."""
+    lengths = np.empty((len(points), len(chain.directions)))
+    _fill_lengths(points if points.flags.carray else points.copy(), lengths)
+    return lengths
+
+
+@kernel
+def _fill_lengths(points: Floats, lengths: Floats) -> None:
+    for frame in range(len(points)):
+        for k in range(lengths.shape[1]):
+            start, end = la.vector(points[frame, k]), la.vector(points[frame, k + 1])
+            length = la.norm(la.subtract(end, start))
+            lengths[frame, k] = length if 0 < length < math.inf else math.nan
 
 
 @borrowing

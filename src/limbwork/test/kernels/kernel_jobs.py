@@ -72,6 +72,7 @@ def seqik_job(rng):
     chain = seqik.Chain(("base", "knee", "toe"), joints, (1, 1), body_frame=trunk)
     yield seqik.solve(chain, points).angles
     yield seqik.solve(chain, points, continuous=True).angles
+    yield seqik.solve(seqik.Chain(chain.keypoints, joints), points[:, :3]).positions
 
 
 def muscle_job(rng):

@@ -9,7 +9,16 @@ from scipy.spatial.transform import Rotation
 from seqik_kinematics import place
 
 from limbwork import LimbworkError, LimbworkWarning
-from limbwork.seqik import BodyFrame, Chain, Joint, Solver, align, load_chains, solve
+from limbwork.seqik import (
+    BodyFrame,
+    Chain,
+    Joint,
+    Solver,
+    align,
+    load_chains,
+    place_keypoints,
+    solve,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -43,6 +52,24 @@ def test_an_undetermined_angle_is_held(singular, held):
     solution = solve(ARM, place(ARM, angles) + np.array([100, -200, 300]))
     np.testing.assert_allclose(solution.angles, angles, atol=1e-9)
     assert np.argwhere(solution.undetermined).tolist() == [[1, held], [2, held]]
+
+
+@pytest.mark.parametrize("lengths", [ARM.segment_lengths, None])
+def test_one_frame_alone_is_a_recording_of_one(lengths):
+    chain, frames = replace(ARM, segment_lengths=lengths), 1.1 * place(ARM, ARM_ANGLES[:2])
+    frames[1, 2] = np.nan
+    frames.flags.writeable = False
+    for frame in frames:
+        alone, recording = solve(chain, frame), solve(chain, frame[None])
+        np.testing.assert_array_equal(alone.angles, recording.angles[0])
+        np.testing.assert_array_equal(alone.positions, recording.positions[0])
+
+
+def test_placing_keypoints_leaves_the_chain_at_its_initial_angles():
+    chain, straight = replace(ARM), place(ARM, [(0.4, 0.3, 0.7, 0.0)])
+    before = solve(chain, straight).angles
+    place_keypoints(chain, dict.fromkeys(chain.joint_names, -0.5), straight)
+    np.testing.assert_array_equal(solve(chain, straight).angles, before)
 
 
 def test_a_target_on_the_joint_moves_nothing():
