@@ -44,7 +44,7 @@ def as_floats(name: str, value: ArrayLike, *trailing: int) -> Floats:
 def as_finite(name: str, value: ArrayLike, *shape: int) -> Floats:
     """Return ``value`` as a float64 array of exactly this shape, with no NaN or infinity."""
     array = as_floats(name, value)
-    if array.shape != shape or not np.isfinite(array).all():
+    if array.shape != shape or np.count_nonzero(np.isfinite(array)) < array.size:
         wanted = "three finite numbers" if shape == (3,) else f"finite and have shape {shape}"
         raise LimbworkError(f"{name} must be {wanted}, not {array.tolist()}")
     return array

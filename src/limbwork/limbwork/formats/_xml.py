@@ -8,8 +8,8 @@ and written back as colons.
 
 import math
 import re
-from collections.abc import Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from lxml import etree
@@ -19,6 +19,8 @@ from limbwork.errors import FileError, unknown_name
 from limbwork.formats._complaints import resembles
 
 Kind = TypeVar("Kind", bound="Element")
+T = TypeVar("T")
+Known = dict[tuple[object, ...], Any]  # what was read from elements, by their text
 MAX_NODES = 2_500_000
 
 _COLON = "·"
@@ -37,9 +39,10 @@ _LAST_END_TAG = r"</(\w+)>\s*\Z"
 
 
 class _Parser(etree.XMLParser):
-    """Every element of a tree can reach its parser, and so the name of its file."""
+    """Every element of a tree can reach its parser, and so what they all share."""
 
     source: PathLike
+    known: Known
 
 
 class Element(etree.ElementBase):
@@ -51,7 +54,7 @@ class Element(etree.ElementBase):
     @classmethod
     def parse(cls: type[Kind], text: str, source: PathLike) -> Kind:
         """The root of XML text, with every element of this class. Errors name ``source``."""
-        if sum(map(text.count, "<=&")) > MAX_NODES:
+        if len(text) > MAX_NODES and sum(map(text.count, "<=&")) > MAX_NODES:
             raise FileError(source, f"more than the limit of {MAX_NODES:,} tags and attributes")
         if "<!ENTITY" in text and "<!DOCTYPE" in text:
             line = text.count("\n", 0, text.index("<!ENTITY")) + 1
@@ -61,7 +64,7 @@ class Element(etree.ElementBase):
         if not text or text.isspace():
             raise FileError(source, "the file is empty; check that it is the right one")
         parser = _Parser(encoding="utf-8", resolve_entities=False, no_network=True)
-        parser.source = source
+        parser.source, parser.known = source, {}
         parser.set_element_class_lookup(etree.ElementDefaultClassLookup(cls))
         try:
             try:
@@ -100,6 +103,22 @@ class Element(etree.ElementBase):
         return self.getroottree().parser.source
 
     @property
+    def known(self) -> Known:
+        """What `read_once` has found in its tree. It holds for a changed copy of that too."""
+        return self.getroottree().parser.known
+
+    def read_once(self: Kind, read: Callable[..., T], *arguments: object) -> T:
+        """``read(self, *arguments)``, shared among the elements of a tree that have one text.
+
+        ``read`` may not look outside the element, nor warn, and its result must be immutable.
+        """
+        known, key = self.known, (read, etree.tostring(self, with_tail=False), *arguments)
+        if key not in known:
+            known[key] = read(self, *arguments)
+        result: T = known[key]
+        return result
+
+    @property
     def name(self) -> str:
         """Its ``name`` attribute, without padding."""
         return self.get("name", "").strip()
@@ -120,9 +139,11 @@ class Element(etree.ElementBase):
 
     def text_of(self, tag: str) -> str:
         """The text of a property, without padding or comments; "" if it is absent."""
-        if (child := next(self.iterchildren(tag), None)) is None:
-            return ""
-        return " ".join([child.text or "", *(each.tail or "" for each in child)]).strip()
+        for child in self.iterchildren(tag):
+            if len(child):
+                return " ".join([child.text or "", *(each.tail or "" for each in child)]).strip()
+            return (child.text or "").strip()
+        return ""
 
     def flag(self, tag: str, default: bool = False) -> bool:
         """A true-or-false property."""
@@ -132,16 +153,22 @@ class Element(etree.ElementBase):
 
     def number(self, tag: str, default: float, *, finite: bool = True) -> float:
         """A property's one number."""
-        return self.numbers(tag, default, finite=finite).item()
+        return self.floats(tag, default, finite=finite)[0]
 
     def numbers(self, tag: str, *default: float, finite: bool = True) -> Floats:
         """A property's numbers: as many as the default has, or any number if there is none."""
-        if not (text := self.text_of(tag)):
-            return np.array(default, dtype=np.float64)
-        return self.numbers_in(text, tag, len(default), finite=finite)
+        return np.array(self.floats(tag, *default, finite=finite))
+
+    def floats(self, tag: str, *default: float, finite: bool = True) -> list[float]:
+        """The same as a list, which is quicker to reckon with than a short array."""
+        text = self.text_of(tag)
+        return self._floats_in(text, tag, len(default), finite) if text else [*map(float, default)]
 
     def numbers_in(self, text: str, key: str, count: int, *, finite: bool = True) -> Floats:
         """The ``count`` numbers (0 for any) in the text of the property or attribute ``key``."""
+        return np.array(self._floats_in(text, key, count, finite))
+
+    def _floats_in(self, text: str, key: str, count: int, finite: bool) -> list[float]:
         try:
             values = list(map(float, text.replace("(", " ").replace(")", " ").split()))
         except ValueError:
@@ -152,7 +179,7 @@ class Element(etree.ElementBase):
             hint = "; use decimal points, and spaces between numbers" if "," in text else ""
             problem = f"{key} of {self.label} must be {wanted}, not '{text[:60]}'{hint}"
             raise self.error(problem, key)
-        return np.array(values)
+        return values
 
     def misspellings(
         self, *keys: str, others: tuple[str, ...] = (), tags: bool = True
@@ -162,7 +189,7 @@ class Element(etree.ElementBase):
         Other tools may add their own, so a mere stranger gets none. ``others`` are those that
         resemble a key but are known to be something else.
         """
-        for name in (each.tag for each in self.iterchildren("*")) if tags else self.attrib:
+        for name in [each.tag for each in self.iterchildren("*")] if tags else self.attrib:
             if name not in keys and name not in others and resembles(name, keys):
                 problem = unknown_name("tag" if tags else "attribute", name, keys)
                 yield self.error(f"in <{self.tag}>: {problem}", name)

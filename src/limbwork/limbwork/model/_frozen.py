@@ -25,10 +25,12 @@ _IMMUTABLE = str, float, int, type(None), Frozen, np.generic
 
 def freeze(value: Any) -> Any:
     """A read-only copy of an array, a tuple for any other collection, or else the value itself."""
+    if type(value) is tuple:
+        return tuple([x if isinstance(x, _IMMUTABLE) else freeze(x) for x in value])
     if isinstance(value, _IMMUTABLE):
         return value
     if hasattr(value, "__array__"):
         array = np.asarray(value).copy()
-        array.flags.writeable = False
+        array.setflags(write=False)
         return array
     return tuple(map(freeze, value)) if isinstance(value, Iterable) else value

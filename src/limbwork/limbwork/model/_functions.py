@@ -57,16 +57,19 @@ class Function(Frozen):
         if x.ndim != 1 or x.shape != y.shape or len(x) < 2 or not (x[1:] > x[:-1]).all():
             raise LimbworkError("a spline needs two or more x, increasing, and one y for each")
         with np.errstate(all="ignore"):
-            step = np.diff(x)
-            chord = np.diff(y) / step
+            step = x[1:] - x[:-1]
+            chord = (y[1:] - y[:-1]) / step
             bend = _half_curvatures(x, step, chord) if cubic and len(x) > 2 else np.zeros(len(x))
-            slope = chord - step * (2 * bend[:-1] + bend[1:]) / 3
-            end_slope = chord[-1] + step[-1] * (bend[-2] + 2 * bend[-1]) / 3
-            inside = np.c_[x[:-1], y[:-1], slope, bend[:-1], np.diff(bend) / (3 * step)]
-        before, after = [x[0], y[0], slope[0], 0, 0], [x[-1], y[-1], end_slope, 0, 0]
-        return cls((np.vstack([before, inside, after]),))
+            # Between the two straight ends lie the pieces from each knot to the next.
+            pieces = np.zeros((len(x) + 1, 5))
+            pieces[1:, 0], pieces[1:, 1], pieces[1:-1, 3] = x, y, bend[:-1]
+            pieces[1:-1, 2] = chord - step * (2 * bend[:-1] + bend[1:]) / 3
+            pieces[1:-1, 4] = (bend[1:] - bend[:-1]) / (3 * step)
+            pieces[-1, 2] = chord[-1] + step[-1] * (bend[-2] + 2 * bend[-1]) / 3
+        pieces[0, :3] = pieces[1, :3]
+        return cls((pieces,))
 
-    @property
+    @functools.cached_property
     def line(self) -> tuple[float, float] | None:
         """Slope and intercept, if this is a straight line."""
         if len(self.stages) > 1 or self.stages[0].shape != (1, 3):
@@ -104,18 +107,22 @@ def _straight_line(slope: float, intercept: float) -> Function:
 
 def _half_curvatures(x: Floats, step: Floats, chord: Floats) -> Floats:
     """Half the second derivative at each knot, from the spline's tridiagonal system."""
-    below, above = np.r_[0.0, step], np.r_[step, 0.0]
-    diagonal, right = 2 * (below + above), 3 * np.r_[0.0, np.diff(chord), 0.0]
-    diagonal[0], diagonal[-1] = -step[0], -step[-1]
+    steps, turns = step.tolist(), chord[1:] - chord[:-1]
+    diagonal = [-steps[0], *(2 * (step[:-1] + step[1:])).tolist(), -steps[-1]]
+    right = [0.0, *(3 * turns).tolist(), 0.0]
     if len(x) > 3:
-        third = np.diff(np.diff(chord) / (x[2:] - x[:-2])) / (x[3:] - x[:-3])
-        right[0], right[-1] = 3 * step[0] ** 2 * third[0], -3 * step[-1] ** 2 * third[-1]
+        second = turns / (x[2:] - x[:-2])
+        right[0] = float(3 * step[0] ** 2 * ((second[1] - second[0]) / (x[3] - x[0])))
+        right[-1] = float(-3 * step[-1] ** 2 * ((second[-1] - second[-2]) / (x[-1] - x[-4])))
     # Eliminated here because importing scipy.linalg takes longer than loading a whole model.
-    for i in range(1, len(x)):
-        ratio = below[i] / diagonal[i - 1]
-        diagonal[i] -= ratio * above[i - 1]
-        right[i] -= ratio * right[i - 1]
-    right[-1] /= diagonal[-1]
-    for i in range(len(x) - 2, -1, -1):
-        right[i] = (right[i] - above[i] * right[i + 1]) / diagonal[i]
-    return right
+    try:
+        for i, each in enumerate(steps):
+            ratio = each / diagonal[i]
+            diagonal[i + 1] -= ratio * each
+            right[i + 1] -= ratio * right[i]
+        right[-1] /= diagonal[-1]
+        for i in reversed(range(len(steps))):
+            right[i] = (right[i] - steps[i] * right[i + 1]) / diagonal[i]
+    except ZeroDivisionError:
+        return np.full(len(x), np.nan)
+    return np.array(right)

@@ -1,6 +1,7 @@
 """The model: its parts, what follows from them, and its reduction to independent coordinates."""
 
 import collections
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -83,7 +84,8 @@ class Model(Frozen):
         check_coordinate_count(len(self.coordinates))
         gravity = freeze(as_finite("gravity", self.gravity, 3))
         for each in self.coordinates:
-            if not np.isfinite([each.default, each.damping]).all() or not each.lower <= each.upper:
+            finite = math.isfinite(each.default) and math.isfinite(each.damping)
+            if not (finite and each.lower <= each.upper):
                 raise LimbworkError(
                     f"coordinate '{each.name}' needs a finite default and damping, and a range "
                     f"from low to high, not {each.lower:g} to {each.upper:g}"

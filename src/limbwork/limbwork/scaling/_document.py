@@ -1,15 +1,17 @@
 """An .osim file as text, which is what scaling takes and gives, and how its XML is changed."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats, PathLike, read_text, warn, write_text
 from limbwork.errors import FileError, listed
-from limbwork.formats.models import Component, Frames, build_model, settle
+from limbwork.formats.models import Component, Frames, build_model, settle, with_markers_of
 from limbwork.model import Model
 
 # What OpenSim's ComponentPath forbids, and what XML can't hold.
@@ -29,6 +31,7 @@ class Osim:
     text: str
     model: Model
     source: str
+    _known: Mapping[Any, Any] = field(default_factory=dict)  # spares a changed copy most reading
 
     def save(self, path: PathLike, *, inputs: Iterable[PathLike] = ()) -> None:
         """Write it atomically, and never over one of ``inputs``."""
@@ -41,9 +44,9 @@ def read_osim(path: PathLike, *, marker_set: PathLike | None = None) -> Osim:
     root = Component.parse(text, path) if text.lstrip().startswith("<") else None
     if root is None or root.tag not in ("OpenSimDocument", "Model"):
         raise FileError(path, "only OpenSim models can be scaled; name an .osim file")
-    osim = to_osim(root)  # which brings in the markers that it keeps in other files
     if marker_set is None:
-        return osim
+        return to_osim(root)
+    unmarked = build_model(root, path)  # which brings in the markers that it keeps in other files
     document = Component.read(marker_set)
     for holder in document.xpath("self::MarkerSet | MarkerSet | Model"):
         settle(holder)
@@ -57,7 +60,7 @@ def read_osim(path: PathLike, *, marker_set: PathLike | None = None) -> Osim:
         marker.getparent().remove(marker)
     objects = _child_of(_child_of(model, "MarkerSet"), "objects")
     _copy_markers(names.values(), Frames(model), objects)
-    return to_osim(model)
+    return to_osim(model, but_for_markers=unmarked)
 
 
 def component_name(name: str) -> str:
@@ -65,16 +68,28 @@ def component_name(name: str) -> str:
     return _NOT_IN_NAMES.sub("_", name)
 
 
-def to_osim(element: Component) -> Osim:
-    """Freeze the tree of an element. Sets that it kept in other files are brought into it."""
+def to_osim(element: Component, *, but_for_markers: Model | None = None) -> Osim:
+    """Freeze the tree of an element. Sets that it kept in other files are brought into it.
+
+    Args:
+        but_for_markers: Its model from before a change to nothing but the markers.
+    """
     root = element.getroottree().getroot()
-    model = build_model(root, root.source)
-    return Osim(root.as_file(), model, str(root.source))
+    if but_for_markers:
+        return frozen(root, with_markers_of(root, but_for_markers))
+    return frozen(root, build_model(root, root.source))
+
+
+def frozen(root: Component, model: Model) -> Osim:
+    """The tree, with the model that was read from it."""
+    return Osim(root.as_file(), model, str(root.source), root.known)
 
 
 def open_tree(osim: Osim) -> Component:
     """The Model element of a tree to edit."""
-    return next(Component.parse(osim.text, osim.source).components("Model"))
+    root = Component.parse(osim.text, osim.source)
+    root.known.update(osim._known)
+    return next(root.components("Model"))
 
 
 def _copy_markers(markers: Iterable[Component], frames: Frames, objects: Component) -> None:
@@ -131,30 +146,32 @@ def _add_child(
 
 def _child_of(parent: Component, tag: str) -> Component:
     """The child of that tag, which is added if there is none."""
-    child = parent.find(tag)
+    child = next(parent.iterchildren(tag), None)
     return _add_child(parent, tag) if child is None else child
 
 
 def _spelled(values: ArrayLike) -> str:
     """Numbers with every digit that they need to read back."""
-    return " ".join(repr(each + 0.0).removesuffix(".0") for each in np.ravel(values).tolist())
+    floats = values if isinstance(values, list) else np.ravel(values).tolist()
+    return " ".join([repr(float(each) + 0.0).removesuffix(".0") for each in floats])
 
 
 def set_numbers(element: Component, tag: str, values: ArrayLike) -> None:
     """Set a property. Comments inside it stay."""
     child = _child_of(element, tag)
     child.text = _spelled(values)
-    for comment in child:
+    for comment in child if len(child) else ():
         comment.tail = None
 
 
 def multiply(element: Component, tag: str, factors: Floats | float, *default: float) -> None:
     """Multiply a property, which has the ``default`` value if it is absent."""
-    values = element.numbers(tag, *default)
-    scaled = values * factors
-    if not np.isfinite(scaled).all():
+    values = element.floats(tag, *default)
+    each = factors.tolist() if isinstance(factors, np.ndarray) else [float(factors)] * len(values)
+    scaled = [value * factor for value, factor in zip(values, each, strict=True)]
+    if not all(map(math.isfinite, scaled)):
         raise element.error(f"{tag} of {element.label} overflows; check its lengths")
-    if (scaled != values).any():
+    if scaled != values:
         set_numbers(element, tag, scaled)
 
 

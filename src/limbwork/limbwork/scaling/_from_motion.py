@@ -166,7 +166,7 @@ def _shifted(osim: Osim, offsets: dict[str, Floats]) -> Osim:
     for marker in (each for each in element.components("Marker") if each.name in offsets):
         shift = offsets[marker.name] @ frames.place_of(marker)[1][:3, :3]
         set_numbers(marker, "location", marker.numbers("location", 0, 0, 0) + shift)
-    return to_osim(element)
+    return to_osim(element, but_for_markers=osim.model)
 
 
 def _report(found: Calibration, factors: dict[str, Floats], far: dict[str, float]) -> None:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
+from lxml import etree
 
 from limbwork._core import Floats
 from limbwork.errors import FileError
 from limbwork.formats.models import (
+    INERTIAS,
     RADII,
     WINGING_ORIGIN,
     Component,
@@ -20,8 +22,9 @@ from limbwork.scaling._measure import GROUND
 
 _POINTS = ("Marker", "Station", "PathPoint", "ConditionalPathPoint")
 _FRAMES = ("Ground", "Body", "PhysicalOffsetFrame", "StationDefinedFrame")
+_SHAPES = etree.XPath("attached_geometry/* | VisibleObject")
 _ORIGIN = 0, 0, 0
-_ENTRIES = {"xx": (0, 0), "yy": (1, 1), "zz": (2, 2), "xy": (0, 1), "xz": (0, 2), "yz": (1, 2)}
+_ENTRIES = dict(zip(INERTIAS, [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)], strict=True))
 _UNIFORM = 1.8e-14  # relative; as in Simbody, so that factors which differ at all count as such
 
 
@@ -109,7 +112,7 @@ class Stretcher:
         factors = self._of_frame(frame)
         if frame.tag == "PhysicalOffsetFrame":
             multiply(frame, "translation", factors, *_ORIGIN)
-        for shape in frame.xpath("attached_geometry/* | VisibleObject"):
+        for shape in _SHAPES(frame):
             multiply(shape, "scale_factors", factors, 1, 1, 1)
         wraps = frame.iterfind("WrapObjectSet/objects/*")
         return [wrap.label for wrap in wraps if not _stretch_wrap(wrap, factors)]
@@ -145,9 +148,8 @@ def scale_masses(
         inertia = gain * _stretched_inertia(np.asarray(body.inertia), factors[body.name])
         multiply(target, "mass", gain, 0)
         multiply(target, "mass_center", factors[body.name], 0, 0, 0)
-        for axes, entry in _ENTRIES.items():
-            if target.find(f"inertia_{axes}") is not None:
-                set_numbers(target, f"inertia_{axes}", inertia[entry])
+        for tag in {each.tag for each in target.iterchildren(*_ENTRIES)}:
+            set_numbers(target, tag, inertia[_ENTRIES[tag]])
         # In an old file too: OpenSim 4 keeps six digits of the separate entries, but all of these.
         set_numbers(target, "inertia", [inertia[entry] for entry in _ENTRIES.values()])
 

@@ -36,9 +36,11 @@ def measure_paths(element: Component, model: Model) -> dict[Component, PathLengt
     reader, q = ForceReader(Frames(element).place_of, model.coordinates), rest_pose(model)
     unknown = {x.name for x in model.wrap_objects if x.active and x.kind not in _SHAPES}
     forces, rough = {}, set()
-    for each in paths:
-        force = next(x for x in each.iterancestors() if x.tag[0].isupper())
-        path = reader.path(force)
+    owners = [next(x for x in each.iterancestors() if x.tag[0].isupper()) for each in paths]
+    # The model holds its muscles' paths, in the same order, unless some force is not among them.
+    in_model = [(x.name, x.tag) for x in owners] == [(x.name, x.kind) for x in model.muscles]
+    for index, force in enumerate(owners):
+        path = model.muscles[index].path if in_model else reader.path(force)
         wraps = tuple(wrap for wrap in path.wraps if wrap.wrap_object not in unknown)
         forces[force] = Muscle(force.name, force.tag, replace(path, wraps=wraps))
         if wraps != path.wraps:

@@ -12,7 +12,7 @@ from limbwork.formats.models import Frames, build_model
 from limbwork.kinematics import body_poses
 from limbwork.model import Model, warn_of_constraints
 from limbwork.scaling._derive import seldom_seen
-from limbwork.scaling._document import Osim, component_name, open_tree, set_numbers, to_osim
+from limbwork.scaling._document import Osim, component_name, frozen, open_tree, set_numbers, to_osim
 from limbwork.scaling._geometry import Stretcher, scale_masses
 from limbwork.scaling._measure import find_factors, report_seldom
 from limbwork.scaling._muscles import measure_paths, scale_rest_lengths
@@ -135,7 +135,7 @@ def stretch_osim(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup
     if left:
         message = f"{generic.source}: not scaled, and left as they were: {listed(left, 30)}"
         warn("not-scaled", message, path=generic.source, parts=left)
-    return Osim(root.as_file(), model, generic.source)
+    return frozen(root, model)
 
 
 def _place_markers(
@@ -163,6 +163,7 @@ def _place_markers(
     element = open_tree(osim)
     frames, q = Frames(element), pose.motion.values[0]
     moved, deleted, hidden = {}, [], []
+    poses = dict(zip(model.body_names, body_poses(model, q), strict=True))
     for marker in list(element.components("Marker")):
         if (name := marker.name) not in mean.names:
             deleted.append(name)
@@ -171,7 +172,7 @@ def _place_markers(
             hidden.append(name)
         elif not marker.flag("fixed"):
             body, offset = frames.place_of(marker)
-            frame = body_poses(model, q, body or "ground") @ offset
+            frame = poses[body] @ offset if body else offset
             location = (mean[name][0] - frame[:3, 3]) @ frame[:3, :3]
             moved[name] = float(np.linalg.norm(location - marker.numbers("location", 0, 0, 0)))
             set_numbers(marker, "location", location)
@@ -181,7 +182,7 @@ def _place_markers(
     if hidden:
         message = f"markers that are hidden in the static trial are not moved: {', '.join(hidden)}"
         warn("markers-not-placed", message, markers=hidden)
-    return to_osim(element), pose, moved
+    return to_osim(element, but_for_markers=model), pose, moved
 
 
 def _mean_frame(static: Series, setup: PlacementSetup, wanted: tuple[str, ...]) -> Series:

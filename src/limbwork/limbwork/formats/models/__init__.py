@@ -10,6 +10,7 @@ from limbwork.formats.models._load import (
     load_model,
     parse_model,
     read_description,
+    with_markers_of,
 )
 from limbwork.formats.models._osim import add_force_set
 from limbwork.formats.models._osim_component import Component
@@ -17,5 +18,5 @@ from limbwork.formats.models._osim_forces import ForceReader, location_tag
 from limbwork.formats.models._osim_frames import Frames
 from limbwork.formats.models._osim_gliding import RADII, WINGING_ORIGIN
 from limbwork.formats.models._osim_joints import child_offset_tag
-from limbwork.formats.models._osim_settle import settle
+from limbwork.formats.models._osim_settle import INERTIAS, settle
 from limbwork.formats.models._visuals import read_visuals

@@ -1,6 +1,8 @@
 """One way in for every model format."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,11 +10,8 @@ import numpy as np
 
 from limbwork._core import PathLike, read_text
 from limbwork.errors import FileError, LimbworkError
-from limbwork.formats.models._biomod import read_biomod
-from limbwork.formats.models._mjcf import read_mjcf
-from limbwork.formats.models._osim import read_osim
+from limbwork.formats.models._osim import read_osim, reread_markers
 from limbwork.formats.models._osim_component import Component
-from limbwork.formats.models._urdf import read_urdf
 from limbwork.formats.models._xacro import Arguments, expand_xacro, named_arguments
 from limbwork.model import Body, Model, free_joint, with_points
 
@@ -70,15 +69,32 @@ def build_model(
     root: Component | str, source: PathLike, floating_base: bool = False, folder: Path | None = None
 ) -> Model:
     """The model in a parsed file. Errors name ``source``; MJCF's other files are in ``folder``."""
+    # The other formats' readers are imported on use: they take longer than loading an osim file.
+    with _building(source):
+        if isinstance(root, str):
+            from limbwork.formats.models._biomod import read_biomod
+
+            model = read_biomod(root, source)
+        elif root.tag == "mujoco":
+            from limbwork.formats.models._mjcf import read_mjcf
+
+            model = read_mjcf(root, folder, floating_base)
+        else:
+            model = _read_xml(root)
+        return _set_free(model) if floating_base else model
+
+
+def with_markers_of(root: Component, model: Model) -> Model:
+    """As `build_model`, of an osim tree that differs from that of ``model`` in markers alone."""
+    with _building(root.source):
+        return reread_markers(root, model)
+
+
+@contextlib.contextmanager
+def _building(source: PathLike) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):  # the model refuses whatever has overflowed
-            if isinstance(root, str):
-                model = read_biomod(root, source)
-            elif root.tag == "mujoco":
-                model = read_mjcf(root, folder, floating_base)
-            else:
-                model = _read_xml(root)
-            return _set_free(model) if floating_base else model
+            yield
     except FileError:
         raise
     except LimbworkError as error:
@@ -95,6 +111,8 @@ def _read_xml(root: Component) -> Model:
         raise root.error(f"<{root.tag}> {problem}")
     if _uses_xacro(root):
         raise root.error("this still holds xacro tags; expand it, or load it as a file")
+    from limbwork.formats.models._urdf import read_urdf
+
     return read_urdf(root)
 
 

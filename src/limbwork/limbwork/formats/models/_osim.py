@@ -11,7 +11,7 @@ import numpy as np
 from limbwork._core import PathLike
 from limbwork.errors import listed, unknown_name
 from limbwork.formats._complaints import warn_in
-from limbwork.formats.models._osim_component import Component, as_upgraded
+from limbwork.formats.models._osim_component import IDENTITY, Component, as_upgraded
 from limbwork.formats.models._osim_forces import ACTUATORS, ForceReader, read_wrap_objects
 from limbwork.formats.models._osim_frames import Frames, Place, is_ground
 from limbwork.formats.models._osim_joints import Joint, read_joint
@@ -58,14 +58,14 @@ def read_osim(root: Component) -> Model:
     joints = [read_joint(element, frames) for kind, element in objects if kind == "joint"]
     constraints = [x for kind, x in objects if kind == "constraint" and x.is_on("isEnforced")]
     # Only a file from before OpenSim 2 still has an engine, which then holds the gravity.
-    engines = model.xpath("self::*[not(gravity)]//SimbodyEngine[not(ancestor::defaults)]")
+    engines = model.components("SimbodyEngine") if model.find("gravity") is None else ()
     coordinates = tuple(each for joint in joints for each in joint.coordinates)
     forces = [x for kind, x in objects if kind == "force" and x.is_on("appliesForce")]
     reader = ForceReader(frames.place_of, coordinates)
     return Model(
         bodies=_grow_tree([x for x in model.components("Body") if not is_ground(x)], joints),
         coordinates=coordinates,
-        markers=tuple(_read_marker(each, frames) for each in model.components("Marker")),
+        markers=_read_markers(model, frames),
         frames=frames.offset_frames(),
         couplers=tuple(map(_read_coupler, filter(_is_plain_coupler, constraints))),
         gravity=(*engines, model)[0].numbers("gravity", 0, -9.80665, 0),
@@ -75,6 +75,16 @@ def read_osim(root: Component) -> Model:
         wrap_objects=tuple(read_wrap_objects(model, frames)),
         actuators=tuple(reader.actuator(each) for each in forces if each.tag in ACTUATORS),
     )
+
+
+def reread_markers(root: Component, model: Model) -> Model:
+    """As `read_osim`, of a tree that differs from that of ``model`` in its markers alone."""
+    element = next(root.components("Model"))
+    if any(True for _ in element.components("StationDefinedFrame")):  # markers may define it
+        return read_osim(root)
+    settle(element)
+    name_apart(element)
+    return replace(model, markers=_read_markers(element, Frames(element)))
 
 
 def add_force_set(model: Model, path: PathLike) -> Model:
@@ -189,16 +199,20 @@ def _read_body(element: Component, joint: Joint) -> Body:
     element.check_spelling("mass", "mass_center", "inertia", "Joint", *INERTIAS)
     if not element.text_of("mass"):
         raise element.refusal("needs a mass")
-    mass, back = element.number("mass", 0), joint.in_child[:3, :3].T
+    mass = element.number("mass", 0)
     unit = 0 < element.version < 30500  # as OpenSim's upgrade fills in what is absent
-    separate = as_upgraded(element.number(x, unit and x[-1] == x[-2]) for x in INERTIAS)
-    xx, yy, zz, xy, xz, yz = element.numbers("inertia", *separate) * (mass > _MASSLESS)
+    separate = [float(unit)] * 3 + [0.0] * 3
+    if any(True for _ in element.iterchildren(*INERTIAS)):
+        separate = as_upgraded(map(element.number, INERTIAS, separate))
+    xx, yy, zz, xy, xz, yz = (x * (mass > _MASSLESS) for x in element.floats("inertia", *separate))
+    if (offset := joint.in_child) is not IDENTITY:
+        offset = rigid_pose(back := offset[:3, :3].T, -back @ offset[:3, 3])
     return Body(
         element.name,
         parent=joint.parent,
         mount=joint.in_parent,
         motions=joint.motions,
-        offset=rigid_pose(back, -back @ joint.in_child[:3, 3]),
+        offset=offset,
         joint=joint.element.name,
         spatial_speeds=joint.spatial_speeds,
         spatial_angles=joint.spatial_angles,
@@ -208,9 +222,12 @@ def _read_body(element: Component, joint: Joint) -> Body:
     )
 
 
-def _read_marker(element: Component, frames: Frames) -> Marker:
-    element.check_spelling("location")
-    return Marker(element.name, *frames.locate(element))
+def _read_markers(model: Component, frames: Frames) -> tuple[Marker, ...]:
+    markers = []
+    for element in model.components("Marker"):
+        element.check_spelling("location")
+        markers.append(Marker(element.name, *frames.locate(element)))
+    return tuple(markers)
 
 
 def _is_plain_coupler(constraint: Component) -> bool:

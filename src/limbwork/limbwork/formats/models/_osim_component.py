@@ -1,15 +1,18 @@
 """The objects in an osim file, and their functions."""
 
+import math
 from collections.abc import Iterable, Iterator
 
-from transforms3d.euler import euler2mat
+import numpy as np
 
 from limbwork._core import Floats
 from limbwork.errors import FileError, LimbworkError, unknown_name
 from limbwork.formats._defaults import is_function
 from limbwork.formats._xml import Element
 from limbwork.formats.models._gcv_spline import gcv_spline
-from limbwork.model import Function, rigid_pose
+from limbwork.model import Function, freeze
+
+IDENTITY: Floats = freeze(np.eye(4))
 
 # Where files from before OpenSim 4 name a socket's body.
 _OLD_SOCKETS = ("body", "parent_body")
@@ -59,31 +62,36 @@ class Component(Element):
 
         ``old`` offsets are those that joints held themselves, before there were frames.
         """
-        given = [*self.numbers(position, 0, 0, 0), *self.numbers(orientation, 0, 0, 0)]
-        *origin, x, y, z = as_upgraded(given) if old else given
-        return rigid_pose(euler2mat(x, y, z, "rxyz"), origin)
+        given = self.floats(position, 0, 0, 0) + self.floats(orientation, 0, 0, 0)
+        if not any(given):
+            return IDENTITY
+        x, y, z, *angles = as_upgraded(given) if old else given
+        (sa, sb, sc), (ca, cb, cc) = map(math.sin, angles), map(math.cos, angles)
+        return np.array(
+            [
+                [cb * cc, -cb * sc, sb, x],
+                [sb * (cc * sa) + sc * ca, cc * ca - sb * (sc * sa), -cb * sa, y],
+                [sc * sa - sb * (cc * ca), sb * (sc * ca) + cc * sa, cb * ca, z],
+                [0.0, 0.0, 0.0, 1.0],
+            ]
+        )
 
     def function_element(self, tag: str) -> "Component | None":
         """The function in a property: wrapped in ``<tag>``, or alone under that name or none."""
-        if (wrapper := self.find(tag)) is not None:
+        for wrapper in self.iterchildren(tag):
             return next(wrapper.iterchildren("*"), None)
-        children = list(self.iterchildren("*"))
-        unnamed = (x for x in children if not x.name and is_function(x) and "function" in tag)
-        return next((x for x in children if x.name == tag), next(unnamed, None))
+        unnamed = None
+        for child in self.iterchildren("*"):
+            if (name := child.name) == tag:
+                return child
+            if unnamed is None and not name and "function" in tag and is_function(child):
+                unnamed = child
+        return unnamed
 
     def function(self, tag: str) -> Function | None:
         """The function in a property, or None if it has none."""
-        if (element := self.function_element(tag)) is None:
-            return None
-        if element.tag not in _FUNCTION_KEYS:
-            raise element.error(unknown_name("function", element.tag, _FUNCTION_KEYS))
-        element.check_spelling(*_FUNCTION_KEYS[element.tag])
-        try:
-            return _build_function(element)
-        except FileError:
-            raise
-        except LimbworkError as error:
-            raise element.error(f"{element.tag}: {error}") from None
+        element = self.function_element(tag)
+        return None if element is None else element.read_once(_read_function)
 
 
 def as_upgraded(values: Iterable[float]) -> list[float]:
@@ -91,9 +99,21 @@ def as_upgraded(values: Iterable[float]) -> list[float]:
     return [float(f"{value:g}") for value in values]
 
 
+def _read_function(element: Component) -> Function:
+    if element.tag not in _FUNCTION_KEYS:
+        raise element.error(unknown_name("function", element.tag, _FUNCTION_KEYS))
+    element.check_spelling(*_FUNCTION_KEYS[element.tag])
+    try:
+        return _build_function(element)
+    except FileError:
+        raise
+    except LimbworkError as error:
+        raise element.error(f"{element.tag}: {error}") from None
+
+
 def _build_function(element: Component) -> Function:
     if element.tag == "LinearFunction":
-        return Function.linear(*element.numbers("coefficients", 1, 0))
+        return Function.linear(*element.floats("coefficients", 1, 0))
     if element.tag == "Constant":
         return Function.linear(0.0, element.number("value", 0))
     if element.tag == "PolynomialFunction":

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import numpy as np
 
 from limbwork.errors import FileError, unknown_name
-from limbwork.formats.models._osim_component import Component
+from limbwork.formats.models._osim_component import IDENTITY, Component
 from limbwork.formats.models._osim_frames import Frames, Place
 from limbwork.model import (
     Actuator,
@@ -31,7 +31,6 @@ _MOVING = ("MovingPathPoint", "MovingMusclePoint")
 _QUADRANTS = ("all", "x", "y", "z", "-x", "-y", "-z")
 _METHODS = ("hybrid", "midpoint", "axial")
 _FLAGS = {"true": True, "false": False}
-_IDENTITY = np.eye(4)
 
 
 class ForceReader:
@@ -106,7 +105,7 @@ class ForceReader:
             return self._place_of(point)
         if socket not in self._places:
             body, pose = self._place_of(point)
-            self._places[socket] = body, _IDENTITY if (pose == _IDENTITY).all() else pose
+            self._places[socket] = body, IDENTITY if (pose == IDENTITY).all() else pose
         return self._places[socket]
 
     def _point(self, point: Component) -> PathPoint:
@@ -116,7 +115,7 @@ class ForceReader:
         position = point.numbers("location", 0, 0, 0)
         if not any(position.tolist()):  # as when it is misspelt
             point.check_spelling("location")
-        if pose is not _IDENTITY:
+        if pose is not IDENTITY:
             position = pose[:3, :3] @ position + pose[:3, 3]
         if point.tag in _FIXED:
             return PathPoint(body, position)
@@ -126,7 +125,7 @@ class ForceReader:
         found = self._coordinate(point, "coordinate") or self._coordinate(point, "coordinates")
         if found is None:  # then OpenSim never takes it
             return PathPoint(body, position, present=(math.inf, math.inf))
-        low, high = point.numbers("range", 0, 0, finite=False).tolist()
+        low, high = point.floats("range", 0, 0, finite=False)
         return PathPoint(body, position, found.name, present=(low, high))
 
     def _moving_point(self, point: Component, place: Place) -> PathPoint:
@@ -179,7 +178,7 @@ def _wrap_object(element: Component, place: Place) -> WrapObject:
     sizes: Mapping[str, Callable[[], Iterable[float]]] = {
         "WrapCylinder": lambda: (element.number("radius", 0), element.number("length", 1)),
         "WrapSphere": lambda: (element.number("radius", 0),),
-        "WrapEllipsoid": lambda: element.numbers("dimensions", 0, 0, 0).tolist(),
+        "WrapEllipsoid": lambda: element.floats("dimensions", 0, 0, 0),
     }
     if element.tag not in sizes:
         raise element.refusal(f"is not supported; put a {' or '.join(sizes)} in its place")
@@ -196,7 +195,7 @@ def _path_wrap(element: Component) -> PathWrap:
     method = element.text_of("method").lower()
     if (method := "hybrid" if method in ("", "unassigned") else method) not in _METHODS:
         raise element.error(unknown_name("method", method, _METHODS), "method")
-    first, last = map(int, element.numbers("range", -1, -1))
+    first, last = map(int, element.floats("range", -1, -1))
     return PathWrap(element.text_of("wrap_object"), first, last, method)
 
 

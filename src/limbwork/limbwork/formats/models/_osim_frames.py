@@ -7,7 +7,7 @@ import numpy as np
 
 from limbwork._core import MAX_NESTING, Floats
 from limbwork.errors import FileError, unknown_name
-from limbwork.formats.models._osim_component import Component
+from limbwork.formats.models._osim_component import IDENTITY, Component
 from limbwork.model import Frame, rigid_pose
 
 Place = tuple[str | None, Floats]  # a body, or None for the ground, and a pose in it
@@ -22,6 +22,13 @@ def is_ground(frame: Component) -> bool:
     return frame.tag == "Ground" or (frame.tag == "Body" and frame.name == "ground")
 
 
+def compose(outer: Floats, inner: Floats) -> Floats:
+    """The product of two poses. In most, one is `IDENTITY`."""
+    if outer is IDENTITY or inner is IDENTITY:
+        return inner if outer is IDENTITY else outer
+    return outer @ inner
+
+
 class _Index:
     """Components of one kind, as sockets find them."""
 
@@ -29,14 +36,34 @@ class _Index:
         self._kind = kind
         self.by_path: dict[tuple[str, ...], Component] = {}
         self.by_name: dict[str, list[Component]] = {}
+        self._paths: dict[Component, tuple[str, ...]] = {}
+        self._targets: dict[str, Component] = {}  # by the paths that start at the model
         for each in components:
-            self.by_path.setdefault(_path(each), each)
+            self.by_path.setdefault(self._path(each), each)
             self.by_name.setdefault(each.name, []).append(each)
 
     def target(self, element: Component, socket: str) -> Component:
         if not (path := element.socket(socket)):
             raise element.refusal(f"needs a socket_{socket}")
-        steps = [] if path.startswith("/") else list(_path(element))
+        if not path.startswith("/"):
+            return self._follow(element, path, list(self._path(element)))
+        if path not in self._targets:
+            self._targets[path] = self._follow(element, path, [])
+        return self._targets[path]
+
+    def _path(self, element: Component | None) -> tuple[str, ...]:
+        if element is None or (tag := element.tag) == "Model":
+            return ()
+        if (path := self._paths.get(element)) is None:
+            path = self._path(element.getparent())
+            if tag.endswith("Set"):
+                path += (tag.lower(),)
+            elif tag[0].isupper():
+                path += (element.name,)
+            self._paths[element] = path
+        return path
+
+    def _follow(self, element: Component, path: str, steps: list[str]) -> Component:
         for step in path.split("/"):
             if step == "..":
                 del steps[-1:]
@@ -82,9 +109,9 @@ class Frames:
         if frame.tag == "StationDefinedFrame" and frame not in self._places:
             self._places[frame] = self._between_stations(frame, depth + 1)
         body = None if is_ground(frame) else frame.name
-        body, pose = self._places.get(frame) or (body, np.eye(4))
+        body, pose = self._places.get(frame) or (body, IDENTITY)
         for offset in reversed(chain):
-            pose = pose @ offset.offset("translation", "orientation")
+            pose = compose(pose, offset.offset("translation", "orientation"))
             self._places[offset] = body, pose
         return body, pose
 
@@ -95,7 +122,8 @@ class Frames:
     def locate(self, point: Component, depth: int = 0) -> tuple[str | None, Floats]:
         """The body that a marker or a station is fixed in, and its (3,) position there."""
         body, pose = self.place_of(point, depth)
-        return body, pose[:3, :3] @ point.numbers("location", 0, 0, 0) + pose[:3, 3]
+        position = point.numbers("location", 0, 0, 0)
+        return body, position if pose is IDENTITY else pose[:3, :3] @ position + pose[:3, 3]
 
     def offset_frames(self) -> tuple[Frame, ...]:
         """Those that are no body, each under its name or, if others share that, its path."""
@@ -139,15 +167,3 @@ def _direction(frame: Component, tag: str, default: str) -> Floats:
 def _loop(frame: Component, limit: int) -> FileError:
     problem = f"its parents form a loop, or nest deeper than {limit}"
     return frame.error(f"{frame.label}: {problem}; lead them to a body")
-
-
-def _path(element: Component) -> tuple[str, ...]:
-    steps = []
-    for each in (element, *element.iterancestors()):
-        if each.tag == "Model":
-            break
-        if each.tag.endswith("Set"):
-            steps.append(each.tag.lower())
-        elif each.tag[0].isupper():
-            steps.append(each.name)
-    return tuple(reversed(steps))

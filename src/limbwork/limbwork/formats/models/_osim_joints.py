@@ -1,15 +1,16 @@
 """OpenSim's joints, taken apart into slides and turns."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from lxml import etree
 
 from limbwork._core import Floats
 from limbwork.errors import unknown_name
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.models._osim_component import Component
-from limbwork.formats.models._osim_frames import Frames
+from limbwork.formats.models._osim_frames import Frames, compose
 from limbwork.formats.models._osim_gliding import RADII, gliding_motions
 from limbwork.model import Coordinate, CoordinateKind, Function, Motion
 
@@ -33,6 +34,7 @@ _JOINT_KEYS = (
     *("orientation", "orientation_in_parent", "orientation_in_child"),
 )
 _COORDINATE_KEYS = ("default_value", "range", "clamped", "locked", "prescribed")
+_LISTED_COORDINATES = etree.XPath("coordinates/Coordinate | CoordinateSet/objects/Coordinate")
 
 _Moves = tuple[list[Motion], dict[str, CoordinateKind]]  # and the kind of each coordinate
 
@@ -79,19 +81,22 @@ def read_joint(element: Component, frames: Frames) -> Joint:
     holder = element.getparent().getparent()
     parent, in_parent = frames.place_of(element)
     child, in_child = frames.place(holder if nested else frames.target(element, "child_frame"))
-    in_parent = in_parent @ element.offset("location_in_parent", "orientation_in_parent", old=True)
+    in_parent = compose(
+        in_parent, element.offset("location_in_parent", "orientation_in_parent", old=True)
+    )
     tags = (child_offset_tag(element, x) for x in ("location", "orientation"))
-    in_child = in_child @ element.offset(*tags, old=True)
+    in_child = compose(in_child, element.offset(*tags, old=True))
 
-    listed = element.xpath("coordinates/Coordinate | CoordinateSet/objects/Coordinate")
+    listed = _LISTED_COORDINATES(element)
     read = _custom_motions if element.tag == "CustomJoint" else _standard_motions
     motions, kinds = read(element, [each.name for each in listed])
     settings = {each.name: each for each in listed}
     for name in settings.keys() - kinds.keys():
         problem = f"coordinate '{name}' moves nothing in {element.label}; remove it"
         raise settings[name].error(problem)
-    blank = element.makeelement("Coordinate")
-    coordinates = [_coordinate(x, kind, settings.get(x, blank)) for x, kind in kinds.items()]
+    for name in kinds.keys() - settings.keys():
+        settings[name] = element.makeelement("Coordinate")
+    coordinates = [settings[x].read_once(_coordinate, x, kind) for x, kind in kinds.items()]
     # Slides run along the parent frame's axes, so they come before the turns.
     motions.sort(key=lambda motion: motion.kind == "turn")
     if element.tag in RADII:
@@ -134,52 +139,62 @@ def _custom_motions(joint: Component, names: list[str]) -> _Moves:
     motions = []
     kinds: dict[str, CoordinateKind] = {}
     for title, axis in sorted(axes.items()):
-        axis.check_spelling("coordinates", "axis", "function")
-        driven = axis.text_of("coordinates").split()
+        driven = tuple(axis.text_of("coordinates").split())
+        # Simbody takes the third axis to turn with all that the joint's first coordinate drives.
+        # Where that includes the third axis itself, as in most knees, a Coriolis term cancels.
+        quirk = title == "rotation3" and any((x,) == driven for x in list(kinds)[:1])
+        quirk = quirk and "rotation2" in axes and bool(axes["rotation2"].text_of("coordinates"))
         if len(driven) > 1:
             problem = "takes several coordinates, which is not supported; give it one"
             raise axis.error(f"{title} of {joint.label} {problem}")
         if driven and names and driven[0] not in names:
             raise axis.error(unknown_name("coordinate", driven[0], names))
-        source = axis.function_element("function")
-        # With no function an axis stays still, but an empty one stands for the coordinate itself.
-        slope = len(driven) if axis.find("function") is not None else 0
-        function = axis.function("function") or Function.linear(slope)
-        if driven and source is None and not slope:
-            problem = f"{title} of {joint.label} has no function, so '{driven[0]}' does not move it"
-            problem += ", as in OpenSim; give it a LinearFunction"
-            warn_in(axis.source, "axis-still", problem, axis.sourceline, coordinate=driven[0])
-        if not driven and source is not None and list(source.iter("LinearFunction")):
-            function = _without_argument(axis, function, joint)
-        turns, direction = title.startswith("rotation"), axis.numbers("axis", 1, 0, 0)
-        # Simbody takes the third axis to turn with all that the joint's first coordinate drives.
-        # Where that includes the third axis itself, as in most knees, a Coriolis term cancels.
-        quirk = title == "rotation3" and any([x] == driven for x in list(kinds)[:1])
-        quirk = quirk and "rotation2" in axes and bool(axes["rotation2"].text_of("coordinates"))
-        if driven or function(0.0) != 0:
-            kind: Literal["turn", "slide"] = "turn" if turns else "slide"
-            motions.append(Motion(kind, tuple(driven), direction, function, drops_coriolis=quirk))
+        motion, kind, doubt = axis.read_once(_read_axis, driven, quirk)
+        if doubt:
+            about = {"coordinate": driven[0]} if driven else {"axis": title}
+            problem = f"{title} of {joint.label} {doubt}"
+            warn_in(axis.source, "axis-still", problem, axis.sourceline, **about)
+        motions += [motion] if motion else []
         for name in driven:
-            kinds.setdefault(name, "coupled")
-            plain = source is None or source.tag == "LinearFunction"
-            if plain and function.line is not None and abs(function.line[0]) == 1:
-                kinds[name] = "rotational" if turns else "translational"
+            kinds[name] = kind or kinds.get(name, "coupled")
     return motions, kinds
 
 
-def _without_argument(axis: Component, line: Function, joint: Component) -> Function:
+def _read_axis(
+    axis: Component, driven: tuple[str, ...], quirk: bool
+) -> tuple[Motion | None, CoordinateKind | None, str]:
+    """What it does, if anything; the kind that it makes its coordinate; and any doubt."""
+    axis.check_spelling("coordinates", "axis", "function")
+    source, doubt = axis.function_element("function"), ""
+    # With no function an axis stays still, but an empty one stands for the coordinate itself.
+    slope = len(driven) if source is None and axis.find("function") is not None else 0
+    function = axis.function("function") or Function.linear(slope)
+    if driven and source is None and not slope:
+        doubt = f"has no function, so '{driven[0]}' does not move it"
+        doubt += ", as in OpenSim; give it a LinearFunction"
+    if not driven and source is not None and list(source.iter("LinearFunction")):
+        function, doubt = _without_argument(function)
+    turns, direction = axis.name.startswith("rotation"), axis.numbers("axis", 1, 0, 0)
+    if not driven and (function.line == (0, 0) or function(0.0) == 0):
+        return None, None, doubt
+    motion = Motion("turn" if turns else "slide", driven, direction, function, drops_coriolis=quirk)
+    plain = source is None or source.tag == "LinearFunction"
+    if plain and function.line is not None and abs(function.line[0]) == 1:
+        return motion, "rotational" if turns else "translational", doubt
+    return motion, None, doubt
+
+
+def _without_argument(line: Function) -> tuple[Function, str]:
     """Given no coordinate, Simbody takes a line's first coefficient for its constant."""
     slope, intercept = line.line or (0.0, 0.0)
-    if slope or intercept:
-        problem = f"{axis.name} of {joint.label} has no coordinate, so it stays at its slope,"
-        problem += f" {slope:g}, as in OpenSim; give it a coordinate or a Constant"
-        warn_in(axis.source, "axis-still", problem, axis.sourceline, axis=axis.name)
-    return Function.linear(0.0, slope)
+    doubt = f"has no coordinate, so it stays at its slope, {slope:g}, as in OpenSim"
+    doubt += "; give it a coordinate or a Constant"
+    return Function.linear(0.0, slope), doubt if slope or intercept else ""
 
 
-def _coordinate(name: str, kind: CoordinateKind, element: Component) -> Coordinate:
+def _coordinate(element: Component, name: str, kind: CoordinateKind) -> Coordinate:
     element.check_spelling(*_COORDINATE_KEYS)
-    lower, upper = element.numbers("range", -10, 10, finite=False).tolist()
+    lower, upper = element.floats("range", -10, 10, finite=False)
     clamped, default = element.flag("clamped"), element.number("default_value", 0)
     if not clamped:
         lower, upper = sorted((lower, upper))

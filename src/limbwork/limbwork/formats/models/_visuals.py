@@ -10,8 +10,6 @@ from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
 from limbwork.formats._xml import Element
 from limbwork.formats.models._load import parse_description, read_description
-from limbwork.formats.models._mjcf_visuals import read_geoms
-from limbwork.formats.models._urdf import urdf_numbers, urdf_origin
 from limbwork.formats.models._xacro import find_package
 
 
@@ -29,6 +27,9 @@ def read_visuals(
     source: PathLike, text: str | None = None, xacro_arguments: str = ""
 ) -> tuple[list[Visual], list[str]]:
     """A model's visuals, and why any others are left out. Given its ``text``, no file is opened."""
+    from limbwork.formats.models._mjcf_visuals import read_geoms
+    from limbwork.formats.models._urdf import urdf_numbers, urdf_origin
+
     if text is None:
         robot = read_description(source, xacro_arguments)[0]
     else:
@@ -55,6 +56,8 @@ def read_visuals(
 
 
 def _geometry(visual: Element, path: Path | None) -> tuple[str | Path, Floats]:
+    from limbwork.formats.models._urdf import urdf_numbers
+
     element = visual.find("geometry/*")
     kind = "" if element is None else element.tag
     if kind == "box":

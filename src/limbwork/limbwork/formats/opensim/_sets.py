@@ -4,7 +4,6 @@ import collections
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 
 from limbwork._core import PathLike
 from limbwork.formats._complaints import warn_in
@@ -182,6 +181,8 @@ def read_external_loads(path: PathLike) -> ExternalLoads:
 
 def external_loads_text(forces: Sequence[ExternalForce], data: str) -> str:
     """An ExternalLoads file, for forces whose columns are in the file named ``data``."""
+    from xml.etree import ElementTree
+
     document = ElementTree.Element("OpenSimDocument", Version="40000")
     loads = ElementTree.SubElement(document, "ExternalLoads", name="ground_reactions")
     members = ElementTree.SubElement(loads, "objects")
