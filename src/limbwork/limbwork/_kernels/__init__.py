@@ -9,7 +9,16 @@ from limbwork._kernels import _tuples as tuples
 from limbwork._kernels import _vectors as la
 from limbwork._kernels._apart import apart
 from limbwork._kernels._blocks import Block
-from limbwork._kernels._compile import borrowing, formula, inline, kernel, routine, subroutine
+from limbwork._kernels._compile import (
+    allocating,
+    borrowing,
+    borrowing_kernel,
+    formula,
+    inline,
+    kernel,
+    routine,
+    subroutine,
+)
 from limbwork._kernels._lanes import Lanes
 from limbwork._kernels._methods import implement, method
 from limbwork._kernels._vectors import Vector, add, cross, dot, put_vector, scale, subtract, vector

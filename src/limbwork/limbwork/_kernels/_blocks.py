@@ -47,6 +47,18 @@ def as_block(_: Any, scratch: Any, lanes: Any) -> Any:
     return block(scratch, lanes), emit
 
 
+@intrinsic_or(lambda array: array.reshape(-1))
+def flat(_: Any, array: Any) -> Any:
+    """A contiguous array as a block of plain numbers. It too must outlive the block."""
+    if array.layout != "C":
+        return None
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return context.make_array(array)(context, builder, values[0]).data
+
+    return types.CPointer(array.dtype)(array), emit
+
+
 @intrinsic_or(lambda block, count: block[count:])
 def skip(_: Any, block: Any, count: Any) -> Any:
     """``block[count:]``."""
@@ -60,12 +72,12 @@ def skip(_: Any, block: Any, count: Any) -> Any:
 @intrinsic_or(lambda block: np.asarray(block).reshape(-1))
 def numbers(_: Any, block: Any) -> Any:
     """The same memory, indexed number by number: for what can't be done to all lanes at once."""
-    flat = types.CPointer(block.dtype.dtype)
+    plain = types.CPointer(block.dtype.dtype)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], context.get_value_type(flat))
+        return builder.bitcast(values[0], context.get_value_type(plain))
 
-    return flat(block), emit
+    return plain(block), emit
 
 
 @intrinsic_or(lambda block, count: block[:count].fill(0))
