@@ -80,7 +80,8 @@ class Body(Frozen):
         joint: The name of its joint, where the file gives one.
         mass: kg.
         center_of_mass: (3,) in the body's frame.
-        inertia: (3, 3) kg·m² about the centre of mass, in the body's axes.
+        inertia: (3, 3) kg·m² about the centre of mass, in the body's axes. Only its symmetric
+            part counts.
         spatial_speeds: The last three motions turn about x, y and z, but their speeds are the
             angular velocity in the mount's axes, as in OpenSim's ball and free joints.
         spatial_angles: With ``spatial_speeds``, the three coordinates that are those angles, if

@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from limbwork._core import Floats, as_finite
 from limbwork.errors import LimbworkError, unknown_name
-from limbwork.model._frozen import freeze
+from limbwork.model._frozen import Frozen
 from limbwork.model._functions import Function
 from limbwork.model._parts import Body, Coordinate, Frame, Marker, Motion, gimbal_of
 from limbwork.model._records import (
@@ -30,7 +31,8 @@ T = TypeVar("T")
 _KINDS = {"turn": (TURN, 1, 1), "slide": (SLIDE, 1, 1), "ball": (BALL, 4, 3), "free": (FREE, 7, 6)}
 
 
-class Tree(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tree(Frozen):
     """What kernels need of a model.
 
     Attributes:
@@ -78,11 +80,13 @@ def build_tree(
     gimbals = tuple(builder.gimbal(body) for body in bodies if body.spatial_speeds)
     rotors = builder.add_rotors(coordinates)
     curves = builder.curves.table()
-    tree = Tree(builder.joints(), curves, placed, _frame_records(points), gimbals, rotors)
+    with np.errstate(all="ignore"):
+        joints = builder.joints()
+    tree = Tree(joints, curves, placed, _frame_records(points), gimbals, rotors)
     for records in (tree.joints, tree.frames, tree.markers):
         if not all(np.isfinite(records[name]).all() for name in records.dtype.names or ()):
             raise LimbworkError("lengths or masses overflow; check their size")
-    return Tree(*freeze(tree))
+    return tree
 
 
 def depth_first(bodies: Sequence[Body]) -> list[Body]:
@@ -128,7 +132,10 @@ class _Builder:
         self.curves = Curves()
 
     def joints(self) -> Records:
-        return self._joints[: self._count]
+        joints = self._joints[: self._count]
+        half = 0.5 * joints["inertia"]  # only the symmetric part has kinetic energy
+        joints["inertia"] = half + half.swapaxes(1, 2)
+        return joints
 
     def gimbal(self, body: Body) -> NDArray[np.intp]:
         tables = self._coordinates, self._dofs
