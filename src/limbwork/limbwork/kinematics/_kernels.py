@@ -77,23 +77,37 @@ def place_joints(joints: Records, curves: Floats, q: Floats, places: Records) ->
     """Fill ``places``, one `PLACE` for each joint, for one pose ``q``."""
     la.put_matrix(places[0]["rotation"], la.matrix(joints[0]["rotation"]))
     la.put_vector(places[0]["position"], (0.0, 0.0, 0.0))
+    # In a pass of their own the sines overlap. They wait in the place's position.
     for j in range(1, len(joints)):
-        place_joint(joints, curves, q, places, j)
+        la.put_vector(places[j]["position"], _evaluate(joints[j], curves, q, places[j]))
+    for j in range(1, len(joints)):
+        _place(joints, q, places, j, la.vector(places[j]["position"]))
 
 
 @borrowing
 def place_joint(joints: Records, curves: Floats, q: Floats, places: Records, j: int) -> None:
     """Fill ``places[j]``, given the parent's."""
-    joint, place = joints[j], places[j]
+    _place(joints, q, places, j, _evaluate(joints[j], curves, q, places[j]))
+
+
+@borrowing
+def _evaluate(joint: Any, curves: Floats, q: Floats, place: Any) -> Vector:
+    """Note a joint's slope, and give its angle or length with the sine and cosine of that."""
+    amount, slope, _ = drive(joint, curves, q[joint["coordinate"]])
+    place["slope"] = slope if joint["dofs"] == 1 else 1.0
+    sine, cosine = la.sine_cosine(amount)
+    return amount, sine, cosine
+
+
+@borrowing
+def _place(joints: Records, q: Floats, places: Records, j: int, evaluated: Vector) -> None:
+    joint, place, (amount, s, c) = joints[j], places[j], evaluated
     parent, i = places[joint["parent"]], joint["coordinate"]
-    axes, origin, slope = orient(parent, joint), locate(parent, la.vector(joint["position"])), 1.0
-    if joint["dofs"] == 1:
-        amount, slope, _ = drive(joint, curves, q[i])
-        if joint["kind"] == TURN:
-            s, c = la.sine_cosine(amount)
-            axes = la.unturn(s, c, axes[0]), la.unturn(s, c, axes[1]), la.unturn(s, c, axes[2])
-        else:
-            origin = la.add(origin, la.scale(amount, (axes[0][2], axes[1][2], axes[2][2])))
+    axes, origin = orient(parent, joint), locate(parent, la.vector(joint["position"]))
+    if joint["kind"] == TURN:
+        axes = la.unturn(s, c, axes[0]), la.unturn(s, c, axes[1]), la.unturn(s, c, axes[2])
+    elif joint["kind"] == SLIDE:
+        origin = la.add(origin, la.scale(amount, (axes[0][2], axes[1][2], axes[2][2])))
     else:
         if joint["kind"] == FREE:
             origin = la.add(origin, la.apply(axes, (q[i], q[i + 1], q[i + 2])))
@@ -101,7 +115,6 @@ def place_joint(joints: Records, curves: Floats, q: Floats, places: Records, j: 
         axes = la.compose(axes, la.quaternion_matrix((q[i], q[i + 1], q[i + 2]), q[joint["w"]]))
     la.put_matrix(place["rotation"], axes)
     la.put_vector(place["position"], origin)
-    place["slope"] = slope
 
 
 @borrowing
