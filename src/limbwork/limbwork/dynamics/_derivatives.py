@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats
+from limbwork.dynamics import _one_state as one_state
 from limbwork.dynamics._equations import OPEN_TREE
 from limbwork.dynamics._loads import (
     Loads,
@@ -59,7 +60,13 @@ def inverse_dynamics_derivatives(
     if model.unenforced:
         warn_of_constraints(model, OPEN_TREE)
     _refuse_shared_coordinates(model)
-    tree, dofs, loads = model.tree, len(model.dof_names), as_list(loads)
+    dofs = len(model.dof_names)
+    if loads is None and not damping:
+        found = one_state.solve(one_state.DERIVATIVES, model, q, qd, qdd, (3, dofs, dofs))
+        if found is not None:
+            return TorqueDerivatives(found[0], found[1], found[2])
+
+    tree, loads = model.tree, as_list(loads)
     state = ("q", q, len(model.coordinates)), ("qd", qd, dofs), ("qdd", qdd, dofs)
     shape, (q, qd, qdd, *parts) = as_rows(*state, *load_arguments(loads))
     rates = to_gimbal_rates(model, q, qd, qdd) if tree.gimbals else (qd, qdd)

@@ -1,22 +1,17 @@
 """The equation of motion, tau = M(q)·qdd + N(q, qd) - Jᵀf, term by term."""
 
-import functools
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from limbwork._core import Floats
-from limbwork._kernels import kernel
+from limbwork.dynamics import _one_state as one_state
 from limbwork.dynamics._inertia import fill_mass_matrices, solve_in_place
 from limbwork.dynamics._loads import Loads, as_list, load_arguments, subtract_loads
 from limbwork.dynamics._newton_euler import fill_torques
 from limbwork.dynamics._rotors import add_rotor_inertias, add_rotor_torques
 from limbwork.errors import LimbworkError
 from limbwork.kinematics import as_rows, convert_gimbal_columns, run, to_gimbal_rates
-from limbwork.model import Model, Records, warn_of_constraints
+from limbwork.model import Model, warn_of_constraints
 
 _MATRIX_ENTRIES_AT_ONCE = 2**22
 OPEN_TREE = "The forces and accelerations are those of the open tree, where they carry no load"
@@ -44,13 +39,14 @@ def inverse_dynamics(
     """
     if model.unenforced:
         warn_of_constraints(model, OPEN_TREE)
-    plain = loads is None and not damping and not model.tree.gimbals
-    if plain and (tau := _torques_of_one_state(model, q, qd, qdd)) is not None:
-        return tau
+    dofs = len(model.dof_names)
+    if loads is None and not damping:
+        tau = one_state.solve(one_state.TORQUES, model, q, qd, qdd, dofs)
+        if tau is not None:
+            return tau
 
-    size, dofs = len(model.coordinates), len(model.dof_names)
     loads = as_list(loads)
-    state = ("q", q, size), ("qd", qd, dofs), ("qdd", qdd, dofs)
+    state = ("q", q, len(model.coordinates)), ("qd", qd, dofs), ("qdd", qdd, dofs)
     shape, (q, qd, qdd, *parts) = as_rows(*state, *load_arguments(loads))
     rates = to_gimbal_rates(model, q, qd, qdd) if model.tree.gimbals else (qd, qdd)
     tau = np.empty(qd.shape)
@@ -77,6 +73,8 @@ def gravity_forces(model: Model, q: ArrayLike) -> Floats:
 
 def mass_matrix(model: Model, q: ArrayLike) -> Floats:
     """M, (..., dofs, dofs), with both triangles filled, and any armatures on its diagonal."""
+    if (matrix := one_state.mass_matrix(model, q)) is not None:
+        return matrix
     shape, (q,) = as_rows(("q", q, len(model.coordinates)))
     matrices = _mass_matrices(model, q)
     return matrices.reshape(shape + matrices.shape[1:])
@@ -111,6 +109,11 @@ def forward_dynamics(
         LimbworkError: A dof moves no mass of its own, so that its acceleration is undetermined.
     """
     dofs = len(model.dof_names)
+    if loads is None and not damping and not model.unenforced:
+        qdd = one_state.solve(one_state.ACCELERATIONS, model, q, qd, tau, dofs)
+        if qdd is not None:
+            return qdd
+
     bias = inverse_dynamics(model, q, qd, np.zeros(dofs), loads, damping=damping)
     arguments = ("q", q, len(model.coordinates)), ("tau", tau, dofs), ("qd", bias, dofs)
     shape, (q, tau, bias) = as_rows(*arguments)
@@ -125,47 +128,3 @@ def forward_dynamics(
                 "lock, or use model.reduced() if it is a dependent coordinate"
             )
     return qdd.reshape(*shape, dofs)
-
-
-def _torques_of_one_state(model: Model, q: Any, qd: Any, qdd: Any) -> Floats | None:
-    """tau, if the arguments are plain float64 rows of the right lengths; otherwise None.
-
-    For one state, checking the arguments in Python would cost more than the rest.
-    """
-    if not (type(q) is type(qd) is type(qdd) is np.ndarray and q.ndim == 1):
-        return None
-    tree, tau = model.tree, np.empty(len(model.dof_names))
-    if len(q) != len(model.coordinates):
-        return None
-    try:
-        if not _sealed()(tree.joints, tree.curves, model.gravity, q, qd, qdd, tau):
-            return None
-    except TypeError:
-        return None
-    if tree.rotors is not None:
-        add_rotor_torques(tree.rotors, tree.curves, q[None], qd[None], qdd[None], tau[None])
-    return tau
-
-
-@functools.cache
-def _sealed() -> Callable[..., bool]:
-    """The kernel, made to refuse any other type or layout of array, which numba does quickly."""
-    if numba.config.DISABLE_JIT:
-        return lambda *_: False
-    model, row = Model((), ()), np.empty(0)
-    arguments = model.tree.joints, model.tree.curves, model.gravity, row, row, row, row
-    dispatcher: Any = _fill_state
-    dispatcher.compile(tuple(map(numba.typeof, arguments)))
-    dispatcher.disable_compile()
-    return dispatcher
-
-
-@kernel
-def _fill_state(
-    joints: Records, curves: Floats, g: Floats, q: Floats, qd: Floats, qdd: Floats, tau: Floats
-) -> bool:
-    if len(qd) != len(tau) or len(qdd) != len(tau):
-        return False
-    pose, row = q.reshape((1, len(q))), (1, len(tau))
-    fill_torques(joints, curves, g, pose, qd.reshape(row), qdd.reshape(row), tau.reshape(row))
-    return True

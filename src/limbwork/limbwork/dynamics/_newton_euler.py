@@ -1,7 +1,7 @@
-"""The recursive Newton-Euler algorithm, on four frames at once.
+"""The recursive Newton-Euler algorithm, on one state or on four frames at once.
 
-After Luh, Walker and Paul (1980), in Featherstone's spatial form: each joint's velocity (omega, v),
-acceleration (alpha, a) and wrench (torque, force) are held in its own frame.
+After Luh, Walker and Paul (1980): each joint's angular velocity and acceleration (omega, alpha),
+its origin's acceleration (a) and its wrench (torque, force) are held in its own frame.
 """
 
 from typing import Any
@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import Block, Vector, blocks, borrowing, kernel, la
-from limbwork.kinematics import follow_curve
+from limbwork._kernels import Block, Vector, allocating, blocks, borrowing, inline, kernel, la
+from limbwork.kinematics import drive, follow_curve
 from limbwork.model import FREE, SLIDE, TURN, Records
 
 _LANES = 4
 # The slots of a joint's working memory; vectors take three.
-_OMEGA, _V, _ALPHA, _A, _TORQUE, _FORCE = range(0, 18, 3)
-_AMOUNT, _SLOPE, _CURVATURE, _SINE, _COSINE, _RATE, _SLOTS = range(18, 25)
+_OMEGA, _ALPHA, _A, _TORQUE, _FORCE = range(0, 15, 3)
+_AMOUNT, _SLOPE, _CURVATURE, _SINE, _COSINE, _RATE, _SLOTS = range(15, 22)
 
 
 @kernel
@@ -33,22 +33,65 @@ def _sweep(joints: Records, curves: Floats, gravity: Floats, rows: Any, scratch:
     q, qd, qdd, tau = rows
     work = blocks.as_block(scratch, _LANES)
     sums = _slots(work, len(joints))
-    blocks.clear(work, _SLOTS)
-    for axis in range(3):  # weight is what an upward acceleration of the world would cause
-        work[_A + axis] -= gravity[axis]
     for first in range(0, len(q), _LANES):
-        blocks.clear(sums, tau.shape[1])
         # In a pass of their own the sines overlap, as they don't wait for the parent's motion.
         for j in range(1, len(joints)):
             if joints[j]["dofs"] == 1:
                 _drive(joints[j], curves, q, first, _slots(work, j))
-        for j in range(1, len(joints)):
-            own, parent = _slots(work, j), _slots(work, joints[j]["parent"])
-            _move_outward(joints[j], q, qd, qdd, first, own, parent)
-        for j in range(len(joints) - 1, 0, -1):
-            own, parent = _slots(work, j), _slots(work, joints[j]["parent"])
-            _pass_inward(joints[j], q, first, own, parent, sums)
+        blocks.clear(sums, tau.shape[1])
+        _recurse(joints, gravity, q, qd, qdd, first, work, sums)
         blocks.write(tau, 0, first, sums)
+
+
+@allocating
+def fill_state_torques(
+    joints: Records, curves: Floats, g: Floats, q: Floats, qd: Floats, qdd: Floats, tau: Floats
+) -> None:
+    """As `fill_torques`, for one state."""
+    slots = _packs(joints) * (_SLOTS + 2) + 2  # a sine and a cosine more; two are for aligning
+    _sweep_state(joints, curves, g, (q, qd, qdd, tau), np.empty(slots * _LANES))
+
+
+@borrowing
+def _packs(joints: Records) -> int:
+    return (len(joints) + _LANES - 1) // _LANES
+
+
+@borrowing
+def _sweep_state(joints: Records, curves: Floats, g: Floats, rows: Any, scratch: Floats) -> None:
+    """Here the lanes serve for the sines of four joints at once."""
+    q, qd, qdd, tau = rows
+    sines, packs = blocks.as_block(scratch, _LANES), _packs(joints)
+    cosines = blocks.skip(sines, packs)
+    work = blocks.numbers(blocks.skip(cosines, packs))
+    blocks.clear(sines, packs)
+    for j in range(1, len(joints)):
+        own = _slots(work, j)
+        la.put_vector(own, drive(joints[j], curves, q[joints[j]["coordinate"]]), _AMOUNT)
+        blocks.numbers(sines)[j] = own[_AMOUNT]
+    for i in range(packs):
+        sines[i], cosines[i] = la.sine_cosine(sines[i])
+    for j in range(1, len(joints)):
+        own = _slots(work, j)
+        own[_SINE], own[_COSINE] = blocks.numbers(sines)[j], blocks.numbers(cosines)[j]
+    for i in range(len(tau)):
+        tau[i] = 0.0
+    _recurse(joints, g, q, qd, qdd, 0, work, tau)
+
+
+@borrowing
+def _recurse(
+    joints: Records, g: Floats, q: Floats, qd: Floats, qdd: Floats, first: int, work: Any, sums: Any
+) -> None:
+    blocks.clear(work, _SLOTS)
+    for axis in range(3):  # weight is what an upward acceleration of the world would cause
+        work[_A + axis] -= g[axis]
+    for j in range(1, len(joints)):
+        own, parent = _slots(work, j), _slots(work, joints[j]["parent"])
+        _move_outward(joints[j], q, qd, qdd, first, own, parent)
+    for j in range(len(joints) - 1, 0, -1):
+        own, parent = _slots(work, j), _slots(work, joints[j]["parent"])
+        _pass_inward(joints[j], q, first, own, parent, sums)
 
 
 @borrowing
@@ -59,6 +102,8 @@ def _slots(work: Block, joint: int) -> Block:
 @borrowing
 def _at(rows: Floats, first: int, i: int) -> Any:
     """Fetched where it is needed, a value costs no time: the recursion is waiting anyway."""
+    if rows.ndim == 1:  # one state; numba compiles only the branch that applies
+        return rows[i]
     return blocks.gather(rows, first, i, _LANES)
 
 
@@ -90,8 +135,7 @@ def _move_outward(
     dof = joint["dof"]
     back, origin = la.transpose(la.matrix(joint["rotation"])), la.vector(joint["position"])
     omega, alpha = la.vector(parent, _OMEGA), la.vector(parent, _ALPHA)
-    v = la.apply(back, la.subtract(la.vector(parent, _V), la.cross(origin, omega)))
-    a = la.apply(back, la.subtract(la.vector(parent, _A), la.cross(origin, alpha)))
+    a = la.apply(back, _carried(la.vector(parent, _A), omega, alpha, origin))
     omega, alpha = la.apply(back, omega), la.apply(back, alpha)
 
     if joint["dofs"] == 1:
@@ -103,46 +147,45 @@ def _move_outward(
             rate, change = slope * rate, slope * change + own[_CURVATURE] * rate * rate
         if joint["kind"] == TURN:
             s, c = own[_SINE], own[_COSINE]
-            omega, alpha = la.unturn(s, c, omega), la.unturn(s, c, alpha)
-            v, a = la.unturn(s, c, v), la.unturn(s, c, a)
+            omega, alpha, a = la.unturn(s, c, omega), la.unturn(s, c, alpha), la.unturn(s, c, a)
             omega = omega[0], omega[1], omega[2] + rate
             alpha = alpha[0] + omega[1] * rate, alpha[1] - omega[0] * rate, alpha[2] + change
-            a = a[0] + v[1] * rate, a[1] - v[0] * rate, a[2]
             own[_RATE] = rate
             if joint["drops_coriolis"]:
                 parent_axis = la.transpose(back)[2]
                 x, y, _ = la.unturn(s, c, la.scale(parent[_RATE] * rate, parent_axis))
                 alpha = alpha[0] - y, alpha[1] + x, alpha[2]
         else:
-            length = own[_AMOUNT]
-            v = v[0] + omega[1] * length, v[1] - omega[0] * length, v[2] + rate
-            x, y = alpha[1] * length + omega[1] * rate, alpha[0] * length + omega[0] * rate
-            a = a[0] + x, a[1] - y, a[2] + change
+            length, (x, y, z) = own[_AMOUNT], omega
+            swung = 2.0 * rate * y + length * (alpha[1] + x * z)
+            swept = 2.0 * rate * x + length * (alpha[0] - y * z)
+            a = a[0] + swung, a[1] - swept, a[2] + change - length * (x * x + y * y)
     else:
         spins_at = dof + joint["dofs"] - 3
         if joint["kind"] == FREE:
-            shift = _three_at(q, first, joint["coordinate"])
-            v, a = la.add(v, la.cross(omega, shift)), la.add(a, la.cross(alpha, shift))
+            a = _carried(a, omega, alpha, _three_at(q, first, joint["coordinate"]))
         turned = la.transpose(_ball_rotation(joint, q, first))
         spin, spin_rate = _three_at(qd, first, spins_at), _three_at(qdd, first, spins_at)
-        omega = la.add(la.apply(turned, omega), spin)
+        carrier, a = la.apply(turned, omega), la.apply(turned, a)
+        omega = la.add(carrier, spin)
         alpha = la.add(la.add(la.apply(turned, alpha), la.cross(omega, spin)), spin_rate)
-        v, a = la.apply(turned, v), la.apply(turned, a)
         if joint["kind"] == FREE:
-            glide, glide_rate = _three_at(qd, first, dof), _three_at(qdd, first, dof)
-            v, a = la.add(v, glide), la.add(la.add(a, la.cross(omega, glide)), glide_rate)
-        a = la.add(a, la.cross(v, spin))
+            coriolis = la.cross(la.add(carrier, omega), _three_at(qd, first, dof))
+            a = la.add(la.add(a, coriolis), _three_at(qdd, first, dof))
 
     la.put_vector(own, omega, _OMEGA)
-    la.put_vector(own, v, _V)
     la.put_vector(own, alpha, _ALPHA)
     la.put_vector(own, a, _A)
     moment, inertia = la.vector(joint["moment"]), la.matrix(joint["inertia"])
-    a = la.add(a, la.cross(omega, v))  # the ordinary acceleration of the origin
-    swing = la.subtract(la.cross(la.cross(moment, omega), omega), la.cross(moment, alpha))
     spinning = la.add(la.apply(inertia, alpha), la.cross(omega, la.apply(inertia, omega)))
-    la.put_vector(own, la.add(la.scale(joint["mass"], a), swing), _FORCE)
+    la.put_vector(own, _carried(la.scale(joint["mass"], a), omega, alpha, moment), _FORCE)
     la.put_vector(own, la.add(spinning, la.cross(moment, a)), _TORQUE)
+
+
+@inline
+def _carried(a: Vector, omega: Vector, alpha: Vector, point: Vector) -> Vector:
+    """The acceleration of a point that is fixed in a frame, whose origin's is ``a``."""
+    return la.add(la.add(a, la.cross(alpha, point)), la.cross(omega, la.cross(omega, point)))
 
 
 @borrowing

@@ -1,4 +1,4 @@
-"""The derivatives of the recursive Newton-Euler algorithm, on four frames at once.
+"""The derivatives of the recursive Newton-Euler algorithm, on one state or on four frames at once.
 
 After Carpentier and Mansard (2018), in the form of Singh, Russell and Wensing (2022). All is held
 in the world's axes. There a change of one dof changes the velocity of every body that it carries by
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import Block, Vector, blocks, borrowing, kernel, la, routine
+from limbwork._kernels import Block, Vector, blocks, borrowing, kernel, la, routine, subroutine
 from limbwork.dynamics import _spatial as spatial
 from limbwork.dynamics._newton_euler import _LANES, _at, _three_at
 from limbwork.dynamics._spatial import Spatial
@@ -45,34 +45,56 @@ def fill_derivatives(
     _sweep(joints, curves, gravity, (q, qd, qdd), (by_q, by_qd, by_qdd), scratch)
 
 
+@subroutine
+def fill_state_derivatives(
+    joints: Records, curves: Floats, g: Floats, q: Floats, qd: Floats, qdd: Floats, out: Floats
+) -> None:
+    """The same for one state. ``out``: (3, dofs, dofs), zero on entry."""
+    _sweep_state(joints, curves, g, (q, qd, qdd), out, np.empty(len(joints) * _SLOTS))
+
+
+@routine
+def _sweep_state(
+    joints: Records, curves: Floats, gravity: Floats, state: Any, out: Floats, scratch: Floats
+) -> None:
+    _recurse(joints, curves, gravity, state, 0, blocks.flat(scratch), blocks.flat(out))
+
+
 @routine
 def _sweep(
     joints: Records, curves: Floats, gravity: Floats, state: Any, results: Any, scratch: Floats
 ) -> None:
-    q, qd, qdd = state
-    work, dofs = blocks.as_block(scratch, _LANES), qd.shape[1]
+    work, (frames, entries) = blocks.as_block(scratch, _LANES), results[0].shape
     sums = _slots(work, len(joints))
+    for first in range(0, frames, _LANES):
+        blocks.clear(sums, 3 * entries)
+        _recurse(joints, curves, gravity, state, first, work, sums)
+        for i in range(3):
+            blocks.write(results[i], 0, first, blocks.skip(sums, i * entries))
+
+
+@borrowing
+def _recurse(
+    joints: Records, curves: Floats, g: Floats, state: Any, first: int, work: Block, sums: Block
+) -> None:
+    q, qd, qdd = state
     blocks.clear(work, _SLOTS)
     for axis in range(3):  # weight is what an upward acceleration of the world would cause
         work[_AXES + 4 * axis] += 1.0
-        work[_ACCELERATION + 3 + axis] -= gravity[axis]
-    for first in range(0, len(q), _LANES):
-        blocks.clear(sums, 3 * dofs * dofs)
-        for j in range(1, len(joints)):
+        work[_ACCELERATION + 3 + axis] -= g[axis]
+    for j in range(1, len(joints)):
+        own, parent = _slots(work, j), _slots(work, joints[j]["parent"])
+        _drive(joints[j], curves, q, first, own)
+        _place(joints[j], q, first, _only_slides_above(joints, j), own, parent)
+        _move(joints[j], qd, qdd, first, own, parent)
+        _weigh(joints[j], own)
+    for j in range(len(joints) - 1, 0, -1):
+        for k in range(joints[j]["dofs"]):
+            _add_entries(joints, j, k, work, qd.shape[-1], sums)
+        if joints[j]["parent"] > 0:
             own, parent = _slots(work, j), _slots(work, joints[j]["parent"])
-            _drive(joints[j], curves, q, first, own)
-            _place(joints[j], q, first, _only_slides_above(joints, j), own, parent)
-            _move(joints[j], qd, qdd, first, own, parent)
-            _weigh(joints[j], own)
-        for j in range(len(joints) - 1, 0, -1):
-            for k in range(joints[j]["dofs"]):
-                _add_entries(joints, j, k, work, dofs, sums)
-            if joints[j]["parent"] > 0:
-                own, parent = _slots(work, j), _slots(work, joints[j]["parent"])
-                for slot in range(_MASS, _DOFS):
-                    parent[slot] += own[slot]
-        for i in range(3):
-            blocks.write(results[i], 0, first, blocks.skip(sums, i * dofs * dofs))
+            for slot in range(_MASS, _DOFS):
+                parent[slot] += own[slot]
 
 
 @borrowing
@@ -101,6 +123,8 @@ def _drive(joint: Any, curves: Floats, q: Floats, first: int, own: Block) -> Non
     if joint["curve"] < 0:
         own[_AMOUNT] = joint["slope"] * x + joint["intercept"]
         own[_SLOPE] += joint["slope"] if joint["dofs"] == 1 else 1.0
+    elif q.ndim == 1:
+        own[_AMOUNT], own[_SLOPE], own[_CURVATURE], own[_TWIST] = drive_further(joint, curves, x)
     else:
         own[_AMOUNT], each = x, blocks.numbers(own)
         for lane in range(_LANES):

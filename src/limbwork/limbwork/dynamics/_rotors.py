@@ -1,7 +1,7 @@
 """Armatures: each adds ½·inertia·(its own speed)² to the kinetic energy, and nothing else."""
 
 from limbwork._core import Floats
-from limbwork._kernels import kernel
+from limbwork._kernels import borrowing, kernel
 from limbwork.kinematics import drive, drive_further
 from limbwork.model import Records
 
@@ -12,11 +12,18 @@ def add_rotor_torques(
 ) -> None:
     """``q``: (frames, coordinates); the others (frames, dofs)."""
     for n in range(len(q)):
-        for r in range(len(rotors)):
-            rotor, dof = rotors[r], rotors[r]["dof"]
-            _, slope, curvature = drive(rotor, curves, q[n, rotor["coordinate"]])
-            acceleration = slope * qdd[n, dof] + curvature * qd[n, dof] * qd[n, dof]
-            tau[n, dof] += rotor["inertia"] * slope * acceleration
+        add_state_rotor_torques(rotors, curves, q[n], qd[n], qdd[n], tau[n])
+
+
+@borrowing
+def add_state_rotor_torques(
+    rotors: Records, curves: Floats, q: Floats, qd: Floats, qdd: Floats, tau: Floats
+) -> None:
+    for r in range(len(rotors)):
+        rotor, dof = rotors[r], rotors[r]["dof"]
+        _, slope, curvature = drive(rotor, curves, q[rotor["coordinate"]])
+        acceleration = slope * qdd[dof] + curvature * qd[dof] * qd[dof]
+        tau[dof] += rotor["inertia"] * slope * acceleration
 
 
 @kernel

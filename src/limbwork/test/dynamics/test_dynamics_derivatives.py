@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from limbwork import LimbworkError, dynamics
+from limbwork import LimbworkError, dynamics, load_model
 from limbwork.dynamics import Load, inverse_dynamics_derivatives
 from limbwork.kinematics import speeds_from_rates
 from limbwork.model import Body, Coordinate, Function, Model, Motion, free_joint
@@ -117,6 +117,40 @@ def test_they_are_the_slopes_of_inverse_dynamics(model, loads):
     expected = differences(model, *state, loads, damping=damping)
     assert_allclose(found, expected, rtol=1e-7, atol=1e-5)
     assert_allclose(found.dtau_dqdd, dynamics.mass_matrix(model, state[0]), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "opensim/rajagopal_walk/inputs/subject_walk_scaled.osim",
+        "opensim/flesh_p0/inputs/Model_Pose2Sim_Body135.osim",
+        "biomod/trunk_quaternion/trunk_and_2arm_quaternion.bioMod",
+    ],
+)
+def test_so_they_are_on_real_models_with_couplers_rotors_and_a_load(reference, file):
+    model = load_model(reference / file).with_armature(0.05).reduced()
+    state, load = states(model, 2), Load(model.body_names[-1], **VECTORS, point=(1, 2, 3))
+    found = inverse_dynamics_derivatives(model, *state, load)
+    assert_allclose(found, differences(model, *state, load), rtol=1e-7, atol=1e-5)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_at_a_knot_they_are_those_of_the_splines_piece_to_the_right(sign):
+    motion = turn("x", (0, 1, 0), Function.linear(sign).then(SPLINE))
+    rod = Body("rod", None, motions=(motion,), mass=1, center_of_mass=(1, 0, 0))
+    model, knots = Model((rod,), (Coordinate("x"),)), sign * np.array([[-2], [0.2], [2]])
+    at, beside = dynamics.inverse_dynamics(model, [knots, knots + sign * 1e-8], [1], [1])
+    found = inverse_dynamics_derivatives(model, knots, [1], [1]).dtau_dq[..., 0]
+    assert_allclose(found, sign * (beside - at) / 1e-8, rtol=1e-5)
+
+
+def test_an_inertia_that_is_not_symmetric_sets_nothing_at_odds(model):
+    bodies = [replace(body, inertia=np.triu(body.inertia) + 9 * np.eye(3)) for body in model.bodies]
+    model = replace(model, bodies=tuple(bodies))
+    q, qd, qdd = states(model, 2)
+    found = inverse_dynamics_derivatives(model, q, qd, qdd)
+    assert_allclose(found, differences(model, q, qd, qdd), rtol=1e-7, atol=1e-5)
+    assert_allclose(found.dtau_dqdd, dynamics.mass_matrix(model, q), atol=1e-10)
 
 
 def test_leading_axes_broadcast_and_nan_spoils_only_its_own_state(model):

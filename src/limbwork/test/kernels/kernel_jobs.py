@@ -40,7 +40,10 @@ def dynamics_job(rng):
     model = limb()
     q, (qd, qdd) = rng.normal(size=(7, 13)), rng.normal(size=(2, 7, 11))
     q[3, -2] = np.nan
-    yield dynamics.inverse_dynamics(model, q[0], qd[0], qdd[0])
+    one = model.with_armature(0.1), q[0], qd[0], qdd[0]
+    yield dynamics.inverse_dynamics(*one)
+    yield dynamics.forward_dynamics(*one)
+    yield dynamics.inverse_dynamics_derivatives(*one)
     yield dynamics.inverse_dynamics(model, q, qd, qdd, dynamics.Load("shank", (1, 2, 3)))
     yield dynamics.forward_dynamics(model, q, qd, qdd)
     yield kinematics.body_poses(model, q)
