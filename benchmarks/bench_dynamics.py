@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -33,13 +34,13 @@ def beside_pinocchio() -> None:
     compare("G1 inverse dynamics, a frame of 4,096", ours, "Pinocchio", theirs, 4)
     ours = seconds_per_call(lambda: dynamics.inverse_dynamics(model, q, qd, qdd))
     theirs = seconds_per_call(lambda: pin.rnea(peer, data, q, qd, qdd))
-    compare("G1 inverse dynamics, one call", ours, "Pinocchio", theirs, 0.67)
+    compare("G1 inverse dynamics, one call", ours, "Pinocchio", theirs, 2)
     ours = seconds_per_call(lambda: dynamics.mass_matrix(model, q))
     theirs = seconds_per_call(lambda: pin.crba(peer, data, q))
-    compare("G1 mass matrix, one call", ours, "Pinocchio", theirs, None)
+    compare("G1 mass matrix, one call", ours, "Pinocchio", theirs, 1.2)
     ours = seconds_per_call(lambda: dynamics.forward_dynamics(model, q, qd, qdd))
     theirs = seconds_per_call(lambda: pin.aba(peer, data, q, qd, qdd))
-    compare("G1 forward dynamics, one call", ours, "Pinocchio", theirs, None)
+    compare("G1 forward dynamics, one call", ours, "Pinocchio", theirs, 1.2)
 
     alone = seconds_per_call(lambda: dynamics.inverse_dynamics(model, *large)) / LARGE_BATCH
     os.environ["NUMBA_NUM_THREADS"] = str(cores := len(os.sched_getaffinity(0)))
@@ -53,7 +54,7 @@ def derivatives_beside_pinocchio() -> None:
     path = REFERENCE / "urdf" / "g1" / "g1_29dof_rev_1_0.urdf"
     model, peer = load_model(path), pin.buildModelFromUrdf(str(path))
     data, derive = peer.createData(), dynamics.inverse_dynamics_derivatives
-    states = np.random.default_rng(0).uniform(-1, 1, (3, BATCH, peer.nv))
+    states = np.random.default_rng(0).uniform(-1, 1, (3, 10 * BATCH, peer.nv))
     q, qd, qdd = states[:, 0]
     expected = pin.computeRNEADerivatives(peer, data, q, qd, qdd)
     np.testing.assert_allclose(derive(model, q, qd, qdd), expected, atol=1e-9)
@@ -63,7 +64,7 @@ def derivatives_beside_pinocchio() -> None:
         for row in rows:
             pin.computeRNEADerivatives(peer, data, *row)
 
-    for size in 100, BATCH:
+    for size in 100, BATCH, 10 * BATCH:
         batch = states[:, :size]
         ours = seconds_per_call(partial(derive, model, *batch)) / size
         theirs = seconds_per_call(partial(loop, list(zip(*batch, strict=True)))) / size
@@ -71,6 +72,14 @@ def derivatives_beside_pinocchio() -> None:
     ours = seconds_per_call(lambda: derive(model, q, qd, qdd))
     theirs = seconds_per_call(lambda: pin.computeRNEADerivatives(peer, data, q, qd, qdd))
     compare("G1 derivatives, one call", ours, "Pinocchio", theirs, None)
+
+    tracemalloc.start()
+    results = sum(each.nbytes for each in derive(model, *states)) / 2**20
+    peak = tracemalloc.get_traced_memory()[1] / 2**20
+    tracemalloc.stop()
+    print(
+        f"Derivatives of {10 * BATCH:,} frames: a peak of {peak:.1f} MiB, {results:.1f} in results"
+    )
 
 
 def beside_biorbd() -> None:
