@@ -12,9 +12,10 @@ import numpy as np
 
 import harness
 import limbwork
+from bench_study import time_report
 from limbwork.tools import run_gait
 
-TRIALS = 40
+TRIALS = 200
 STUDY = """\
 version: 1
 model: model.osim
@@ -28,16 +29,17 @@ loads: auto
 
 
 def time_study(folder: Path) -> None:
-    for number in range(TRIALS):
-        shutil.copyfile(folder / "walk.c3d", folder / f"walk_{number}.c3d")
     (folder / "study.yaml").write_text(STUDY)
-    for _ in range(2):  # the first may have to compile
+    for count in (1, TRIALS):  # the first may have to compile
+        for number in range(count):
+            shutil.copyfile(folder / "walk.c3d", folder / f"walk_{number}.c3d")
         shutil.rmtree(folder / "results", ignore_errors=True)
         start = time.perf_counter()
         command = sys.executable, "-m", "limbwork", "run", "study.yaml", "--jobs", "1"
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
     seconds = (time.perf_counter() - start) / TRIALS
     print(f"{TRIALS} raw walks, with the report: {1e3 * seconds:.0f} ms a trial (target 1 s)")
+    time_report(folder / "study.yaml", TRIALS)
 
 
 def compare_events(title: str, folder: Path, model: Path, motion: Path, loads: Path) -> None:

@@ -98,9 +98,9 @@ def compare_dynamics(title: str, path: Path) -> None:
 
 
 def compare_scaling(title: str, path: Path) -> None:
-    theirs = best_of(2, lambda: lambda: opensim.ScaleTool(str(path)).run())
+    theirs = best_of(5, lambda: lambda: opensim.ScaleTool(str(path)).run())
     ours = harness.seconds_per_call(lambda: run_scale(path))
-    harness.compare(f"scaling {title}, file to file", ours, "OpenSim", theirs, None)
+    harness.compare(f"scaling {title}, file to file", ours, "OpenSim", theirs, 2)
 
 
 def main() -> None:

@@ -109,7 +109,7 @@ def main() -> None:
         time_report(large, 200)
         run(largest := write_study(Path(scratch, "1000"), 1000), 2, "--no-report")
         time_report(largest, 1000)
-    harness.compare("the same on one core, per trial", one / 200, "OpenSim", peer, 200)
+    harness.compare("the same on one core, per trial", one / 200, "OpenSim", peer, 500)
     print(f"With the report: {harness.duration(whole)} on two cores")
     print(f"Peak memory of a process: {small_peak:.0f} MiB for 20 trials, {large_peak:.0f} for 200")
 

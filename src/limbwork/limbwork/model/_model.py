@@ -221,6 +221,13 @@ def _driven_dofs(model: Model) -> list[str]:
     return [x.dof or x.name for x in model.coordinates if x.name not in passive]
 
 
+def with_ranges(reduced: Model, coordinates: Iterable[Coordinate]) -> Model:
+    """A copy whose coordinates differ in their ranges and clamps alone, so it shares the tree."""
+    model = object.__new__(Model)
+    vars(model).update(vars(reduced), coordinates=tuple(coordinates))
+    return model
+
+
 def warn_of_constraints(model: Model, consequence: str) -> None:
     """Say what it means for a result that the model has ``unenforced`` constraints, if it has."""
     if model.unenforced:

@@ -26,6 +26,7 @@ from limbwork.model._records import (
 )
 
 T = TypeVar("T")
+_IDENTITY = np.eye(4)
 
 # For each kind of motion: its code, and its number of coordinates and of speeds.
 _KINDS = {"turn": (TURN, 1, 1), "slide": (SLIDE, 1, 1), "ball": (BALL, 4, 3), "free": (FREE, 7, 6)}
@@ -113,7 +114,7 @@ def look_up(kind: str, name: Any, known: Mapping[Any, T]) -> T:
 
 def rigid_pose(rotation: ArrayLike | None = None, position: ArrayLike = (0, 0, 0)) -> Floats:
     """A 4×4 pose from a (3, 3) rotation and a (3,) position."""
-    pose = np.eye(4)
+    pose = _IDENTITY.copy()
     pose[:3, 3] = position
     if rotation is not None:
         pose[:3, :3] = rotation
@@ -158,7 +159,7 @@ class _Builder:
             raise LimbworkError(f"its mass is {mass:g}; a mass can't be negative")
         center = rotation @ as_finite("centre of mass", body.center_of_mass, 3) + pose[:3, 3]
         about_center = rotation @ as_finite("inertia", body.inertia, 3, 3) @ rotation.T
-        shift = mass * (center @ center * np.eye(3) - np.outer(center, center))
+        shift = mass * (center @ center * _IDENTITY[:3, :3] - center[:, None] * center)
         self._joints["mass"][joint] += mass
         self._joints["moment"][joint] += mass * center
         self._joints["inertia"][joint] += about_center + shift
@@ -209,7 +210,7 @@ class Curves:
     """Collects functions into the one table that kernels follow them in."""
 
     def __init__(self) -> None:
-        self._stages: list[Floats] = []
+        self._stages: list[tuple[int, bool, Floats]] = []
         self._rows = 0
 
     def add(self, function: Function) -> int:
@@ -217,15 +218,18 @@ class Curves:
         first = self._rows
         for i, stage in enumerate(function.stages, start=1):
             self._rows += len(stage)
-            links = np.tile([self._rows, i < len(function.stages)], (len(stage), 1))
-            self._stages.append(np.hstack([links, stage]))
+            self._stages.append((self._rows, i < len(function.stages), stage))
         return first
 
     def table(self) -> Floats:
         """All that were added."""
-        width = max((stage.shape[1] for stage in self._stages), default=0)
-        padded = [np.pad(stage, ((0, 0), (0, width - stage.shape[1]))) for stage in self._stages]
-        return np.vstack(padded) if padded else np.zeros((1, PIECE_START + 3))
+        width = max((stage.shape[1] for *_, stage in self._stages), default=3)
+        table = np.zeros((max(self._rows, 1), PIECE_START + width))
+        for end, goes_on, stage in self._stages:
+            rows = table[end - len(stage) : end]
+            rows[:, :PIECE_START] = end, goes_on
+            rows[:, PIECE_START : PIECE_START + stage.shape[1]] = stage
+        return table
 
 
 def axis_frame(axis: ArrayLike) -> Floats:

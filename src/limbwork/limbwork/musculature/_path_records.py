@@ -125,6 +125,7 @@ class _Builder:
         self._points: list[tuple[object, ...]] = []
         self._rules: list[tuple[object, ...]] = []
         self._wraps: list[tuple[object, ...]] = []
+        self._places: dict[str | None, tuple[int, int, Floats]] = {}
         # Of two objects with one name, OpenSim takes the first.
         self._objects = {x.name: (i, x) for i, x in reversed([*enumerate(model.wrap_objects)])}
         moving = [(i, x.name) for i, x in enumerate(model.coordinates) if x.dof is not None]
@@ -169,9 +170,11 @@ class _Builder:
 
     def _place(self, name: str | None) -> tuple[int, int, Floats]:
         """The joint and the body that carry a frame, and its pose in that joint's."""
-        frame = self._model.tree.frames[frame_index(self._model, name)]
-        body = self._bodies.get(name, self._bodies[None])
-        return frame["joint"], body, rigid_pose(frame["rotation"], frame["position"])
+        if name not in self._places:
+            frame = self._model.tree.frames[frame_index(self._model, name)]
+            pose = rigid_pose(frame["rotation"], frame["position"])
+            self._places[name] = frame["joint"], self._bodies.get(name, self._bodies[None]), pose
+        return self._places[name]
 
     def _point(self, point: PathPoint) -> tuple[object, ...]:
         joint, body, pose = self._place(point.body)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.formats.recordings import tidy_cells, tidy_file
+from limbwork.formats.recordings import parse_plain_block, tidy_cells, tidy_file
 from limbwork.gait import MEASURES, PERCENT, Curve, in_words, mean_and_spread
 from limbwork.study._charts import Line, Panel
 from limbwork.study._participants import column_key
@@ -73,8 +73,9 @@ def _cycles(facts: Values) -> tuple[list[str], Floats]:
     own = [[row[i] or "nan" for i in columns] for row in cycles]
     whole = np.array([row[headings.index("whole")] == "TRUE" for row in cycles])
     text, count = facts["curves"].read_text(encoding="utf-8"), len(facts["gait_curves"])
-    filled = text.replace(",,", ",nan,").replace(",,", ",nan,").replace(",\n", ",nan\n")
-    points = np.loadtxt(filled.split("\n")[1:], delimiter=",", usecols=range(3, 3 + count))
+    lines = [line.split(",", 3)[3] for line in text.split("\n")[1:] if line]
+    if (points := parse_plain_block("\n".join(lines), ",", ".")) is None:
+        points = np.array([[x or "nan" for x in line.split(",")] for line in lines], float)
     curves = points.reshape(len(cycles), len(PERCENT) * count)
     numbers = np.column_stack([whole, np.array(own, float).reshape(len(cycles), len(MEASURES))])
     return [row[0] for row in cycles], np.hstack([numbers, curves])

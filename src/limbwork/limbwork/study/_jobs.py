@@ -10,6 +10,7 @@ from typing import Any
 
 from limbwork._core import file_hash, note_inputs, watching_inputs
 from limbwork.formats import parse_model
+from limbwork.formats.recordings import remembering_tables
 from limbwork.model import Model
 from limbwork.scaling import read_osim
 from limbwork.study._folder import OUTDATED, forget_outdated, set_aside
@@ -17,6 +18,7 @@ from limbwork.study._keys import PLACES, spelling_keys
 from limbwork.study._method import Method
 from limbwork.study._records import (
     FORMAT_VERSION,
+    Hasher,
     is_current,
     read_record,
     run_and_record,
@@ -52,14 +54,17 @@ class Outcome:
     failure: Failure | None = None
 
 
+@remembering_tables()
 def run_job(job: Job) -> Outcome:
     """Run the steps whose results are not up to date, until one fails."""
     outcome, steps = Outcome(dict(job.facts)), job.method.steps(per_participant=job.per_participant)
+    # An input that is edited meanwhile keeps its old hash in the records, so the next run sees it.
+    input_hash = functools.cache(file_hash)
     for index, step in enumerate(steps):
         try:
             if not job.blocked:
                 with spelling_keys(step, job.method.stated[step.name]):
-                    _bring_up_to_date(job, step, outcome)
+                    _bring_up_to_date(job, step, outcome, input_hash)
                 continue
             failure = job.blocked
         except Exception as error:  # noqa: BLE001 (reported in the summary, with exit status 1)
@@ -74,9 +79,9 @@ def check_job(job: Job) -> Outcome:
 
     def generic(read: Callable[..., Any]) -> Callable[..., Any]:
         added = job.facts.get("marker_set")
-        return (
-            functools.partial(_kept, _with_markers, marker_set=added) if added else _keeping(read)
-        )
+        if added:
+            return functools.partial(_keeping(file_hash, _with_markers), marker_set=added)
+        return _keeping(file_hash, read)
 
     for step in job.method.steps(per_participant=False):
         if check := PLACES[step].check:
@@ -85,9 +90,10 @@ def check_job(job: Job) -> Outcome:
     return Outcome({}, worked=True)
 
 
-def _bring_up_to_date(job: Job, step: Step, outcome: Outcome) -> None:
+def _bring_up_to_date(job: Job, step: Step, outcome: Outcome, input_hash: Hasher) -> None:
     method, path = job.method, _record_path(job, step)
-    settings = method.settings_for(step, job.stem, outcome.facts, _keeping=_keeping)
+    keeping = functools.partial(_keeping, input_hash)
+    settings = method.settings_for(step, job.stem, outcome.facts, _keeping=keeping)
     files = {each.kind: each.path for each in step.named_outputs(settings)}
     record: Values | None = read_record(path)
     if not record or record["version"] != FORMAT_VERSION:
@@ -98,7 +104,7 @@ def _bring_up_to_date(job: Job, step: Step, outcome: Outcome) -> None:
         record = None
     if record is None:
         dropped = _recorded_outputs(path) - {*files.values(), *outcome.files.values()}
-        record, outcome.worked = run_and_record(method, step, settings, path), True
+        record, outcome.worked = run_and_record(method, step, settings, path, input_hash), True
         set_aside(method.output, dropped)
         forget_outdated(method.output, [path, *files.values()])
     outcome.files |= files
@@ -137,14 +143,14 @@ def _quietly() -> Iterator[None]:
         yield
 
 
-def _keeping(read: Callable[..., Any]) -> Callable[..., Any]:
-    return functools.partial(_kept, read)
+def _keeping(input_hash: Hasher, read: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.partial(_kept, input_hash, read)
 
 
-def _kept(read: Callable[..., Any], path: Path, **options: Any) -> Any:
+def _kept(input_hash: Hasher, read: Callable[..., Any], path: Path, **options: Any) -> Any:
     """What ``read`` gives, read again only if the file, or one that it includes, has changed."""
     hashes, model = _models.pop(key := (read, path, *options.items()), ({}, None))
-    if not hashes or any(file_hash(file) != digest for file, digest in hashes.items()):
+    if not hashes or any(input_hash(file) != digest for file, digest in hashes.items()):
         hashes = {}
         with _quietly(), watching_inputs(lambda file: hashes.setdefault(file, file_hash(file))):
             if isinstance(model := read(path, **options), Model):

@@ -1,6 +1,7 @@
 """What the report draws for one trial, from its stored results."""
 
 import itertools
+import struct
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -84,10 +85,11 @@ def _read(path: Path, names: Sequence[str], angular: Collection[str] = ()) -> tu
     try:
         columns = {name: index for index, name in enumerate(labels.decode().split("\t"))}
         cells = pydantic_core.from_json(b"[%b]" % rows.translate(_TO_COMMAS))
-        values = np.fromiter(cells, float, len(cells)).reshape(-1, labels.count(b"\t") + 1).T
+        packed = struct.pack(f"{len(cells)}d", *cells)
+        values = np.frombuffer(packed).reshape(-1, labels.count(b"\t") + 1).T
         times, chosen = values[0], values[[columns[name] for name in names]]
         in_degrees = b"inDegrees=yes\n" in header
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, struct.error):
         series, in_degrees = read_motion(path, angular=angular), False
         times, chosen = series.times, series.values.T[[*map(series.names.index, names)]]
     if not in_degrees:

@@ -9,7 +9,16 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.errors import LimbworkError
-from limbwork.model import Body, Coordinate, Function, Model, Motion, Records, build_tree
+from limbwork.model import (
+    Body,
+    Coordinate,
+    Function,
+    Model,
+    Motion,
+    Records,
+    build_tree,
+    with_ranges,
+)
 from limbwork.tracking._layout import OUTPUT, SPRING
 
 _SAMPLES, _REFINEMENTS = 2001, 6  # of the grid that shows where a coupler's curve leaves a range
@@ -62,8 +71,10 @@ def constrain(
             springs.append(Spring(leader, function, weight, each.default, task=each.name))
         if leader is not None and leader != each.name and each.clamped:
             free[leader] = _narrowed(free[leader], function, each)
-    bodies = tuple(replace(body, motions=tuple(_without_free(body))) for body in reduced.bodies)
-    return replace(reduced, bodies=bodies, coordinates=tuple(free.values())), springs, sources
+    if any(motion.kind == "free" for body in reduced.bodies for motion in body.motions):
+        bodies = (replace(body, motions=tuple(_without_free(body))) for body in reduced.bodies)
+        reduced = replace(reduced, bodies=tuple(bodies))
+    return with_ranges(reduced, free.values()), springs, sources
 
 
 def pack_constraints(

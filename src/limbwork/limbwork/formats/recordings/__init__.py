@@ -10,6 +10,7 @@ from limbwork.formats.recordings._events import Event, read_events
 from limbwork.formats.recordings._gaps import Gap, fill_gaps, find_gaps
 from limbwork.formats.recordings._headers import find_header, read_csv
 from limbwork.formats.recordings._load import is_c3d, load_recording, peek, read_plate_corners
+from limbwork.formats.recordings._numbers import parse_plain_block
 from limbwork.formats.recordings._read import (
     read_keypoints,
     read_kind,
@@ -28,3 +29,4 @@ from limbwork.formats.recordings._write import (
     write_markers,
     write_motion,
 )
+from limbwork.formats.recordings._written import remembering_tables

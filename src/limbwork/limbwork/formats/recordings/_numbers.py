@@ -4,6 +4,7 @@ Blocks go through pydantic's JSON codec. It rounds correctly, writes the shortes
 back exactly, and is several times faster than NumPy's and Python's own conversions.
 """
 
+import functools
 import math
 import re
 import struct
@@ -29,6 +30,7 @@ _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _NOT_ORDINARY = {".": re.compile("[,_]"), ",": re.compile("[._]")}
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009’Dd", "--   'ee")
 _JSON_NUMBER_CHARACTERS = b"0123456789+-.eENa ,\n"
+_COMMA, _LINE_END, _SPACE = b",\n "
 
 
 def is_missing(cell: str) -> bool:
@@ -136,34 +138,46 @@ def parse_plain_block(text: str, delimiter: str, decimal: str) -> Floats | None:
         return None
     if delimiter == " ":
         text = "\n".join([",".join(line.replace(",", ".").split()) for line in text.split("\n")])
-    data = text.encode()
-    if delimiter not in ", ":
-        data = data.translate(bytes.maketrans(f",{delimiter}".encode(), b".,"))
-    if b"n" in data:
-        data = data.replace(b"nan", b"NaN")
-    if data.translate(None, _JSON_NUMBER_CHARACTERS):
+    # JSON has no blanks, so the separator before each is taken out. The 0 lets the first have one.
+    data = bytearray(b"[0\n%b]" % text.encode().translate(_to_json(delimiter)))
+    characters = np.frombuffer(data, np.uint8)
+    starts = np.flatnonzero((characters == _COMMA) | (characters == _LINE_END))
+    firsts = np.flatnonzero(characters[starts] == _LINE_END)
+    width, blank = len(starts) // len(firsts), np.diff(starts, append=len(data) - 1) == 1
+    if not np.array_equal(firsts, np.arange(0, len(starts), width)) or len(starts) % width:
         return None
-    rows = []
+    if width == 1 and blank.any():  # an empty line
+        return None
+    characters[starts[firsts]], characters[starts[blank]] = _COMMA, _SPACE
     try:
-        for line in data.split(b"\n"):
-            try:
-                rows.append(pydantic_core.from_json(b"[%b]" % line))
-            except ValueError:
-                filled = (b",%b," % line).replace(b",,", b",NaN,").replace(b",,", b",NaN,")
-                rows.append(pydantic_core.from_json(b"[%b]" % filled[1:-1]))
-        pack = struct.Struct(f"{len(rows[0])}d").pack  # three times as fast as np.array
-        values = np.frombuffer(b"".join([pack(*row) for row in rows])).reshape(len(rows), -1)
+        cells = pydantic_core.from_json(bytes(data))
+        packed = struct.pack(f"{len(cells)}d", *cells)  # three times as fast as np.array
     except (ValueError, OverflowError, struct.error):
         return None
-    return None if np.isinf(values).any() else values
+    values = np.full(len(starts), np.nan)
+    values[~blank] = np.frombuffer(packed)[1:]
+    return None if np.isinf(values).any() else values.reshape(-1, width)
+
+
+@functools.cache
+def _to_json(delimiter: str) -> bytes:
+    """A table of bytes, in which whatever is no part of a plain number becomes a fault."""
+    table = {each: each for each in _JSON_NUMBER_CHARACTERS} | {ord("n"): ord("N")}
+    if delimiter not in ", ":
+        table |= {_COMMA: ord("."), ord(delimiter): _COMMA}
+    return bytes(table.get(each, ord("?")) for each in range(256))
 
 
 def format_block(values: Floats, delimiter: str, *, counted: bool = False) -> bytes:
     """Lines that read back as exactly ``values``; ``counted`` rows start with an integer."""
-    rows = values.tolist()
-    for row in rows if counted else ():
-        row[0] = int(row[0])
-    text = pydantic_core.to_json(rows)[2:-2].replace(b"],[", b"\n")
-    if b"null" in text:  # how older releases write NaN
+    cells, width = values.ravel().tolist(), values.shape[1]
+    if counted:
+        cells[::width] = map(int, cells[::width])
+    text = pydantic_core.to_json(cells)
+    if b"u" in text:  # older releases write NaN as null
         text = text.replace(b"null", b"NaN")
-    return text.replace(b",", delimiter.encode()) + b"\n"
+    characters = np.frombuffer(text, np.uint8)[1:].copy()
+    ends = np.flatnonzero(characters == _COMMA)
+    characters[ends] = ord(delimiter)
+    characters[ends[width - 1 :: width]] = characters[-1] = _LINE_END
+    return characters.tobytes()

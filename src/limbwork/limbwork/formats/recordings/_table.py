@@ -11,7 +11,7 @@ from typing import TextIO
 
 import numpy as np
 
-from limbwork._core import PathLike
+from limbwork._core import Floats, PathLike
 from limbwork.errors import FileError
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.recordings._numbers import (
@@ -23,6 +23,7 @@ from limbwork.formats.recordings._numbers import (
 )
 from limbwork.formats.recordings._recording import Recording
 from limbwork.formats.recordings._rows import RowShape, split_row
+from limbwork.formats.recordings._written import recall
 
 MAX_COLUMNS = 20_000
 MAX_HEADER_LINES = 1000
@@ -55,7 +56,8 @@ class Table:
         self.path, self._stream, self._start_only = path, stream, start_only
         self._skipped, self._lines_left = skipped, length
         self._ends_cleanly = True  # whether the last row that was read has its line end
-        self._start = self._read(_HEAD_SIZE, self.number(0)).lstrip("\ufeff")
+        start = self._read(_HEAD_SIZE, self.number(0))
+        self._start, self._is_short = start.lstrip("\ufeff"), len(start) < _HEAD_SIZE
         self.head = self._start.split("\n", MAX_HEADER_LINES)[:MAX_HEADER_LINES]
         for number, line in enumerate(self.head, self.number(0)):
             self._check_length(line, number)
@@ -160,10 +162,9 @@ class Table:
         columns = list(range(width) if wanted is None else wanted)
         reading = headings, columns, notation, shape, optional
         blocks, lines, text = [np.empty((0, len(columns)))], [np.empty(0, np.int64)], "\n"
-        for number, text in self._blocks(first):
+        for number, text, values in self._plain_blocks(first, notation, parse=not codes):
             if not (body := text.rstrip("\n")):
                 continue
-            values = None if codes else parse_plain_block(body, self.delimiter, notation.decimal)
             if values is not None and len(values.T) >= width and np.isnan(values.T[width:]).all():
                 blocks.append(values[:, :width] if wanted is None else values[:, columns])
                 lines.append(np.arange(number, number + len(values)))
@@ -196,6 +197,22 @@ class Table:
         return Notation.of(
             cell for line in data[::step] for cell in split_row(line, self.delimiter)
         )
+
+    def _plain_blocks(
+        self, first: int, notation: Notation, parse: bool
+    ) -> Iterator[tuple[int, str, Floats | None]]:
+        """As `_blocks`, each with its values if they are plain."""
+        start = self._position(first)
+        if parse and self._is_short and (values := recall(self._start, start)) is not None:
+            yield self.number(first), self._start[start:], values
+            return
+        for number, text in self._blocks(first):
+            body = text.rstrip("\n")
+            plain = parse_plain_block(body, self.delimiter, notation.decimal) if parse else None
+            yield number, text, plain
+
+    def _position(self, index: int) -> int:
+        return sum(map(len, self.head[:index])) + index
 
     def _parse_cells(
         self,
@@ -232,7 +249,7 @@ class Table:
     def _blocks(self, first: int, to_end: bool = False) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, small enough to stay in the cache, with their first's number."""
         text, number = self._start, self.number(first)
-        position = sum(map(len, self.head[:first])) + first
+        position = self._position(first)
         while text:
             while position < len(text):
                 end = text.find("\n", position + _BLOCK_SIZE) + 1 or len(text)

@@ -25,6 +25,7 @@ from limbwork.formats.recordings._units import (
     split_suffix,
     split_unit,
 )
+from limbwork.formats.recordings._written import remember
 from limbwork.series import Series
 
 _BLOCK_CELLS = 2**13  # few enough to stay in the cache
@@ -142,7 +143,8 @@ def _write_text(stream: BinaryIO, path: Path, series: Series, as_frames: bool, r
     step = max(1, _BLOCK_CELLS // series.values[0].size)
     for start in range(0, len(series), step):
         block = np.column_stack([each[start : start + step] for each in columns])
-        stream.write(format_block(block, delimiter, counted=as_frames or suffix == ".trc"))
+        stream.write(rows := format_block(block, delimiter, counted=as_frames or suffix == ".trc"))
+        remember(rows, block)
 
 
 def _trc_header(series: Series, file: str) -> str:
