@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from limbwork import LimbworkError, Series
 from limbwork.formats import read_markers, read_motion, write_markers, write_motion
+from limbwork.formats.recordings import remembering_tables
 
 pytestmark = pytest.mark.filterwarnings("error::limbwork.LimbworkWarning")
 
@@ -122,3 +123,18 @@ def test_what_would_not_read_back_is_refused(tmp_path, file, name, value, cause)
     with pytest.raises(LimbworkError, match=cause):
         write_motion(tmp_path / file, Series([0], [name], [[value]]))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("frames", [1, 5000])
+def test_a_remembered_table_reads_as_its_file_now_is(tmp_path, frames):
+    values = np.random.default_rng(0).normal(size=(frames, 3))
+    values[0] = 0.125, np.nan, -0.0
+    series = Series(np.arange(frames) / 100, ["a", "b", "c"], values)
+    with remembering_tables():
+        write_motion(path := tmp_path / "a.sto", series)
+        for _ in range(2):
+            read = read_motion(path).values
+            np.testing.assert_array_equal(read, values)
+            read[:] = 0
+        path.write_text(path.read_text().replace("0.0\t0.125\t", "0.0\t0.375\t"))
+        assert read_motion(path).values[0, 0] == 0.375

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import pickle
 import random
 import re
 import warnings
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from limbwork import LimbworkError, LimbworkWarning, Series, load_model
-from limbwork.formats import Measurement, PlacementSetup, ScaleSetup, write_markers
+from limbwork.formats import Measurement, PlacementSetup, ScaleSetup, parse_model, write_markers
 from limbwork.kinematics import marker_positions
 from limbwork.scaling import component_name, read_osim, run_scale, scale_model
 
@@ -126,6 +127,18 @@ def standing(generic, thigh=1.1, shank=0.9):
     person = scale_model(generic, setup=ScaleSetup(factors=factors)).model
     points = marker_positions(person, np.tile([0.3, -0.2], (10, 1)))
     return Series(np.arange(10) / 10, person.marker_names, points, "m")
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_a_scaled_model_is_the_one_in_its_text(tmp_path, old):
+    generic = pickle.loads(pickle.dumps(opened(tmp_path, leg(old))))
+    setup = ScaleSetup(measurements=(THIGH,), placement=PlacementSetup(apply=True))
+    result = scale_model(generic, standing(generic, 1.1, 1.02), setup=setup)
+    assert result.moved
+    for osim in (result.unplaced, result.osim):
+        anew = parse_model(osim.text).tree
+        for part in ("joints", "curves", "frames", "markers"):
+            np.testing.assert_array_equal(getattr(osim.model.tree, part), getattr(anew, part))
 
 
 @pytest.mark.parametrize("old", [False, True])

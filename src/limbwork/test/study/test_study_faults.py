@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from limbwork import LimbworkError
+from limbwork.formats.recordings import _load, _table
 from limbwork.study import _workers, run_study
 
 pytestmark = pytest.mark.slow
@@ -112,6 +113,27 @@ def test_only_what_changed_is_redone(example):
     table = example.path / "participants.csv"
     names = changed(example, lambda: table.write_text(table.read_text().replace("58.0", "59")))
     assert {name[:2] for name in names} == {"P1"} and "P1/P1_scaled.osim" in names
+
+
+def test_each_recording_is_parsed_once_and_no_result_is(example, monkeypatch, tmp_path):
+    def logged(module, name, describe):
+        def call(*arguments):
+            with (tmp_path / name).open("a") as log:  # the workers are forked
+                print(describe(*arguments), file=log)
+            return function(*arguments)
+
+        function = getattr(module, name)
+        monkeypatch.setattr(module, name, call)
+
+    logged(_load, "read_table", lambda table, _: table.path)
+    logged(_table, "parse_plain_block", lambda text, *_: text.count("\n") + 1)
+    run_study(example.file, jobs=2)
+    data = example.path / "data"
+    recordings = [*data.glob("*/*.trc"), *data.glob("*/*.mot")]
+    read = (tmp_path / "read_table").read_text().splitlines()
+    assert sorted(x for x in read if x.startswith(str(data))) == sorted(map(str, recordings))
+    rows = sum(map(int, (tmp_path / "parse_plain_block").read_text().split()))
+    assert rows == sum(len(_load.load_recording(path).values) for path in recordings)
 
 
 def test_results_of_another_version_are_redone_and_those_of_a_newer_format_kept(example):
