@@ -91,6 +91,50 @@ def clear(_: Any, block: Any, count: Any) -> Any:
     return types.void(block, types.intp), emit
 
 
+def _address(context: Any, builder: Any, array: Any, values: Any, lanes: LanesType) -> Any:
+    table = context.make_array(array)(context, builder, values[0])
+    offset = builder.add(builder.mul(values[1], builder.extract_value(table.shape, 1)), values[2])
+    kind = context.get_value_type(lanes).as_pointer()
+    return builder.bitcast(builder.gep(table.data, [offset]), kind)
+
+
+def _plain_run(array: Any, row: int, column: int, count: int) -> Any:
+    return array[row, column : column + count].reshape(count)  # which fails past the row's end
+
+
+@intrinsic_or(lambda *place: _plain_run(*place).copy())
+def load(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """``array[row, column : column + lanes]`` of a contiguous table, for constant ``lanes``."""
+    if array.ndim != 2 or array.layout != "C" or not isinstance(lanes, types.IntegerLiteral):
+        return None
+    result = LanesType(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, values, result), align=1)
+
+    return result(array, types.intp, types.intp, lanes), emit
+
+
+@intrinsic_or(lambda array, row, at, value: np.copyto(_plain_run(array, row, at, len(value)), value))
+def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+    if array.ndim != 2 or array.layout != "C" or array.dtype != value.dtype:
+        return None
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[3], _address(context, builder, array, values, value), align=1)
+
+    return types.void(array, types.intp, types.intp, value), emit
+
+
+def aligned_copy(array: Any) -> Any:
+    """A copy whose `load` straddles no cache lines. For Python, not for kernels."""
+    memory = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
+    copy[...] = array
+    return copy
+
+
 def _plain_rows(array: Any, first: int, count: int) -> Any:
     return np.minimum(first + np.arange(count), array.shape[-2] - 1)
 

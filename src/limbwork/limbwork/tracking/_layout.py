@@ -6,12 +6,13 @@ its *stem* is the part before its first fork. Joints come depth first, and axes,
 markers follow their order, so a limb is one run of rows in each. An index of -1 means none.
 """
 
+from copy import copy as shallow_copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import routine
+from limbwork._kernels import blocks, routine
 from limbwork.model import Records
 from limbwork.tracking._settings import Search
 
@@ -21,9 +22,12 @@ def _record(**fields: Any) -> np.dtype:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
+INDEX = np.uint32  # compiled code need not allow for one that counts from the end
+LANES = 8  # entries of a row that are worked on at once
+
 SEARCH = _record(**Search.__annotations__)
 MARKER = _record(
-    joint=int,
+    joint=INDEX,
     column=int,  # in the caller's arrays
     position="3f8",  # in the joint's frame
     given_weight=float,
@@ -36,9 +40,19 @@ MARKER = _record(
     usual=float,  # its recent level; NaN until the marker is first seen
 )
 # One turn or slide, of which a ball joint has three, and its present twist per unit of variable.
-AXIS = _record(joint=int, variable=int, parent=int, slides=bool, velocity="3f8", omega="3f8")
+AXIS = _record(
+    joint=INDEX,
+    variable=INDEX,
+    parent=int,
+    slides=bool,
+    deepest=INDEX,  # the last variable of this axis and those before it
+    slot=INDEX,  # of `Fit.twists`: one more past each fork
+    parent_slot=INDEX,
+    velocity="3f8",
+    omega="3f8",
+)
 VARIABLE = _record(
-    coordinate=int,
+    coordinate=INDEX,
     parent=int,  # in the Hessian's elimination tree
     depth=int,  # its number of ancestors there, which is its column of the packed Hessian
     spherical=int,  # the spherical joint that it is part of
@@ -60,6 +74,7 @@ VARIABLE = _record(
     gradient=float,
     sensitivity=float,  # about the most curvature that it could have; 0 if nothing observes it
     solution=float,  # the right-hand side, and then the step before the bounds cut it
+    inverse=float,  # of its pivot
     step=float,  # being tried
     moved=float,  # the sum of the steps taken since the descent began
 )
@@ -80,6 +95,7 @@ SPRING = _record(**_FUNCTION, follower=int, weight=float, target=float)  # see `
 LIMB = _record(
     **dict.fromkeys(("joints", "axes", "variables", "markers"), "2i8"),  # runs: start and stop
     stem="2i8",  # the run of variables before its first fork
+    depth=int,  # the least of its variables'
     forks=bool,
     period=int,  # the fewest frames between routine restarts
     # Its search so far.
@@ -102,7 +118,7 @@ OUTCOME = _record(objective=float, converged=bool, spike=bool, empty=bool)  # of
 # The rows of `Fit.poses`. GOOD is the last with no spike; of equivalent angles, those nearest to
 # REFERENCE are given out; a TRY is a candidate.
 CURRENT, PREVIOUS, GOOD, REFERENCE, DEFAULT, BODY_TRY, LIMB_TRY, STEP_TRY = range(8)
-MOMENTS = 20  # numbers for each joint; see `_markers`
+MOMENTS = 3 * LANES  # room for the 20 numbers of each joint; see `_markers`
 
 
 class Fit(NamedTuple):
@@ -125,10 +141,21 @@ class Fit(NamedTuple):
     memory: Any
     poses: Floats
     runners_up: Floats  # each limb's second-best minimum
-    places: Records
+    ancestors: Any  # [k, depth] is the ancestor of variable k at that depth
+    # Work space, with rows of whole `LANES`. What lies past a row's last entry is never used.
+    drives: Floats  # see `_placing`
+    places: Floats
     moments: Floats
+    twists: Floats  # see `_products`
+    identity: Floats
     hessian: Floats  # packed: [k, depth of i] is the entry of variable k and its ancestor i
-    factor: Floats
+    factor: Floats  # the same, from the column of the limb's depth on
+
+
+def copy_of(fit: Fit) -> Fit:
+    is_table = (isinstance(each, np.ndarray) and each.ndim == 2 for each in fit)
+    pairs = zip(fit, is_table, strict=True)
+    return Fit._make(blocks.aligned_copy(x) if table else shallow_copy(x) for x, table in pairs)
 
 
 @routine

@@ -10,9 +10,22 @@ import math
 from typing import Any
 
 from limbwork._core import Floats
-from limbwork._kernels import add, cross, dot, formula, put_vector, routine, scale, subtract, vector
-from limbwork.kinematics import drive, locate, place_joint
-from limbwork.tracking._layout import MOMENTS, Fit, add_curvature, span
+from limbwork._kernels import (
+    add,
+    blocks,
+    cross,
+    dot,
+    formula,
+    put_vector,
+    routine,
+    scale,
+    subtract,
+    vector,
+)
+from limbwork.kinematics import drive
+from limbwork.tracking._layout import LANES, MOMENTS, Fit, add_curvature, span
+from limbwork.tracking._placing import ORIGIN, SLOPE, Z, in_world, place_limb
+from limbwork.tracking._products import add_products, enter_axis
 
 # Columns of `Fit.moments`: Σ w, Σ w p, Σ w (p - y), Σ w p × (p - y), Σ w p·p and Σ w p yᵀ.
 WEIGHT, FIRST, FORCE, TORQUE, SECOND, MIXED = 0, 1, 4, 7, 10, 11
@@ -44,12 +57,11 @@ def observe(fit: Fit, positions: Floats) -> int:
 @formula
 def marker_cost(fit: Fit, limb: Any, q: Floats) -> float:
     """This also places the limb's joints and markers. Its parent must be in place already."""
-    for j in span(limb.joints):
-        place_joint(fit.joints, fit.curves, q, fit.places, j)
+    place_limb(fit, limb, q)
     center, total = vector(fit.memory.center), 0.0
     for m in span(limb.markers):
         marker = fit.markers[m]
-        fitted = subtract(locate(fit.places[marker.joint], vector(marker.position)), center)
+        fitted = subtract(in_world(fit.places[marker.joint], vector(marker.position)), center)
         error = subtract(fitted, vector(marker.measured))
         put_vector(marker.fitted, fitted)
         marker.square = dot(error, error)
@@ -64,22 +76,24 @@ def marker_derivatives(fit: Fit, limb: Any, q: Floats) -> None:
     sum_moments(fit, limb)
     _choose_rotations(fit, limb)
     for a in span(limb.axes):
-        j, k = axes[a].joint, axes[a].variable
+        axis = axes[a]
+        j, k = int(axis.joint), int(axis.variable)
+        enter_axis(fit, limb, axis)
         if not start <= k < stop:
             continue
         # The axis is a column of a joint's frame, and turns or slides by a function of variable k.
-        column, slope, curvature = 2, fit.places[j]["slope"], 0.0
+        column, slope, curvature = 2, fit.drives[SLOPE, j], 0.0
         if variables[k].rotates:
             spherical = fit.sphericals[variables[k].spherical]
             j, column, slope = spherical.joint, k - spherical.variable, 1.0
         elif fit.joints[j]["curve"] >= 0:
             curvature = drive(fit.joints[j], fit.curves, q[variables[k].coordinate])[2]
-        frame, sums = fit.places[j]["rotation"], fit.moments[j]
+        place, sums = fit.places[j], fit.moments[j]
         weight, first, force = sums[WEIGHT], vector(sums, FIRST), vector(sums, FORCE)
-        omega, velocity = (0.0, 0.0, 0.0), (frame[0, column], frame[1, column], frame[2, column])
+        omega, velocity = (0.0, 0.0, 0.0), vector(place, 4 * column)
         inertia = weight
-        if not axes[a].slides:
-            origin = subtract(vector(fit.places[j]["position"]), center)
+        if not axis.slides:
+            origin = subtract(vector(place, ORIGIN), center)
             omega, velocity = velocity, cross(origin, velocity)
             inertia = weight * (dot(origin, origin) + min_lever**2)
             inertia += sums[SECOND] - 2.0 * dot(origin, first)
@@ -88,22 +102,15 @@ def marker_derivatives(fit: Fit, limb: Any, q: Floats) -> None:
         variables[k].sensitivity += slope * slope * inertia
 
         omega, velocity = scale(slope, omega), scale(slope, velocity)
-        put_vector(axes[a].velocity, velocity)
-        put_vector(axes[a].omega, omega)
+        put_vector(axis.velocity, velocity)
+        put_vector(axis.omega, omega)
         linear = add(scale(weight, velocity), cross(omega, first))  # Σ w u
         x, y, z = vector(sums, MIXED), vector(sums, MIXED + 3), vector(sums, MIXED + 6)
         mixed = dot(x, omega), dot(y, omega), dot(z, omega)
         angular = subtract(scale(x[0] + y[1] + z[2], omega), mixed)
         angular = add(angular, cross(subtract(first, force), velocity))  # Σ w y × u
         entry = dot(velocity, linear) + dot(omega, angular) + curvature * gradient
-        add_curvature(fit, k, k, entry)
-        b = axes[a].parent
-        while b >= limb.axes[0]:
-            i = axes[b].variable
-            if start <= i < stop:
-                entry = dot(vector(axes[b].velocity), linear) + dot(vector(axes[b].omega), angular)
-                add_curvature(fit, i, k, 2.0 * entry if i == k else entry)
-            b = axes[b].parent
+        add_products(fit, limb, axis, velocity + omega, linear + angular, entry)
         if variables[k].rotates:
             # Those are the entries of three turns in a row, but a rotation vector has no order:
             # take out half the commutator of the other two axes, which is a turn about this one.
@@ -131,8 +138,9 @@ def sum_moments(fit: Fit, limb: Any) -> None:
                 sums[MIXED + 3 * i + k] += weight * fitted[i] * measured[k]
     for j in range(stop - 1, start, -1):
         parent = fit.joints[j]["parent"]
-        for column in range(MOMENTS):
-            moments[parent, column] += moments[j, column]
+        for column in range(0, MOMENTS, LANES):
+            total = blocks.load(moments, parent, column, LANES)
+            blocks.store(moments, parent, column, total + blocks.load(moments, j, column, LANES))
 
 
 @routine
@@ -144,8 +152,8 @@ def _choose_rotations(fit: Fit, limb: Any) -> None:
     for spherical in fit.sphericals:
         if spherical.variable in span(limb.variables):
             place, rotates = fit.places[spherical.joint], spherical.quaternion
-            m, last_axis = spherical.markers[0], vector(place["rotation"][:, 2])
-            origin = subtract(vector(place["position"]), vector(fit.memory.center))
+            m, last_axis = spherical.markers[0], vector(place, Z)
+            origin = subtract(vector(place, ORIGIN), vector(fit.memory.center))
             while not rotates and m < spherical.markers[1]:
                 marker, m = fit.markers[m], m + 1
                 across = cross(subtract(vector(marker.fitted), origin), last_axis)

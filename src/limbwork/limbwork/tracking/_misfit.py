@@ -15,6 +15,7 @@ from limbwork.kinematics import drive
 from limbwork.tracking._layout import Fit, copy
 from limbwork.tracking._markers import FORCE, MIXED, TORQUE, marker_cost, observe, sum_moments
 from limbwork.tracking._objective import differentiate, spring_cost
+from limbwork.tracking._placing import axes_of
 
 
 class Observed(NamedTuple):
@@ -49,7 +50,7 @@ class Misfit(NamedTuple):
 def misfit(fit: Fit, q: Floats, seen: Observed, cutoffs: Floats) -> Misfit:
     """Of the poses ``q`` (frames, the fit's coordinates), with each marker's cutoff in metres."""
     by_variable, by_marker = (len(q), len(fit.variables)), seen.positions.shape
-    shapes = len(q), by_variable, (len(q), *fit.hessian.shape), by_variable, by_variable
+    shapes = len(q), by_variable, (len(q), *fit.ancestors.shape), by_variable, by_variable
     out = Misfit._make(map(np.empty, (*shapes, by_marker, by_marker)))
     _fill_misfit(fit, q, tuple(seen), cutoffs, tuple(out))
     return out
@@ -83,9 +84,7 @@ def _measure_frames(
                 loss = math.log1p(excess + excess * excess / (1.0 + root))  # asinh, but quicker
                 cost += 0.5 * weights[n, m] * cutoffs[m] ** 2 * loss
                 marker.weight = weights[n, m] / root
-                local = la.apply(
-                    la.transpose(la.matrix(fit.places[marker.joint]["rotation"])), error
-                )
+                local = la.apply(axes_of(fit.places[marker.joint]), error)
             put_vector(residuals[n, m], local)
         costs[n] = cost
         _derive(fit, q[n], errors, gradient[n], stiffening[n])

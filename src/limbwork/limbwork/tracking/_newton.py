@@ -9,8 +9,8 @@ import math
 from typing import Any
 
 from limbwork._core import Floats
-from limbwork._kernels import routine
-from limbwork.tracking._layout import STEP_TRY, Fit, copy, span
+from limbwork._kernels import blocks, borrowing, routine
+from limbwork.tracking._layout import INDEX, LANES, STEP_TRY, Fit, copy, span
 from limbwork.tracking._objective import differentiate, evaluate
 from limbwork.tracking._rotations import rotate
 
@@ -85,48 +85,68 @@ def _find_step(fit: Fit, limb: Any, q: Floats, damping: float) -> int:
 
     Returns -1, or a variable at which the damped Hessian is not positive.
     """
-    variables, hessian, factor = fit.variables, fit.hessian, fit.factor
-    start, stop = limb.variables[0], limb.variables[1]
-    for k in range(start, stop):
-        variables[k].pinned, variables[k].step = variables[k].held, 0.0
+    for k in span(limb.variables):
+        fit.variables[k].pinned, fit.variables[k].step = fit.variables[k].held, 0.0
     for _ in range(fit.search.max_bound_passes):
-        for k in range(start, stop):
-            variable, depth = variables[k], variables[k].depth
-            for column in range(depth + 1):
-                factor[k, column] = hessian[k, column]
-            factor[k, depth] += RIGID if variable.pinned else damping * variable.sensitivity
-            variable.solution = RIGID * variable.step if variable.pinned else -variable.gradient
-        for k in range(stop - 1, start - 1, -1):  # eliminate, from the leaves to the root
-            depth, i = variables[k].depth, variables[k].parent
-            if not factor[k, depth] > 0.25 * damping * variables[k].sensitivity:
-                return k
-            inverse, right = 1.0 / factor[k, depth], variables[k].solution
-            variables[k].solution = right * inverse
-            while i >= start:
-                depth -= 1
-                ratio = factor[k, depth] * inverse
-                for column in range(depth + 1):
-                    factor[i, column] -= ratio * factor[k, column]
-                factor[k, depth] = ratio
-                variables[i].solution -= ratio * right
-                i = variables[i].parent
-        settled = True
-        for k in range(start, stop):  # substitute, from the root to the leaves
-            variable = variables[k]
-            step, depth, i = variable.solution, variable.depth, variable.parent
-            while i >= start:
-                depth -= 1
-                step -= factor[k, depth] * variables[i].solution
-                i = variables[i].parent
-            variable.solution = step
-            if not variable.pinned:
-                value = q[variable.coordinate]
-                variable.step = min(max(step, variable.lower - value), variable.upper - value)
-                if variable.step != step:
-                    variable.pinned, settled = True, False
-        if settled:
-            break
+        _damp(fit, limb, damping)
+        failed = _eliminate(fit, limb, damping)
+        if failed >= 0 or _substitute(fit, limb, q):
+            return failed
     return -1
+
+
+@borrowing
+def _damp(fit: Fit, limb: Any, damping: float) -> None:
+    """Set out the system that is to be solved."""
+    for k in span(limb.variables):
+        variable, own = fit.variables[k], fit.variables[k].depth - limb.depth
+        more = RIGID if variable.pinned else damping * variable.sensitivity
+        variable.solution = RIGID * variable.step if variable.pinned else -variable.gradient
+        for column in range(0, own + 1, LANES):
+            entries = blocks.load(fit.hessian, k, limb.depth + column, LANES)
+            entries += more * blocks.load(fit.identity, own, column, LANES)
+            blocks.store(fit.factor, k, column, entries)
+
+
+@borrowing
+def _eliminate(fit: Fit, limb: Any, damping: float) -> int:
+    """From the leaves to the root. Returns -1, or a variable whose pivot is not positive."""
+    variables, factor, start = fit.variables, fit.factor, limb.variables[0]
+    for k in range(limb.variables[1] - 1, start - 1, -1):
+        variable, row, ancestors = variables[k], factor[k], fit.ancestors[k, limb.depth :]
+        own, right = variable.depth - limb.depth, variable.solution
+        if not row[own] > 0.25 * damping * variable.sensitivity:
+            return k
+        inverse = variable.inverse = 1.0 / row[own]
+        for column in range(0, own, LANES):
+            entries = inverse * blocks.load(factor, k, column, LANES)
+            for n in range(own - 1, column - 1, -1):
+                i, entry = ancestors[INDEX(n)], row[INDEX(n)]
+                if i < start:
+                    break
+                blocks.store(factor, i, column, blocks.load(factor, i, column, LANES) - entry * entries)
+                if column == 0:
+                    variables[i].solution -= entry * (inverse * right)
+    return -1
+
+
+@borrowing
+def _substitute(fit: Fit, limb: Any, q: Floats) -> bool:
+    """From the root to the leaves. Says whether every step stayed inside its bounds."""
+    variables, start, settled = fit.variables, limb.variables[0], True
+    for k in span(limb.variables):
+        variable, row, ancestors = variables[k], fit.factor[k], fit.ancestors[k, limb.depth :]
+        right = variable.solution
+        for n in range(variable.depth - limb.depth):
+            if ancestors[n] >= start:
+                right -= row[n] * variables[ancestors[n]].solution
+        step = variable.solution = right * variable.inverse
+        if not variable.pinned:
+            value = q[variable.coordinate]
+            variable.step = min(max(step, variable.lower - value), variable.upper - value)
+            if variable.step != step:
+                variable.pinned, settled = True, False
+    return settled
 
 
 @routine

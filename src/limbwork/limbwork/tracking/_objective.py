@@ -114,5 +114,5 @@ def differentiate(fit: Fit, limb: Any, q: Floats) -> None:
     """Fill in the limb's gradient, sensitivities and Hessian, after `evaluate`."""
     for k in span(limb.variables):
         fit.variables[k].gradient = fit.variables[k].sensitivity = 0.0
-        fit.hessian[k, : fit.variables[k].depth + 1] = 0.0
+    fit.hessian[limb.variables[0] : limb.variables[1]] = 0.0
     _add_derivatives(fit, limb, q)

@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork.kinematics import PLACE, marker_positions
+from limbwork.kinematics import marker_positions
 from limbwork.model import BALL, SLIDE, TURN, Model, Records
 from limbwork.tracking import _layout as layout
 from limbwork.tracking._constraints import Spring, constrain, pack_constraints
@@ -38,12 +38,15 @@ def build_fit(
     axes["variable"] = [number[name] for name in moved_by]
     variables = _variables(model, number, joints, axes, {*itertools.chain(*pairs)}, size)
     _find_elimination_tree(variables, axes, [(number[a], number[b]) for a, b in pairs])
+    _assign_slots(axes)
     limbs = _limbs(joints, markers, axes, [*first_axes.values()], search)
-    stems, places = limbs.copy(), np.zeros(len(joints), PLACE)
-    stems["variables"], places["rotation"] = limbs["stem"], np.eye(3)
+    depths = variables["depth"]
+    limbs["depth"] = [min(depths[start:stop], default=0) for start, stop in limbs["variables"]]
+    stems = limbs.copy()
+    stems["variables"] = limbs["stem"]
     clamps = [(c.lower, c.upper) if c.clamped else (-math.inf, math.inf) for c in model.coordinates]
     start = np.clip(model.default_q, *np.transpose(clamps))
-    packed = len(variables), variables["depth"].max(initial=0) + 1
+    width = (depths.max(initial=0) // layout.LANES + 1) * layout.LANES
     return springs, layout.Fit(
         joints,
         model.tree.curves.copy(),
@@ -60,10 +63,14 @@ def build_fit(
         memory=np.zeros(1, layout.MEMORY)[0],
         poses=np.tile(start, (layout.STEP_TRY + 1, 1)),
         runners_up=np.tile(start, (len(limbs), 1)),
-        places=places,
+        ancestors=_ancestors(variables),
+        drives=np.zeros((4, len(joints) + layout.LANES)),
+        places=np.tile(np.diag([1.0, 1.0, 1.0, 0.0]).ravel(), (len(joints), 1)),
         moments=np.zeros((len(joints), layout.MOMENTS)),
-        hessian=np.zeros(packed),
-        factor=np.zeros(packed),
+        twists=np.zeros((6 * (axes["slot"].max(initial=0) + 1), width)),
+        identity=np.eye(width),
+        hessian=np.zeros((len(variables), width + layout.LANES)),
+        factor=np.zeros((len(variables), width)),
     )
 
 
@@ -95,9 +102,19 @@ def _axes(joints: Records) -> Records:
     for j, joint in enumerate(joints[1:], start=1):
         for k in range(joint["dofs"]):
             parent = len(rows) - 1 if k else last[joint["parent"]]
-            rows.append((j, joint["coordinate"] + k, parent, joint["kind"] == SLIDE, 0.0, 0.0))
+            rows.append((j, joint["coordinate"] + k, parent, joint["kind"] == SLIDE, *[0] * 5))
         last.append(len(rows) - 1)
     return np.array(rows, layout.AXIS)
+
+
+def _assign_slots(axes: Records) -> None:
+    children = np.bincount(axes["parent"] + 1)
+    for axis in axes:
+        axis.deepest, axis.slot = axis.variable, 1
+        if axis.parent >= 0:
+            parent = axes[axis.parent]
+            axis.deepest, axis.parent_slot = max(axis.variable, parent.deepest), parent.slot
+            axis.slot = parent.slot + (children[axis.parent + 1] > 1)
 
 
 def _order_variables(moved_by: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[str, int]:
@@ -151,6 +168,13 @@ def _find_elimination_tree(variables: Records, axes: Records, pairs: list[tuple[
             linked[parent] |= linked[k] - {k}
     for k, parent in enumerate(variables["parent"]):
         variables["depth"][k] = variables["depth"][parent] + 1 if parent >= 0 else 0
+
+
+def _ancestors(variables: Records) -> np.ndarray:
+    table = np.zeros((len(variables), variables["depth"].max(initial=0) + 1), layout.INDEX)
+    for k, (parent, depth) in enumerate(variables[["parent", "depth"]].tolist()):
+        table[k, :depth], table[k, depth] = table[parent, :depth], k
+    return table
 
 
 def _subtree_stop(joints: Records, j: int) -> int:
@@ -208,7 +232,7 @@ def _limbs(
             fork, n = j + 1 + np.argmax(children[j:] != 1), len(limbs)  # the row past the stem
             period = 1 if is_branch else search.tip_period
             runs = (max(j, 1), stop), axis[[j, stop]], (start, end), marker[[j, stop]]
-            stem = (start, variable[fork]), variable[fork] < end
+            stem = (start, variable[fork]), 0, variable[fork] < end
             so_far = math.inf, -n, _LONG_AGO, n  # staggered, so that restarts fall in turn
             limbs.append((*runs, *stem, search.forked_period if fork < stop else period, *so_far))
     return np.array(limbs, layout.LIMB)

@@ -4,14 +4,13 @@ A ball's three variables are a rotation vector in its turned frame. The differen
 poses is twice the vector part of the quaternion between them.
 """
 
-import copy
 from collections.abc import Collection
 
 import numpy as np
 
 from limbwork._core import Floats
 from limbwork.tracking._heading import root_coordinates
-from limbwork.tracking._layout import DEFAULT, Fit
+from limbwork.tracking._layout import DEFAULT, Fit, copy_of
 from limbwork.tracking._rotations import TURN
 from limbwork.tracking._tracker import Tracker
 
@@ -33,7 +32,7 @@ class Space:
     def __init__(self, fit: Fit, roots: Collection[int]) -> None:
         """``roots`` are the caller's coordinates that move the whole body."""
         self.rough_fit, balls = fit, fit.sphericals["quaternion"]
-        self.fit = Fit._make(map(copy.copy, fit))._replace(sphericals=fit.sphericals[balls])
+        self.fit = copy_of(fit)._replace(sphericals=fit.sphericals[balls])
         variables = self.fit.variables
         renumbered = np.append(np.where(balls, np.cumsum(balls) - 1, -1), -1)
         variables["spherical"] = renumbered[variables["spherical"]]

@@ -1,6 +1,5 @@
 """The solver with its memory, for a stream of frames."""
 
-import copy
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -13,7 +12,7 @@ from limbwork._core import Floats, as_floats
 from limbwork.errors import LimbworkError, unknown_name
 from limbwork.model import Model, warn_of_constraints
 from limbwork.tracking._frames import fit_frames
-from limbwork.tracking._layout import OUTCOME, Fit
+from limbwork.tracking._layout import OUTCOME, copy_of
 from limbwork.tracking._problem import build_fit
 from limbwork.tracking._settings import Search
 
@@ -105,7 +104,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget the frames so far: the next pose is found from scratch."""
-        self._fit = Fit._make(map(copy.copy, self._fresh))
+        self._fit = copy_of(self._fresh)
 
     def step(self, positions: ArrayLike, *, targets: Mapping[str, float] | None = None) -> Pose:
         """Fit the next frame.
