@@ -38,7 +38,7 @@ def run(folder: Path, *arguments: str) -> tuple[float, str]:
 def measure(label: str, case: str, name: str, per_frame: float, whole: float | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, source = Path(scratch), REFERENCE / "opensim" / case
-        for path in (*(source / "inputs").iterdir(), source / "expected" / "scaled.osim"):
+        for path in (*(source / "inputs").iterdir(), *source.glob("expected/scaled.osim")):
             shutil.copyfile(path, folder / path.name)
         setup = read_ik_setup(folder / name)
         first_frame = float(run(folder, "-c", OPENSIM, name, "first")[1])
@@ -63,7 +63,8 @@ def measure(label: str, case: str, name: str, per_frame: float, whole: float | N
     compare(case, ours, "OpenSim", float(all_frames), None)
     compare(f"{label} IK, the whole process", our_process, "OpenSim", their_process, whole)
 
-    tracker = Tracker(model, **options)
+    weights = {k: v for k, v in options["marker_weights"].items() if k in markers.names}
+    tracker = Tracker(model, **options | {"marker_weights": weights})
     steps = []
     for frame in values[:, [markers.names.index(each) for each in tracker.marker_names]]:
         start = time.perf_counter()
@@ -76,5 +77,6 @@ def measure(label: str, case: str, name: str, per_frame: float, whole: float | N
 
 
 if __name__ == "__main__":
-    measure("gait2354", "gait2354", "ik_walk.xml", 100, None)
-    measure("Body135", "flesh_p0_yup", "ik_0_1_26_p0.xml", 300, 20)
+    measure("gait2354", "gait2354", "ik_walk.xml", 500, 2)
+    measure("Rajagopal", "rajagopal_walk", "ik_walk.xml", 500, None)
+    measure("Body135", "flesh_p0_yup", "ik_0_1_26_p0.xml", 1000, 20)

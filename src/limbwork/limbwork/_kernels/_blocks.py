@@ -115,7 +115,9 @@ def load(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
     return result(array, types.intp, types.intp, lanes), emit
 
 
-@intrinsic_or(lambda array, row, at, value: np.copyto(_plain_run(array, row, at, len(value)), value))
+@intrinsic_or(
+    lambda array, row, at, value: np.copyto(_plain_run(array, row, at, len(value)), value)
+)
 def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     """The reverse of `load`."""
     if array.ndim != 2 or array.layout != "C" or array.dtype != value.dtype:
@@ -125,6 +127,21 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
         builder.store(values[3], _address(context, builder, array, values, value), align=1)
 
     return types.void(array, types.intp, types.intp, value), emit
+
+
+@intrinsic_or(lambda array, start, stop: array[start:stop].fill(0))
+def clear_rows(_: Any, array: Any, start: Any, stop: Any) -> Any:
+    """``array[start:stop] = 0`` of a contiguous table, at once: numba would go row by row."""
+    if array.layout != "C":
+        return None
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        table = context.make_array(array)(context, builder, values[0])
+        row = builder.extract_value(table.strides, 0)
+        first = cgutils.pointer_add(builder, table.data, builder.mul(values[1], row))
+        cgutils.memset(builder, first, builder.mul(builder.sub(values[2], values[1]), row), 0)
+
+    return types.void(array, types.intp, types.intp), emit
 
 
 def aligned_copy(array: Any) -> Any:

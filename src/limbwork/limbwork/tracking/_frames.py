@@ -12,7 +12,7 @@ from limbwork._kernels import add, kernel, put_vector, routine, vector
 from limbwork.kinematics import drive
 from limbwork.tracking._layout import BODY_TRY, CURRENT, GOOD, PREVIOUS, REFERENCE, Fit, copy
 from limbwork.tracking._markers import cost_of, is_spike, marker_levels, observe
-from limbwork.tracking._newton import descend
+from limbwork.tracking._newton import descend, descend_from, stand_at
 from limbwork.tracking._objective import evaluate, steadiness_cost
 from limbwork.tracking._rotations import unwrap
 from limbwork.tracking._search import restart, slide_to_markers
@@ -61,10 +61,12 @@ def _descend_from_last(fit: Fit, q: Floats, visible: int) -> tuple[bool, bool]:
     least, converged = math.inf, False
     for row in range(PREVIOUS, (GOOD if fit.memory.limb_spiked else PREVIOUS) + 1):
         copy(fit.poses[row], trial)
-        if evaluate(fit, body, trial) > cost_of(fit, search.far_error):
+        cost = stand_at(fit, body, trial)
+        if cost > cost_of(fit, search.far_error):
             slide_to_markers(fit, body, trial)
+            cost = stand_at(fit, body, trial)
         fit.memory.steadiness = fit.steadiness
-        cost, settled = descend(fit, body, trial, search.tolerance)
+        cost, settled = descend_from(fit, body, trial, cost, search.tolerance)
         cost -= steadiness_cost(fit, body, trial)
         fit.memory.steadiness = 0.0
         if cost <= (1.0 + search.min_gain) * least + cost_of(fit, search.negligible_error):

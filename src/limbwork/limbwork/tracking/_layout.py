@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import blocks, routine
+from limbwork._kernels import blocks, borrowing, routine
 from limbwork.model import Records
 from limbwork.tracking._settings import Search
 
@@ -23,7 +23,7 @@ def _record(**fields: Any) -> np.dtype:
 
 
 INDEX = np.uint32  # compiled code need not allow for one that counts from the end
-LANES = 8  # entries of a row that are worked on at once
+LANES = 4  # entries of a row that are worked on at once
 
 SEARCH = _record(**Search.__annotations__)
 MARKER = _record(
@@ -93,8 +93,8 @@ _FUNCTION = {"curve": int, "slope": float, "intercept": float, "coordinate": int
 OUTPUT = _record(**_FUNCTION, locked=bool)  # one of the caller's coordinates
 SPRING = _record(**_FUNCTION, follower=int, weight=float, target=float)  # see `Spring`
 LIMB = _record(
-    **dict.fromkeys(("joints", "axes", "variables", "markers"), "2i8"),  # runs: start and stop
-    stem="2i8",  # the run of variables before its first fork
+    **dict.fromkeys(("joints", "axes", "variables", "markers"), "2u4"),  # runs: start and stop
+    stem="2u4",  # the run of variables before its first fork
     depth=int,  # the least of its variables'
     forks=bool,
     period=int,  # the fewest frames between routine restarts
@@ -118,7 +118,7 @@ OUTCOME = _record(objective=float, converged=bool, spike=bool, empty=bool)  # of
 # The rows of `Fit.poses`. GOOD is the last with no spike; of equivalent angles, those nearest to
 # REFERENCE are given out; a TRY is a candidate.
 CURRENT, PREVIOUS, GOOD, REFERENCE, DEFAULT, BODY_TRY, LIMB_TRY, STEP_TRY = range(8)
-MOMENTS = 3 * LANES  # room for the 20 numbers of each joint; see `_markers`
+MOMENTS = 20  # numbers for each joint; see `_markers`
 
 
 class Fit(NamedTuple):
@@ -158,9 +158,14 @@ def copy_of(fit: Fit) -> Fit:
     return Fit._make(blocks.aligned_copy(x) if table else shallow_copy(x) for x, table in pairs)
 
 
-@routine
+@borrowing
+def ends(run: Any) -> tuple[int, int]:
+    return np.int64(run[0]), np.int64(run[1])  # type: ignore[return-value]
+
+
+@borrowing
 def span(run: Any) -> range:
-    return range(run[0], run[1])
+    return range(*ends(run))
 
 
 @routine
@@ -169,7 +174,7 @@ def copy(source: Floats, target: Floats) -> None:
         target[i] = source[i]
 
 
-@routine
+@borrowing
 def add_curvature(fit: Fit, i: int, k: int, value: float) -> None:
     """Add to the Hessian's entry of two variables. One must be the other, or an ancestor of it."""
     fit.hessian[max(i, k), fit.variables[min(i, k)].depth] += value

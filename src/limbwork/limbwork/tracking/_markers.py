@@ -9,6 +9,8 @@ composite rigid-body algorithm (Walker and Orin 1982). So no Jacobian is formed.
 import math
 from typing import Any
 
+import numpy as np
+
 from limbwork._core import Floats
 from limbwork._kernels import (
     add,
@@ -23,7 +25,7 @@ from limbwork._kernels import (
     vector,
 )
 from limbwork.kinematics import drive
-from limbwork.tracking._layout import LANES, MOMENTS, Fit, add_curvature, span
+from limbwork.tracking._layout import LANES, MOMENTS, Fit, add_curvature, ends, span
 from limbwork.tracking._placing import ORIGIN, SLOPE, Z, in_world, place_limb
 from limbwork.tracking._products import add_products, enter_axis
 
@@ -71,13 +73,13 @@ def marker_cost(fit: Fit, limb: Any, q: Floats) -> float:
 
 @formula
 def marker_derivatives(fit: Fit, limb: Any, q: Floats) -> None:
-    axes, variables, start, stop = fit.axes, fit.variables, limb.variables[0], limb.variables[1]
+    axes, variables, (start, stop) = fit.axes, fit.variables, ends(limb.variables)
     center, min_lever = vector(fit.memory.center), fit.search.min_lever * fit.size
     sum_moments(fit, limb)
     _choose_rotations(fit, limb)
     for a in span(limb.axes):
         axis = axes[a]
-        j, k = int(axis.joint), int(axis.variable)
+        j, k = np.int64(axis.joint), np.int64(axis.variable)
         enter_axis(fit, limb, axis)
         if not start <= k < stop:
             continue
@@ -122,8 +124,8 @@ def marker_derivatives(fit: Fit, limb: Any, q: Floats) -> None:
 @routine
 def sum_moments(fit: Fit, limb: Any) -> None:
     """For each joint of the limb, the moments of all the markers beyond it."""
-    moments, start, stop = fit.moments, limb.joints[0], limb.joints[1]
-    moments[start:stop] = 0.0
+    moments, (start, stop) = fit.moments, ends(limb.joints)
+    blocks.clear_rows(moments, start, stop)
     for m in span(limb.markers):
         marker, sums = fit.markers[m], moments[fit.markers[m].joint]
         weight, fitted, measured = marker.weight, vector(marker.fitted), vector(marker.measured)

@@ -10,7 +10,7 @@ from typing import Any
 
 from limbwork._core import Floats
 from limbwork._kernels import blocks, borrowing, routine
-from limbwork.tracking._layout import INDEX, LANES, STEP_TRY, Fit, copy, span
+from limbwork.tracking._layout import INDEX, LANES, STEP_TRY, Fit, copy, ends, span
 from limbwork.tracking._objective import differentiate, evaluate
 from limbwork.tracking._rotations import rotate
 
@@ -24,10 +24,24 @@ def descend(fit: Fit, limb: Any, q: Floats, tolerance: float) -> tuple[float, bo
 
     Returns the limb's cost, and whether a minimum was reached.
     """
-    search, variables, trial = fit.search, fit.variables, fit.poses[STEP_TRY]
+    return descend_from(fit, limb, q, stand_at(fit, limb, q), tolerance)
+
+
+@routine
+def stand_at(fit: Fit, limb: Any, q: Floats) -> float:
+    """Make ``q`` the start of a descent, and return its cost."""
     for k in span(limb.variables):
-        variables[k].moved = variables[k].step = 0.0
-    cost, boost, nudges = evaluate(fit, limb, q), 1.0, 0
+        fit.variables[k].moved = fit.variables[k].step = 0.0
+    return evaluate(fit, limb, q)
+
+
+@routine
+def descend_from(
+    fit: Fit, limb: Any, q: Floats, cost: float, tolerance: float
+) -> tuple[float, bool]:
+    """As `descend`, after `stand_at`."""
+    search, variables, trial = fit.search, fit.variables, fit.poses[STEP_TRY]
+    boost, nudges = 1.0, 0
     for _ in range(search.max_iterations):
         differentiate(fit, limb, q)
         slope = min(_hold_variables(fit, limb, q), 1.0)
@@ -111,8 +125,8 @@ def _damp(fit: Fit, limb: Any, damping: float) -> None:
 @borrowing
 def _eliminate(fit: Fit, limb: Any, damping: float) -> int:
     """From the leaves to the root. Returns -1, or a variable whose pivot is not positive."""
-    variables, factor, start = fit.variables, fit.factor, limb.variables[0]
-    for k in range(limb.variables[1] - 1, start - 1, -1):
+    variables, factor, (start, stop) = fit.variables, fit.factor, ends(limb.variables)
+    for k in range(stop - 1, start - 1, -1):
         variable, row, ancestors = variables[k], factor[k], fit.ancestors[k, limb.depth :]
         own, right = variable.depth - limb.depth, variable.solution
         if not row[own] > 0.25 * damping * variable.sensitivity:
@@ -124,7 +138,9 @@ def _eliminate(fit: Fit, limb: Any, damping: float) -> int:
                 i, entry = ancestors[INDEX(n)], row[INDEX(n)]
                 if i < start:
                     break
-                blocks.store(factor, i, column, blocks.load(factor, i, column, LANES) - entry * entries)
+                blocks.store(
+                    factor, i, column, blocks.load(factor, i, column, LANES) - entry * entries
+                )
                 if column == 0:
                     variables[i].solution -= entry * (inverse * right)
     return -1

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from limbwork._core import Floats
-from limbwork._kernels import formula, routine
+from limbwork._kernels import blocks, formula, routine
 from limbwork.kinematics import drive
 from limbwork.tracking._layout import Fit, add_curvature, span
 from limbwork.tracking._markers import marker_cost, marker_derivatives
@@ -114,5 +114,5 @@ def differentiate(fit: Fit, limb: Any, q: Floats) -> None:
     """Fill in the limb's gradient, sensitivities and Hessian, after `evaluate`."""
     for k in span(limb.variables):
         fit.variables[k].gradient = fit.variables[k].sensitivity = 0.0
-    fit.hessian[limb.variables[0] : limb.variables[1]] = 0.0
+    blocks.clear_rows(fit.hessian, limb.variables[0], limb.variables[1])
     _add_derivatives(fit, limb, q)

@@ -1,6 +1,6 @@
 """Forward kinematics of one limb, with each axis of a frame in one SIMD value.
 
-It takes half the time of `place_joint`, and the solver spends a quarter of its own here.
+That takes half the time of `place_joints`, and the solver spends a quarter of its own here.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ from limbwork._core import Floats
 from limbwork._kernels import Lanes, Vector, add, blocks, borrowing, la, vector
 from limbwork.kinematics import drive
 from limbwork.model import SLIDE, TURN
-from limbwork.tracking._layout import LANES, Fit, span
+from limbwork.tracking._layout import LANES, Fit, ends, span
 
 AMOUNT, SINE, COSINE, SLOPE = range(4)  # the rows of `Fit.drives`
 X, Y, Z, ORIGIN = range(0, 16, 4)  # the columns of `Fit.places`
@@ -22,7 +22,7 @@ def place_limb(fit: Fit, limb: Any, q: Floats) -> None:
     for j in span(limb.joints):
         joint = fit.joints[j]
         drives[AMOUNT, j], drives[SLOPE, j], _ = drive(joint, fit.curves, q[joint["coordinate"]])
-    for j in range(limb.joints[0], limb.joints[1], LANES):
+    for j in range(*ends(limb.joints), LANES):
         sines, cosines = la.sine_cosine(blocks.load(drives, AMOUNT, j, LANES))
         blocks.store(drives, SINE, j, sines)
         blocks.store(drives, COSINE, j, cosines)

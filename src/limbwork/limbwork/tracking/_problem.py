@@ -67,7 +67,7 @@ def build_fit(
         drives=np.zeros((4, len(joints) + layout.LANES)),
         places=np.tile(np.diag([1.0, 1.0, 1.0, 0.0]).ravel(), (len(joints), 1)),
         moments=np.zeros((len(joints), layout.MOMENTS)),
-        twists=np.zeros((6 * (axes["slot"].max(initial=0) + 1), width)),
+        twists=np.zeros((axes["slot"].max(initial=0) + 1, 6 * width)),
         identity=np.eye(width),
         hessian=np.zeros((len(variables), width + layout.LANES)),
         factor=np.zeros((len(variables), width)),

@@ -76,7 +76,14 @@ def are_jumps(changes: Floats, times: Floats) -> np.ndarray:
 
 def without_garbage(points: Floats) -> Floats:
     """With NaN for garbage."""
-    return np.where((np.abs(points) < FARTHEST / 2).all(axis=-1, keepdims=True), points, np.nan)
+    points = points.copy()
+    points[~in_all_axes(np.abs(points) < FARTHEST / 2)] = np.nan
+    return points
+
+
+def in_all_axes(flags: np.ndarray) -> np.ndarray:
+    """``flags.all(axis=-1)`` of (..., 3), which NumPy takes ten times as long for."""
+    return np.asarray(flags[..., 0] & flags[..., 1] & flags[..., 2])
 
 
 def tame(points: Floats, size: float) -> Floats:

@@ -14,7 +14,7 @@ from limbwork.series import Series
 from limbwork.tracking._heading import root_coordinates, without_whole_turns
 from limbwork.tracking._refine import as_sureness, refine, without_unsure
 from limbwork.tracking._result import Tracking
-from limbwork.tracking._statistics import without_garbage
+from limbwork.tracking._statistics import in_all_axes, without_garbage
 from limbwork.tracking._tracker import Tracker
 
 _FRAMES_PER_CALL = 250  # between which progress shows and Ctrl-C is heard
@@ -61,7 +61,7 @@ def track(
         values = np.where(sureness[..., None] > 0, markers.values, np.nan)
         markers = Series(markers.times, markers.names, values, markers.units)
     wanted = dict.fromkeys(model.marker_names, 1.0) if marker_weights is None else marker_weights
-    shown = np.isfinite(markers.values).all(axis=2).any(axis=0)
+    shown = in_all_axes(np.isfinite(markers.values)).any(axis=0)
     present = {markers.names[i] for i in np.flatnonzero(shown)}
     used = {k: v for k, v in wanted.items() if k in present and k in model.marker_names}
     if model.markers and not used:
