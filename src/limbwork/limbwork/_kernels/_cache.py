@@ -1,4 +1,4 @@
-"""Compiled kernels on disk. Only this module and `_apart` reach into numba's private parts.
+"""Compiled kernels on disk.
 
 numba's own cache misses an edit in any file but the kernel's, compiles again for each copy of the
 package, and imports all that compiling needs before it loads anything: a third of a second.
@@ -21,13 +21,21 @@ from numba.core.runtime import rtsys
 
 from limbwork._kernels._fingerprint import bodies_for, fingerprint, loaders_for, note_sources
 
+_PURPOSES = {  # where a package's name does not say it
+    "ankle": "the ankle",
+    "mechanism": "joints and motors",
+    "muscle": "the muscle arm",
+    "musculature": "muscles",
+    "seqik": "sequential IK",
+    "tracking": "marker IK",
+}
+
 
 class KernelCache:
     """Takes the place of a dispatcher's cache, with one file for each kernel and signature."""
 
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher, self.cache_path = dispatcher, _cache_root()
-        dispatcher._cache = self
         note_sources()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -38,7 +46,8 @@ class KernelCache:
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             stored = pickle.loads(self._file(signature).read_bytes())
             return CompileResult._rebuild(context, *stored)
-        _announce_compiling()
+        package = self._dispatcher.__module__.removeprefix("limbwork.").partition(".")[0]
+        _announce_compiling(_PURPOSES.get(package, package))
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -49,7 +58,9 @@ class KernelCache:
             file.parent.mkdir(parents=True, exist_ok=True)
             partial = file.with_suffix(f".{os.urandom(8).hex()}")
             try:
-                partial.write_bytes(serialize.dumps(result._reduce()))
+                # Without the environments of what it calls, which would import their modules.
+                stored = *result._replace(type_annotation=None)._reduce()[:-1], ()
+                partial.write_bytes(serialize.dumps(stored))
                 partial.replace(file)
             finally:
                 partial.unlink(missing_ok=True)
@@ -79,12 +90,13 @@ def _cache_root() -> Path | None:
 
 
 @functools.cache
-def _announce_compiling() -> None:
+def _announce_compiling(purpose: str) -> None:
     log = logging.getLogger("limbwork")
     if _cache_root():
-        log.info("compiling kernels; later runs take them from a cache")
+        log.info("compiling kernels for %s; later runs take them from a cache", purpose)
     else:
         log.warning(
-            "compiling kernels, as every run will: no cache folder can be written. "
-            "Set NUMBA_CACHE_DIR to one that can."
+            "compiling kernels for %s, as every run will: no cache folder can be written. "
+            "Set NUMBA_CACHE_DIR to one that can.",
+            purpose,
         )

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.registry import CPUDispatcher
 from numba.extending import register_jitable
 
 from limbwork._kernels._cache import KernelCache
@@ -19,24 +20,34 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILED = not numba.config.DISABLE_JIT
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
-_KERNEL = {"pipeline_class": KernelCompiler, "no_cfunc_wrapper": True, **_OPTIONS}
-_PART = _KERNEL | {"pipeline_class": PartCompiler, "no_cpython_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_PART = _OPTIONS | {"pipeline_class": PartCompiler, "no_cpython_wrapper": True}
 INLINED = {"forceinline": True, **_PART}  # for an overload
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    if not COMPILED:
-        return _interpreted(function)
-    dispatcher = numba.njit(nogil=True, **_KERNEL, **options)(function)
-    KernelCache(dispatcher)
-    return dispatcher
+    return cast(Function, _Kernel(function, options) if COMPILED else _interpreted(function))
 
 
 def borrowing_kernel(function: Function) -> Function:
     """As `kernel`, but only `allocating` parts make arrays. It saves 30 ns on each argument."""
     return kernel(function, _nrt=False)
+
+
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        options = {"nopython": True, "nogil": True, **_OPTIONS, **options}
+        super().__init__(function, {}, options, pipeline_class=KernelCompiler)
+        self._cache = KernelCache(self)
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """To another kernel it is a part, since the cache holds machine code alone."""
+        return _Part(self.py_func)._numba_type_
+
+    def _compilation_chain_init_hook(self) -> None:
+        """numba would search every installed package for extensions, which no kernel uses."""
 
 
 def _interpreted(function: Any) -> Any:

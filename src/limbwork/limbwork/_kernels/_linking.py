@@ -8,7 +8,7 @@ the kernel is optimised, with its parts private to it.
 from types import SimpleNamespace
 from typing import Any
 
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -56,6 +56,13 @@ class _Whole(_Library):
                 function.linkage = binding.Linkage.internal
         self._linking_libraries = []
         super().finalize()
+        # What the cache keeps beside the machine code. Of that, loading needs only the names.
+        names = ir.Module()
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == binding.Linkage.external:
+                stub = ir.Function(names, ir.FunctionType(ir.VoidType(), ()), function.name)
+                ir.IRBuilder(stub.append_basic_block()).ret_void()
+        self._shared_module = binding.parse_assembly(str(names))
 
 
 class _Compiler(Compiler):

@@ -49,6 +49,7 @@ def main(arguments: list[str] | None = None) -> None:
         # A study is long, and its memory counts for more than its start.
         gc.set_threshold(100_000 if sys.argv[1:2] == ["run"] else 300_000)
         atexit.register(gc.freeze)
+        sys.modules.setdefault("coverage", None)  # type: ignore[arg-type]  # or numba imports it
     logging.basicConfig(format="%(message)s")
     logging.getLogger("limbwork").setLevel(logging.INFO)
     with warnings.catch_warnings():
