@@ -21,4 +21,5 @@ from limbwork._kernels._compile import (
 )
 from limbwork._kernels._lanes import Lanes
 from limbwork._kernels._methods import implement, method
+from limbwork._kernels._reference import by_reference
 from limbwork._kernels._vectors import Vector, add, cross, dot, put_vector, scale, subtract, vector

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from limbwork._core import Floats
-from limbwork._kernels import add, kernel, put_vector, routine, vector
+from limbwork._kernels import add, by_reference, kernel, put_vector, routine, vector
 from limbwork.kinematics import drive
 from limbwork.tracking._layout import BODY_TRY, CURRENT, GOOD, PREVIOUS, REFERENCE, Fit, copy
 from limbwork.tracking._markers import cost_of, is_spike, marker_levels, observe
@@ -24,6 +24,11 @@ def fit_frames(fit: Fit, positions: Floats, targets: Floats, out: Any) -> None:
 
     ``out`` gets the q, fitted, errors and held of each frame's `Pose`, and its `OUTCOME`.
     """
+    _fit_frames(by_reference(fit), positions, targets, out)
+
+
+@routine
+def _fit_frames(fit: Fit, positions: Floats, targets: Floats, out: Any) -> None:
     (motion, fitted, errors, held, outcomes), q, body = out, fit.poses[CURRENT], fit.limbs[0]
     for n, outcome in enumerate(outcomes):
         for s, spring in enumerate(fit.springs):

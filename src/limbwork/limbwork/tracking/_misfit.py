@@ -10,7 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import add, cross, dot, kernel, la, put_vector, routine, subtract, vector
+from limbwork._kernels import (
+    add,
+    by_reference,
+    cross,
+    dot,
+    kernel,
+    la,
+    put_vector,
+    routine,
+    subtract,
+    vector,
+)
 from limbwork.kinematics import drive
 from limbwork.tracking._layout import Fit, copy
 from limbwork.tracking._markers import FORCE, MIXED, TORQUE, marker_cost, observe, sum_moments
@@ -58,7 +69,7 @@ def misfit(fit: Fit, q: Floats, seen: Observed, cutoffs: Floats) -> Misfit:
 
 @kernel
 def _fill_misfit(fit: Fit, q: Floats, seen: Any, cutoffs: Floats, out: Any) -> None:
-    _measure_frames(fit, q, seen, cutoffs, out, np.empty_like(fit.moments))
+    _measure_frames(by_reference(fit), q, seen, cutoffs, out, np.empty_like(fit.moments))
 
 
 @routine

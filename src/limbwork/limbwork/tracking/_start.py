@@ -8,7 +8,7 @@ where they nearly do and it has left its range, as when a straight arm turns ins
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import kernel
+from limbwork._kernels import by_reference, kernel
 from limbwork.tracking._layout import Fit
 from limbwork.tracking._rotations import TURN, unwrap
 from limbwork.tracking._space import Space
@@ -64,7 +64,7 @@ def _follow_guides(fit: Fit, guides: Flags, q: Floats) -> None:
     """Restate each pose in the angles that are nearest to the last guides."""
     near = q[0].copy()
     for n in range(1, len(q)):
-        unwrap(fit, near, q[n])
+        unwrap(by_reference(fit), near, q[n])
         for k, variable in enumerate(fit.variables):
             if guides[n, k]:
                 near[variable.coordinate] = q[n, variable.coordinate]
