@@ -19,7 +19,8 @@ class _Library(JITCodeLibrary):
 
     def link_parts(self, module: Any) -> list[Any]:
         """Put into ``module`` all that this library calls, and list the functions that came."""
-        own, libraries = {each.name for each in module.functions if not each.is_declaration}, [self]
+        own = {each.name for each in module.functions if not each.is_declaration}
+        libraries = [self]
         for library in libraries:
             if library is self or isinstance(library, _Part):
                 called = dict.fromkeys(library._linking_libraries)
@@ -54,7 +55,7 @@ class _Whole(_Library):
         for function in self.link_parts(self._final_module):
             if function.name.startswith("_ZN"):  # not the runtime's, which numba prunes by name
                 function.linkage = binding.Linkage.internal
-        self._linking_libraries = []
+        self._linking_libraries.clear()
         super().finalize()
         # What the cache keeps beside the machine code. Of that, loading needs only the names.
         names = ir.Module()

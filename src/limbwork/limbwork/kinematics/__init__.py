@@ -18,7 +18,6 @@ from limbwork.kinematics._kernels import (
     follow_curve,
     locate,
     orient,
-    place_joint,
     place_joints,
 )
 from limbwork.kinematics._points import point_jacobian, point_pose

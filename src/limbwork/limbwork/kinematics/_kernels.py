@@ -85,12 +85,6 @@ def place_joints(joints: Records, curves: Floats, q: Floats, places: Records) ->
 
 
 @borrowing
-def place_joint(joints: Records, curves: Floats, q: Floats, places: Records, j: int) -> None:
-    """Fill ``places[j]``, given the parent's."""
-    _place(joints, q, places, j, _evaluate(joints[j], curves, q, places[j]))
-
-
-@borrowing
 def _evaluate(joint: Any, curves: Floats, q: Floats, place: Any) -> Vector:
     """Note a joint's slope, and give its angle or length with the sine and cosine of that."""
     amount, slope, _ = drive(joint, curves, q[joint["coordinate"]])

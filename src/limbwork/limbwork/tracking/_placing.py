@@ -1,6 +1,6 @@
 """Forward kinematics of one limb, with each axis of a frame in one SIMD value.
 
-That takes half the time of `place_joints`, and the solver spends a quarter of its own here.
+It is quicker than `place_joints`, and the solver spends a quarter of its time here.
 """
 
 from typing import Any
