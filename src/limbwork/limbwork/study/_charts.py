@@ -1,7 +1,9 @@
 """Charts as compact data, which the page unpacks and draws as they come into view."""
 
 import base64
+import functools
 import json
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -92,15 +94,18 @@ class _Numbers:
     def add(self, table: Floats, order: int) -> dict[str, int]:
         """Round and store (rows, columns), as differences of this order. Returns where it is."""
         known = np.isfinite(table)
-        steps = np.rint(np.where(known, table, 0)).astype(np.int64)
+        gaps = not known.all()
+        steps = np.rint(np.where(known, table, 0) if gaps else table).astype(np.int64)
         for _ in range(order):
             steps[:, 1:] -= steps[:, :-1].copy()
         # The sign goes in the lowest bit, so that small steps have no high bytes.
-        unsigned = ((steps << 1) ^ (steps >> 63)).astype("<u8").reshape(-1, 1)
+        unsigned = (
+            ((steps << 1) ^ (steps >> 63)).astype("<i8", copy=False).view("<u8").reshape(-1, 1)
+        )
         size = (int(unsigned.max()).bit_length() + 7) // 8
         place = {"at": len(self.data), "columns": table.shape[1], "rows": len(table)}
         self.data += unsigned.view(np.uint8)[:, :size].T.tobytes()
-        if gaps := not known.all():
+        if gaps:
             self.data += known.tobytes()
         return place | {"size": size, "order": order, "gaps": int(gaps)}
 
@@ -121,7 +126,7 @@ def _laid_out(panel: Panel, numbers: _Numbers, buckets: int) -> dict[str, Any]:
             elif table is not None:
                 stored[key] = numbers.add(scale * table, 2)
         lines.append(stored)
-    digits = _time_decimals(panel.times)
+    digits = _time_decimals(panel.times.astype(np.float64).tobytes())
     return panel._asdict() | {
         "lines": lines,
         "shades": [each._asdict() for each in panel.shades],
@@ -133,19 +138,22 @@ def _laid_out(panel: Panel, numbers: _Numbers, buckets: int) -> dict[str, Any]:
 
 def _decimals(panel: Panel) -> Any:
     """For each chart, the decimal places that its values keep; negative for huge ones."""
-    values = np.hstack([line.values for line in panel.lines])
+    values = np.concatenate([line.values for line in panel.lines], axis=1)
     values[np.isinf(values)] = np.nan
-    low, high = (np.nan_to_num(each.reduce(values, axis=1)) for each in (np.fmin, np.fmax))
+    low, high = ends = np.array([each.reduce(values, axis=1) for each in (np.fmin, np.fmax)])
+    ends[np.isnan(ends)] = 0
     span = np.maximum(high - low, 1e-6 * np.maximum(np.abs(high), 1e-6))
-    largest = max(np.abs([low, high]).max(), 1e-30)
-    finest = np.clip(_DIGITS_OF_LARGEST - np.floor(np.log10(largest)), 2, _MOST_DECIMALS_ELSE)
+    magnitude = math.floor(math.log10(max(np.abs(ends).max(), 1e-30)))
+    finest = min(max(_DIGITS_OF_LARGEST - magnitude, 2), _MOST_DECIMALS_ELSE)
     most = [_MOST_DECIMALS.get(unit, finest) for unit in panel.units]
     decimals = np.ceil(np.log10(_LEVELS / span))
     return np.minimum(np.where(span < 1e9, np.maximum(decimals, 0), decimals), most).astype(int)
 
 
-def _time_decimals(times: Floats) -> int:
+@functools.lru_cache(maxsize=4)  # a trial's panels share their times
+def _time_decimals(stamps: bytes) -> int:
     """The fewest that give each time to a twentieth of a frame: 2 at 100 Hz, and 3 at 60 Hz."""
+    times = np.frombuffer(stamps)
     allowed = np.median(np.diff(times)) / 20 if len(times) > 1 else 5e-4
     return next((n for n in range(6) if np.abs(times.round(n) - times).max() <= allowed), 6)
 

@@ -73,7 +73,7 @@ def _cycles(facts: Values) -> tuple[list[str], Floats]:
     own = [[row[i] or "nan" for i in columns] for row in cycles]
     whole = np.array([row[headings.index("whole")] == "TRUE" for row in cycles])
     text, count = facts["curves"].read_text(encoding="utf-8"), len(facts["gait_curves"])
-    lines = [line.split(",", 3)[3] for line in text.split("\n")[1:] if line]
+    lines = [line.split(",", 3)[3] for line in text.split("\n")[1:] if line]  # less their labels
     if (points := parse_plain_block("\n".join(lines), ",", ".")) is None:
         points = np.array([[x or "nan" for x in line.split(",")] for line in lines], float)
     curves = points.reshape(len(cycles), len(PERCENT) * count)
