@@ -167,8 +167,7 @@ class Settings:
             object.__setattr__(self, name, value)
 
 
-@functools.cache
-def declared(settings: type) -> Mapping[str, Setting]:
+def declared(settings: type) -> dict[str, Setting]:
     """The settings of a class by name: the model, its own, then those that it inherits."""
     found = {each.name: each for base in settings.__mro__ for each in _declared_in(base)}
     return {name: found[name] for name in ("model", *found) if name in found}
