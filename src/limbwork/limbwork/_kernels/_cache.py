@@ -10,6 +10,7 @@ import logging
 import os
 import pickle
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from numba.core.runtime import rtsys
 
 from limbwork._kernels._fingerprint import bodies_for, fingerprint, loaders_for, note_sources
 
+_LONGEST_WAIT = 120  # s for another process, which may have been suspended
 _PURPOSES = {  # where a package's name does not say it
     "ankle": "the ankle",
     "mechanism": "joints and motors",
@@ -36,19 +38,31 @@ class KernelCache:
 
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher, self.cache_path = dispatcher, _cache_root()
+        self.turn = contextlib.ExitStack()  # to compile; the dispatcher ends it
         note_sources()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         for load in loaders_for(signature):
             load()
-        # A missing or damaged file is compiled afresh.
+        if result := self._read(signature, context):
+            return result
+        package = self._dispatcher.__module__.removeprefix("limbwork.").partition(".")[0]
+        _announce_compiling(_PURPOSES.get(package, package))
+        self._wait_for_turn(signature)
+        return self._read(signature, context)
+
+    def _read(self, signature: Any, context: Any) -> Any:
+        """None for a missing or damaged file, which is compiled afresh."""
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             stored = pickle.loads(self._file(signature).read_bytes())
             return CompileResult._rebuild(context, *stored)
-        package = self._dispatcher.__module__.removeprefix("limbwork.").partition(".")[0]
-        _announce_compiling(_PURPOSES.get(package, package))
         return None
+
+    def _wait_for_turn(self, signature: Any) -> None:
+        """Nodes or workers that start together would each compile the same kernel."""
+        with contextlib.suppress(OSError, NotImplementedError):  # too long a wait, or no locks
+            self.turn.enter_context(_locked(self._file(signature).with_suffix(".lock")))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # addresses, which hold in this process alone
@@ -73,6 +87,16 @@ class KernelCache:
         machine = kernel.targetctx.codegen().magic_tuple()
         key = fingerprint(kernel, signature, versions, machine, *bodies_for(signature))
         return self.cache_path / f"{kernel.__module__}.{kernel.__name__}-{key}.kernel"
+
+
+@contextlib.contextmanager
+def _locked(file: Path) -> Iterator[None]:
+    import filelock
+
+    with filelock.FileLock(file, _LONGEST_WAIT):
+        yield
+    with contextlib.suppress(OSError):
+        file.unlink()  # at worst, two processes then compile
 
 
 @functools.cache

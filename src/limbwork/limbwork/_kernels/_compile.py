@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.extending import register_jitable
 
@@ -44,6 +45,11 @@ class _Kernel(CPUDispatcher):
         options = {"nopython": True, "nogil": True, **_OPTIONS, **options}
         super().__init__(function, {}, options, pipeline_class=KernelCompiler)
         self._cache = KernelCache(self)
+
+    @global_compiler_lock
+    def compile(self, signature: Any) -> Any:
+        with self._cache.turn:
+            return super().compile(signature)
 
     @functools.cached_property
     def _numba_type_(self) -> Any:

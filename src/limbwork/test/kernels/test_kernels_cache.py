@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -191,6 +192,28 @@ def look_up(row): return TABLE[row]
 """)
     for _ in range(2):
         assert run(tmp_path, "import table; print(table.look_up(150_000))")[0] == [150_000]
+
+
+def test_processes_that_start_together_compile_once_and_say_what_they_wait_for(toy):
+    shutil.rmtree(toy / "cache")
+    program = f"import logging; logging.basicConfig(level='INFO'){PROGRAM}"
+    with ThreadPoolExecutor() as pool:
+        results, logs = zip(*pool.map(run, [toy] * 3, [program] * 3), strict=True)
+    assert sorted(results) == [[*RESULT, 0], [*RESULT, 0], [*RESULT, 1]]
+    assert "compiling kernels for toy" in "".join(logs)
+    assert len(list((toy / "cache/limbwork").iterdir())) == 1
+
+
+def test_a_kernel_can_call_one_that_came_from_the_cache(toy):
+    (toy / "caller.py").write_text("""
+from limbwork._kernels import kernel
+from toy.kernels import compute
+@kernel
+def second(x): return compute(x)[1]
+""")
+    program = "import caller; print(caller.compute(1.0)[1], caller.second(2.0))"
+    assert run(toy, program)[0] == [9, 10]
+    assert run(toy, "import caller; print(caller.second(3.0))")[0] == [11]
 
 
 def test_a_damaged_file_is_replaced(toy):
