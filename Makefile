@@ -11,12 +11,12 @@ SIDE_BY_SIDE := --numprocesses=$(WORKERS) --maxprocesses=8 --dist=worksteal
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: setup demo check test test-old-numba lint bench docs reference clean
-.PHONY: setup-check setup-docs setup-run setup-test setup-bench
+.PHONY: setup-check setup-docs setup-demo setup-run setup-test setup-bench
 
 setup: setup-run  ## install what is missing and build
 
-demo: setup-run  ## every node on the example data, for DURATION seconds or until Ctrl-C
-	@$(ENV) exec python tools/demo.py $(DURATION)
+demo: setup-demo  ## every node on the example data, for DURATION seconds or until Ctrl-C
+	@$(ENV) PYTHONDONTWRITEBYTECODE= exec python tools/demo.py $(DURATION)
 
 check: lint  ## lint, type-check and run the library's quick tests, with no ROS
 	$(SOURCES) $(ONE_THREAD) python -m pytest src/limbwork/test -q -m "not slow" $(SIDE_BY_SIDE)
@@ -35,7 +35,7 @@ test: lint setup-test  ## lint, type-check and run every test
 # pyproject.toml allows. That one needs a PYTHON of 3.12 or older.
 test-old-numba:  ## the kernel cache's tests on numba 0.59, in an environment of their own
 	$(PYTHON) -m venv .venv-old-numba
-	.venv-old-numba/bin/python -m pip install -q numba==0.59.0 hypothesis pytest pytest-timeout
+	.venv-old-numba/bin/python -m pip install -q numba==0.59.0 filelock hypothesis pytest pytest-timeout
 	PYTHONPATH=src/limbwork .venv-old-numba/bin/python -m pytest -q \
 		src/limbwork/test/kernels/test_kernels_cache.py
 
@@ -55,7 +55,7 @@ reference: setup-test  ## renew the manual's tables from the declarations
 clean:
 	rm -rf build install log site
 
-setup-check setup-docs setup-run setup-test setup-bench: setup-%:
+setup-check setup-docs setup-demo setup-run setup-test setup-bench: setup-%:
 	@command -v $(PYTHON) >/dev/null || { echo "Missing: $(PYTHON). On Debian or Ubuntu, run:"; \
 		echo "  sudo apt install python3 python3-dev python3-venv"; exit 1; }
 	@$(PYTHON) tools/setup_workspace.py $*

@@ -1,7 +1,8 @@
 """Install what is missing into a virtual environment, and build what has changed.
 
-Usage: setup_workspace.py check|docs|run|test|bench. Needs only the standard library.
-`check` and `docs` take nothing of ROS, and build nothing.
+Usage: setup_workspace.py check|docs|demo|run|test|bench. Needs only the standard library.
+`check` and `docs` take nothing of ROS, and build nothing. `demo` is `run` without the wait for
+bytecode: Python writes that of the few modules that the demo imports.
 """
 
 import hashlib
@@ -20,10 +21,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
+BYTECODE_STAMP = VENV / "limbwork-bytecode"
 REQUIREMENTS = ROOT / "requirements"
 TIERS = {  # the files in requirements/ that each needs
     "check": ["run", "test"],
     "docs": ["docs"],
+    "demo": ["ros-wheels", "build", "run"],
     "run": ["ros-wheels", "build", "run"],
     "test": ["ros-wheels", "build", "run", "test", "docs"],
     "bench": ["ros-wheels", "build", "run", "test", "bench"],
@@ -103,8 +106,9 @@ def install(names: list[str], ros: str) -> None:
     due = [name for name in names if not is_current(VENV / f"limbwork-{name}", states[name])]
     if not due:
         return
-    print(f"Installing requirements ({', '.join(due)}); this takes a few minutes once", flush=True)
-    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    print(f"Installing requirements ({', '.join(due)}); a minute or more, once", flush=True)
+    BYTECODE_STAMP.unlink(missing_ok=True)
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"]
     pip += [f"--requirement={file}" for file in files] + held_numpy(ros)
     pinned = subprocess.run([*pip, f"--constraint={pins}"], stderr=subprocess.PIPE, text=True)
     if re.search("ResolutionImpossible|No matching distribution", pinned.stderr):
@@ -119,6 +123,15 @@ def install(names: list[str], ros: str) -> None:
     mend_script_headers((VENV / "bin").iterdir())
     for name in due:
         (VENV / f"limbwork-{name}").write_text(states[name])
+
+
+def write_bytecode() -> None:
+    """On every core, where pip would use one. Files that don't compile are packages' test data."""
+    if not BYTECODE_STAMP.exists():
+        print("Writing their bytecode, so that programs start quickly", flush=True)
+        compileall = [PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j0", VENV / "lib"]
+        subprocess.run(compileall, check=False)
+        BYTECODE_STAMP.touch()
 
 
 def install_opensim(pip: list[str | Path], pins: Path) -> None:
@@ -183,7 +196,7 @@ def build(ros: str) -> None:
     stamp, state = installed / ".built-from", source_state()
     if is_current(stamp, state):
         return
-    print("Building the workspace", flush=True)
+    print("Building the workspace; its messages take half a minute, once", flush=True)
     # colcon leaves behind the copies of files that were deleted or renamed.
     for stale in (
         "build/limbwork",
@@ -198,6 +211,7 @@ def build(ros: str) -> None:
         tools |= {"AMENT_PREFIX_PATH": [VENV], "CMAKE_PREFIX_PATH": [VENV]}
     environment = f"export VIRTUAL_ENV={shlex.quote(str(VENV))}\n" + prepend(tools)
     colcon = "PYTHONDONTWRITEBYTECODE= python -m colcon build --base-paths src"
+    colcon = colcon if ros else f"LIMBWORK_UNITY_BUILD=1 {colcon}"
     colcon += " --event-handlers desktop_notification-"
     subprocess.run(environment + colcon, shell=True, check=True, cwd=ROOT)
     for scripts in ("limbwork/bin/*", "*/lib/limbwork_ros/*"):
@@ -231,6 +245,8 @@ def main(tier: str) -> None:
     if builds or not is_usable():
         create_venv(ros)
     install([name for name in TIERS[tier] if not (ros and name == "ros-wheels")], ros)
+    if tier != "demo":
+        write_bytecode()
     if builds:
         build(ros)
 
