@@ -44,17 +44,17 @@ class _Kernel(CPUDispatcher):
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         options = {"nopython": True, "nogil": True, **_OPTIONS, **options}
         super().__init__(function, {}, options, pipeline_class=KernelCompiler)
-        self._cache = KernelCache(self)
+        self._cache, self._part = KernelCache(self), _Part(function)
 
     @global_compiler_lock
     def compile(self, signature: Any) -> Any:
         with self._cache.turn:
             return super().compile(signature)
 
-    @functools.cached_property
+    @property
     def _numba_type_(self) -> Any:
         """To another kernel it is a part, since the cache holds machine code alone."""
-        return _Part(self.py_func)._numba_type_
+        return self._part._numba_type_
 
     def _compilation_chain_init_hook(self) -> None:
         """numba would search every installed package for extensions, which no kernel uses."""
