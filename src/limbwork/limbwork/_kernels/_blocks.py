@@ -4,6 +4,8 @@ Lanes past the end of a batch stand for its last row. They compute what it compu
 the same place, so the tail needs no mask.
 """
 
+import ctypes
+import math
 from typing import Any
 
 import numpy as np
@@ -150,6 +152,31 @@ def aligned_copy(array: Any) -> Any:
     copy = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
     copy[...] = array
     return copy
+
+
+def _plain_array_at(address: int, shape: tuple[int, ...], like: Any) -> Any:
+    memory = (ctypes.c_byte * (math.prod(shape) * like.itemsize)).from_address(address)
+    return np.frombuffer(memory, like.dtype).reshape(shape)
+
+
+@intrinsic_or(_plain_array_at)
+def array_at(_: Any, address: Any, shape: Any, like: Any) -> Any:
+    """The memory at an address, which must outlive it, as a contiguous array of ``like``'s type."""
+    result = types.Array(like.dtype, len(shape), "C")
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array, sizes = context.make_array(result)(context, builder), values[1]
+        itemsize = like.dtype.bitwidth // 8
+        strides = [cgutils.intp_t(itemsize)]
+        for size in cgutils.unpack_tuple(builder, sizes)[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], size))
+        data = builder.inttoptr(values[0], array.data.type)
+        context.populate_array(
+            array, data=data, shape=sizes, strides=strides, itemsize=itemsize, meminfo=None
+        )
+        return array._getvalue()
+
+    return result(types.intp, shape, like), emit
 
 
 def _plain_rows(array: Any, first: int, count: int) -> Any:
