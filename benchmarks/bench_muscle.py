@@ -1,7 +1,7 @@
 """Backpropagation through the muscle arm: the fused path beside plain torch and MotorNet.
 
-Each case is 250 steps forward and backward, on one thread, with noise and fatigue on and a loss
-on the tip at every step. MotorNet's nearest model is smaller: two joints and six muscles.
+Each case is 250 steps forward and backward, on one thread unless stated, with noise and fatigue on
+and a loss on the tip at every step. MotorNet's nearest model is smaller: two joints, six muscles.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from torch import Tensor
 from limbwork.muscle import Arm
 
 STEPS = 250
-LEAST_RATIOS = {1: 30, 64: 30, 1024: 15}
+LEAST_RATIOS = {1: 40, 64: 40, 1024: 25}
 
 
 def excitations(steps: int, batch: int, muscles: int, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -53,6 +53,14 @@ def seconds(simulate: Callable[..., Tensor], arm: Any, u: Tensor, budget: float)
     )
 
 
+def compare_threads(simulate: Callable[..., Tensor], name: str, batch: int) -> None:
+    arm, u, times = Arm(batch), excitations(STEPS, batch, 8), []
+    for threads in (2, 1):
+        torch.set_num_threads(threads)
+        times.append(seconds(simulate, arm, u, 3.0))
+    harness.compare(f"{name}, batch {batch}, on two threads", times[0], "one thread", times[1], 1)
+
+
 def kept_bytes(fused: bool, steps: int, batch: int) -> int:
     """The size of what autograd keeps for the backward pass."""
     sizes = {}
@@ -83,6 +91,8 @@ def main() -> None:
             if dtype == torch.float32:
                 peer = seconds(by_motornet, effector, excitations(STEPS, batch, 6), 2.0)
                 harness.compare(f"{STEPS} steps, {case}", stepped, "MotorNet", peer, None)
+    compare_threads(by_steps, f"{STEPS} steps", 8192)
+    compare_threads(by_rollout, "rollout", 1024)
 
     print("\n| Kept for backward, float32 | Fused | Plain torch |\n|---|---|---|")
     for steps, batch in ((50, 64), (250, 64), (250, 1024)):

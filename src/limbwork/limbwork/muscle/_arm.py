@@ -146,7 +146,7 @@ class Arm(Mechanics):
         """
         inputs = self._inputs((self._batch,), u, p_cmd, tip_force, field, draws)
         if self._fuses_now():
-            state, force, tip = _fused.Step.apply(self._tables, self._packed(), *inputs)
+            state, force, tip = _fused.step(self._tables, self._packed(), *inputs)
             self._hold(state, tip)
             return force
         state, force = _physics.step(self._coefficients(), self._scheme, self._unpacked(), inputs)
@@ -227,7 +227,8 @@ class Arm(Mechanics):
         )
 
     def _hold(self, state: State | Tensor, tip: Tensor | None = None) -> None:
-        self._state, self._tip = state, tip
+        held = vars(self)  # past `__setattr__`, which is slow
+        held["_state"], held["_tip"] = state, tip
 
     def _packed(self) -> Tensor:
         state, width = self._state, self._tables.width
@@ -240,7 +241,7 @@ class Arm(Mechanics):
         return state if isinstance(state, State) else _tables.unpack(self._tables.columns, state)
 
     def _fitted(self, name: str, value: Any, shape: tuple[int, ...], whole_axes: int = 1) -> Tensor:
-        ready = isinstance(value, Tensor) and value.shape == shape and value.dtype == self._dtype
+        ready = isinstance(value, Tensor) and value.shape == shape and value.dtype is self._dtype
         if ready and self._on_cpu and value.is_cpu:
             return value
         tensor = _arguments.as_tensor(name, value, self._dtype, self._device)
@@ -263,7 +264,9 @@ class Arm(Mechanics):
                 raise LimbworkError("draws were given to an arm without noise; use noise=True")
             draws = self._fitted("draws", draws, shape, 2).detach()
         elif self._scheme.noise:
-            draws = self._noise.draw(shape).to(self._device, self._dtype)
+            draws = self._noise.draw(shape)
+            if draws.dtype is not self._dtype or not (self._on_cpu and draws.is_cpu):
+                draws = draws.to(self._device, self._dtype)
         return u, p_cmd, tip_force, field, draws
 
 

@@ -4,7 +4,7 @@ Only each step's first state is kept from the forward pass. Its substeps are run
 then undone from the last to the first.
 """
 
-from limbwork._kernels import Block, Lanes, Vector, blocks, borrowing, inline, kernel, la, lanes
+from limbwork._kernels import Block, Lanes, Vector, blocks, borrowing, inline, la, lanes
 from limbwork.muscle import _forward as fw
 from limbwork.muscle import _muscle_kernels as muscle_model
 from limbwork.muscle._forward import ACTIVATION, LANES, PRESSURE, QD, Array, Arrays, Q, Record, U
@@ -84,12 +84,12 @@ def _undo_move(
     for joint in range(3):
         d_state[QD + joint] += arm.h * d_state[Q + joint]
     d_qd = d_state[QD], d_state[QD + 1], arm.has_wrist * d_state[QD + 2]
-    s, c = fw.directions(old)
+    s, c = la.vector(notes, fw.SINES), la.vector(notes, fw.COSINES)
     (s12, s23, s13), (c12, c23, c13) = fw.couplings(arm, s, c)
     d_a = arm.h * (d_qd[0] - d_qd[1]), arm.h * (d_qd[1] - d_qd[2]), arm.h * d_qd[2]
     k1, k2, k3 = fw.solve_mass(arm, (c12, c23, c13), d_a)
 
-    a1, a2, a3 = la.vector(notes, 0)
+    a1, a2, a3 = la.vector(notes, fw.ACCELERATIONS)
     spin = fw.running_sums(la.vector(old, QD))
     w1, w2, w3 = spin[0] * spin[0], spin[1] * spin[1], spin[2] * spin[2]
     d_12 = s12 * (k1 * a2 + k2 * a1) + c12 * (k1 * w2 - k2 * w1)  # of the angle between 1 and 2
@@ -133,33 +133,26 @@ def _undo_move(
 @borrowing
 def _undo_pull(arm: Record, muscles: Array, values: _Blocks, d_torque: Vector, d: _Blocks) -> None:
     """Take the state's gradient back through every muscle."""
-    (inputs, old, new), (d_inputs, d_state, d_forces) = values, d
+    (old, new, notes), (d_inputs, d_state, d_forces) = values, d
     count = len(muscles)
-    fatigue_at, noise_at = ACTIVATION + count, ACTIVATION + 2 * count
+    fatigue_at = ACTIVATION + count
     turn, qd = fw.deflection(arm, old), la.vector(old, QD)
     for m in range(count):
-        muscle = muscles[m]
-        activation, fatigue = new[ACTIVATION + m], new[fatigue_at + m]
-        arms, length, speed = muscle_model.fibre(muscle, turn, qd)
-        force, by_activation, by_fatigue, by_length, by_speed = muscle_model.pull(
-            arm, muscle, activation, fatigue, length, speed
-        )
-        d_force, slopes = d_forces[m] + la.dot(arms, d_torque), muscle_model.slopes(muscle)
-        _undo_fibre(muscle, arms, qd, d_force * by_length, d_force * by_speed, d_state)
+        muscle, by = muscles[m], blocks.skip(notes, count + fw.PARTIALS + m * fw.PARTIAL_COUNT)
+        arms, slopes = muscle_model.fibre(muscle, turn, qd)[0], muscle_model.slopes(muscle)
+        force, d_force = notes[m], d_forces[m] + la.dot(arms, d_torque)
+        d_length, d_speed = d_force * by[fw.BY_LENGTH], d_force * by[fw.BY_SPEED]
+        _undo_fibre(muscle, arms, qd, d_length, d_speed, d_state)
         for joint in range(3):
             d_state[Q + joint] += slopes[joint] * force * d_torque[joint]
 
-        d_fatigue = d_state[fatigue_at + m] + d_force * by_fatigue
-        d_activation = d_state[ACTIVATION + m] + d_force * by_activation
+        d_fatigue = d_state[fatigue_at + m] + d_force * by[fw.BY_FATIGUE]
+        d_activation = d_state[ACTIVATION + m] + d_force * by[fw.BY_ACTIVATION]
         d_activation += d_fatigue * muscle.tiring * (1.0 - old[fatigue_at + m])
-        leak = muscle.tiring * activation + muscle.recovery
+        leak = muscle.tiring * new[ACTIVATION + m] + muscle.recovery
         d_state[fatigue_at + m] = d_fatigue - leak * d_fatigue
-
-        gain = 1.0 + muscle.noise * new[noise_at + m]
-        u = inputs[U + m] * gain
-        _, by_u, by_old = muscle_model.activate(arm, muscle, u, old[ACTIVATION + m])
-        d_state[ACTIVATION + m] = d_activation * by_old
-        d_inputs[U + m] += d_activation * by_u * gain
+        d_state[ACTIVATION + m] = d_activation * by[fw.BY_OLD]
+        d_inputs[U + m] += d_activation * by[fw.BY_U]
 
 
 @inline
@@ -170,17 +163,24 @@ def _undo_pressure(arm: Record, p_cmd: Lanes, noise: Lanes, d_state: Block) -> L
     return lanes.inside(d_gap * gain, p_cmd * gain, 0.0, 1.0)
 
 
-@kernel
+@borrowing
 def backward(
-    tables: Arrays, given: Arrays, d_results: Arrays, d_given: Arrays, scratch: Array
+    tables: Arrays,
+    given: Arrays,
+    d_results: Arrays,
+    d_given: Arrays,
+    scratch: Array,
+    begin: int,
+    end: int,
 ) -> None:
     """From the gradients of `forward`'s results, fill in those of what it is given, but the draws.
 
-    ``d_carried`` (1, batch, columns) comes in as what later steps add to the last state's gradient,
-    and leaves as the gradient of ``before[0]``. Whatever is absent or unwanted has no columns.
+    ``d_later`` (1, batch, columns) is what later steps add to the last state's gradient. It may be
+    ``d_before``, which leaves as that of ``before[0]``. What is absent or unwanted has no columns.
     """
-    arm, muscles, (steps, batch, _) = tables[0][0], tables[1], given[1].shape
-    (d_after, d_force, d_tip), (d_carried, d_u, d_p_cmd, d_tip_force, d_field) = d_results, d_given
+    arm, muscles, steps = tables[0][0], tables[1], len(given[1])
+    d_later, d_after, d_force, d_tip = d_results
+    d_before, d_u, d_p_cmd, d_tip_force, d_field = d_given
     count = len(muscles)
     width, stride, input_width = fw.sizes(arm, count)
     widest, sensed = width + 3 * count + fw.LENGTHS, d_after.shape[2] > width
@@ -192,14 +192,19 @@ def backward(
     d_forces, d_senses = blocks.skip(d_out, width), blocks.skip(d_out, width + count)
     d_inputs = blocks.skip(d_out, widest)
     for t in range(steps - 1, -1, -1):
-        for first in range(0, batch, LANES):
+        for first in range(begin, end, LANES):
             fw.read_step(given, count, t, first, inputs, states)
-            fw.integrate(arm, muscles, inputs, states)
+            fw.integrate(arm, muscles, inputs, states, True)
 
-            blocks.read(d_carried, 0, first, d_state)
-            blocks.read(d_after, t, first, d_out)
-            blocks.read(d_force, t, first, d_forces)
-            blocks.read(d_tip, t, first, d_senses)
+            if t < steps - 1:
+                blocks.read(d_before, 0, first, d_state)
+            elif d_later.size:
+                blocks.read(d_later, 0, first, d_state)
+            else:
+                blocks.clear(d_state, width)
+            fw.read(d_after, t, first, d_out)
+            fw.read(d_force, t, first, d_forces)
+            fw.read(d_tip, t, first, d_senses)
             for i in range(width if d_after.size else 0):
                 d_state[i] += d_out[i]
             if sensed or d_tip.size:
@@ -212,14 +217,14 @@ def backward(
                 notes = blocks.skip(new, width + count)
                 d_torque = _undo_move(arm, inputs, old, notes, d_inputs, d_state)
                 d_blocks = d_inputs, d_state, d_forces
-                _undo_pull(arm, muscles, (inputs, old, new), d_torque, d_blocks)
+                _undo_pull(arm, muscles, (old, new, blocks.skip(new, width)), d_torque, d_blocks)
                 p_cmd = inputs[U + count]
                 d_inputs[U + count] += _undo_pressure(arm, p_cmd, new[width - 1], d_state)
                 blocks.clear(d_forces, count)  # only the last substep's forces are an output
 
             fw.flush(arm, d_state, ACTIVATION + 2 * count)
-            blocks.write(d_carried, 0, first, d_state)
-            blocks.write(d_u, t, first, blocks.skip(d_inputs, U))
-            blocks.write(d_p_cmd, t, first, blocks.skip(d_inputs, U + count))
-            blocks.write(d_tip_force, t, first, blocks.skip(d_inputs, fw.TIP_FORCE))
-            blocks.write(d_field, t, first, blocks.skip(d_inputs, fw.FIELD))
+            blocks.write(d_before, 0, first, d_state)
+            fw.write(d_u, t, first, blocks.skip(d_inputs, U))
+            fw.write(d_p_cmd, t, first, blocks.skip(d_inputs, U + count))
+            fw.write(d_tip_force, t, first, blocks.skip(d_inputs, fw.TIP_FORCE))
+            fw.write(d_field, t, first, blocks.skip(d_inputs, fw.FIELD))

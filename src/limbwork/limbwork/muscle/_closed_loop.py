@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from limbwork.muscle import _backward, _forward, _fused, _gate_kernels
+from limbwork.muscle import _fused, _gate_kernels, _launch
 from limbwork.muscle._controller import Controller
 from limbwork.muscle._network import Network, Recurrent
 from limbwork.muscle._tables import Tables
@@ -33,7 +33,7 @@ class _Plan(NamedTuple):
     taps: list[tuple[int, Tensor]]  # how far back, and (columns, features)
     near: slice  # the features that pass through tanh
     learning: bool
-    outside: _forward.Arrays  # tip_force, field, draws
+    outside: list[tuple[Tensor | None, ...]]  # each step's tip_force, field and draws
 
 
 def can_run(network: Any, like: Tensor) -> bool:
@@ -64,6 +64,7 @@ def run(
     outside: tuple[Tensor | None, ...],
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The arm's rows, the actions and the hidden states, each (steps, batch, ...)."""
+    by_step = ([None] * len(known) if each is None else each.unbind() for each in outside)
     plan = _Plan(
         tables,
         start,
@@ -71,7 +72,7 @@ def run(
         [(lag, tap @ network._mix) for lag, tap in taps.items()],
         slice(len(network._offset) - network._squashed, None),
         torch.is_grad_enabled() and any(each.requires_grad for each in _weights(network)),
-        _fused.as_arrays(tables, outside, *known.shape[:2]),
+        list(zip(*by_step, strict=True)),
     )
     return _Loop.apply(plan, *_weights(network))
 
@@ -89,14 +90,12 @@ class _Loop(torch.autograd.Function):
         hidden, actions = new(steps + 1, batch, units), new(steps, batch, len(b_out))
         hidden[0] = 0 if plan.start.hidden is None else plan.start.hidden
         # For each step: the reset gate, the update gate, the candidate, and the state's part in it.
-        gates = np.empty((steps if plan.learning else 1, 4, batch, units), tables.absent.dtype)
+        gates = np.empty((steps if plan.learning else 1, 4, batch, units), tables.real)
         from_input, from_hidden = new(batch, 3 * units), new(batch, 3 * units)
         sums = from_input.numpy(), from_hidden.numpy(), b_input, b_hidden
 
-        rows, states, absent = tape.unbind(), hidden.unbind(), tables.absent
-        tape_, hidden_, actions_ = tape.numpy(), hidden.numpy(), actions.numpy()
-        near = x.numpy()[..., plan.near]
-        before, scratch = plan.start.row.numpy()[None], np.zeros(tables.scratch_size, absent.dtype)
+        rows, states, hidden_ = tape.unbind(), hidden.unbind(), hidden.numpy()
+        near, before = x.numpy()[..., plan.near], plan.start.row
         for t, (features, action) in enumerate(zip(x.unbind(), actions.unbind(), strict=True)):
             for lag, tap in plan.taps:
                 features.addmm_(rows[depth + t - lag], tap)
@@ -106,8 +105,8 @@ class _Loop(torch.autograd.Function):
             _gate_kernels.update(sums, gates[t % len(gates)], hidden_[t], hidden_[t + 1])
             torch.addmm(b_out, states[t + 1], w_out, out=action).sigmoid_()
 
-            given, after = _given(plan, before, actions_, t), tape_[depth + t + 1 : depth + t + 2]
-            _forward.forward(tables.records, given, (after, absent, absent), scratch)
+            given, after = (before, action, None, *plan.outside[t]), rows[depth + t + 1]
+            _launch.launch(_launch.forward, tables, 1, batch, *given, after, None, None)
             before = after
 
         ctx.plan, ctx.gates = plan, gates
@@ -138,23 +137,21 @@ class _Loop(torch.autograd.Function):
         d_near, near_slopes = d_x.numpy()[:, near], 1 - x.numpy()[..., near] ** 2
 
         # Arrays, which end in _, and rows cut out beforehand cost less in the loop.
-        tape_, d_tape_, hidden_, actions_ = map(Tensor.numpy, (tape, d_tape, hidden, actions))
-        d_logits_, slopes_, d_sums_, d_hidden_ = map(
-            Tensor.numpy, (d_logits, slopes, d_sums, d_hidden)
+        d_action, d_row = torch.empty_like(actions[0]), torch.zeros_like(tape[0])
+        hidden_, d_action_, d_logits_, slopes_, d_sums_, d_hidden_ = map(
+            Tensor.numpy, (hidden, d_action, d_logits, slopes, d_sums, d_hidden)
         )
-        d_past, d_logit, d_input, d_recurrent = map(
-            Tensor.unbind, (d_tape, d_logits, d_from_input, d_from_hidden)
+        rows, action, d_past, d_logit, d_input, d_recurrent = map(
+            Tensor.unbind, (tape, actions, d_tape, d_logits, d_from_input, d_from_hidden)
         )
-        d_action, absent = np.empty_like(actions_[:1]), tables.absent
-        wanted = np.zeros_like(tape_[:1]), d_action, absent, absent, absent
-        scratch = np.zeros(tables.scratch_size, absent.dtype)
+        d_given = d_row, d_action, None, None, None
         for t in reversed(range(steps)):
             at, slot = depth + t, t % piece
-            before = tape_[at : at + 1] if t else plan.start.row.numpy()[None]
-            given, d_after = _given(plan, before, actions_, t), d_tape_[at + 1 : at + 2]
-            _backward.backward(tables.records, given, (d_after, absent, absent), wanted, scratch)
+            given = rows[at] if t else plan.start.row, action[t], None, *plan.outside[t]
+            d_results = d_row, d_past[at + 1], None, None
+            _launch.launch(_launch.backward, tables, 1, batch, *given, *d_results, *d_given)
 
-            d_logits_[t] += d_action[0] * slopes_[t]
+            d_logits_[t] += d_action_ * slopes_[t]
             d_hidden.addmm_(d_logit[t], w_out)
             if d_states is not None:
                 d_hidden += d_states[t]
@@ -173,12 +170,6 @@ class _Loop(torch.autograd.Function):
         d_cell = d_w_input.roll(-units, 0), d_w_hidden, d_biases[: 3 * units].roll(-units)
         d_readout = torch.mm(*_over_steps(d_logits, hidden[1:])), d_logits.sum((0, 1))
         return None, *d_cell, d_biases[units:], *d_readout
-
-
-def _given(plan: _Plan, before: Any, actions: Any, t: int) -> _forward.Arrays:
-    """The arm's kernels' arguments for step ``t``."""
-    now = slice(t, t + 1)
-    return before, actions[now], plan.tables.absent, *[each[now] for each in plan.outside]
 
 
 def _over_steps(d_outputs: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:

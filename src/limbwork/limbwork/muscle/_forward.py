@@ -15,10 +15,8 @@ from limbwork._kernels import (
     blocks,
     borrowing,
     inline,
-    kernel,
     la,
     lanes,
-    subroutine,
 )
 from limbwork.muscle import _muscle_kernels as muscle_model
 
@@ -31,8 +29,11 @@ LANES = 8
 # A packed state is the fields of `State` side by side. These are the first columns of each;
 # fatigue and noise follow the activations.
 Q, QD, PRESSURE, ACTIVATION = 0, 3, 6, 7
-# After a substep's state come its muscle forces, then the headings' accelerations. A step can be
-# asked for its senses in their place: these, the muscles' speeds following their lengths.
+# After a substep's state come its muscle forces, then these notes on the headings.
+ACCELERATIONS, SINES, COSINES, PARTIALS = 0, 3, 6, 9
+# The backward pass also has these noted for each muscle: those of its force, then its activation's.
+BY_ACTIVATION, BY_FATIGUE, BY_LENGTH, BY_SPEED, BY_U, BY_OLD, PARTIAL_COUNT = range(7)
+# A step can be asked for its senses in their place, the muscles' speeds following their lengths.
 TIP, TIP_VELOCITY, LENGTHS = 0, 2, 4
 # The inputs' places in their block; the pressure's command and the draws follow the excitations.
 TIP_FORCE, FIELD, U = 0, 2, 6
@@ -119,7 +120,7 @@ def _passive_torque(arm: Record, state: Block, joint: int) -> Lanes:
 
 @borrowing
 def _pull(
-    arm: Record, muscles: Array, inputs: Block, old: Block, new: Block, notes: Block
+    arm: Record, muscles: Array, inputs: Block, old: Block, new: Block, notes: Block, partials: bool
 ) -> Vector:
     """Advance every muscle, and return the joints' torques."""
     count = len(muscles)
@@ -129,12 +130,18 @@ def _pull(
     t3 = _passive_torque(arm, old, 2)
     for m in range(count):
         muscle = muscles[m]
-        u = inputs[U + m] * (1.0 + muscle.noise * new[noise_at + m])
-        activation = muscle_model.activate(arm, muscle, u, old[ACTIVATION + m])[0]
+        gain = 1.0 + muscle.noise * new[noise_at + m]
+        u = inputs[U + m] * gain
+        activation, by_u, by_old = muscle_model.activate(arm, muscle, u, old[ACTIVATION + m])
         fatigue = old[fatigue_at + m]
         fatigue += muscle.tiring * activation * (1.0 - fatigue) - muscle.recovery * fatigue
         arms, length, speed = muscle_model.fibre(muscle, turn, qd)
-        force = muscle_model.pull(arm, muscle, activation, fatigue, length, speed)[0]
+        pull = muscle_model.pull(arm, muscle, activation, fatigue, length, speed)
+        force = pull[0]
+        if partials:
+            by = blocks.skip(notes, count + PARTIALS + m * PARTIAL_COUNT)
+            by[BY_ACTIVATION], by[BY_FATIGUE], by[BY_LENGTH], by[BY_SPEED] = pull[1:]
+            by[BY_U], by[BY_OLD] = by_u * gain, by_old
         new[ACTIVATION + m], new[fatigue_at + m], notes[m] = activation, fatigue, force
         t1 += arms[0] * force
         t2 += arms[1] * force
@@ -156,8 +163,10 @@ def _move(arm: Record, torque: Vector, inputs: Block, old: Block, new: Block, no
         torque[1] - torque[2] - s12 * w1 + s23 * w3 + c[1] * y2 - s[1] * x2,
         torque[2] - s13 * w1 - s23 * w2 + c[2] * y3 - s[2] * x3,
     )
-    a1, a2, a3 = solve_mass(arm, cosines, on_links)
-    notes[0], notes[1], notes[2] = a1, a2, a3
+    a1, a2, a3 = accelerations = solve_mass(arm, cosines, on_links)
+    for link in range(3):
+        notes[ACCELERATIONS + link] = accelerations[link]
+        notes[SINES + link], notes[COSINES + link] = s[link], c[link]
     qdd = a1, a2 - a1, arm.has_wrist * (a3 - a2)
     for joint in range(3):
         new[QD + joint] = old[QD + joint] + arm.h * qdd[joint]
@@ -168,7 +177,23 @@ def _move(arm: Record, torque: Vector, inputs: Block, old: Block, new: Block, no
 def sizes(arm: Record, count: int) -> tuple[int, int, int]:
     """For ``count`` muscles: the width of a state, of a state with its notes, and of the inputs."""
     width = ACTIVATION + 3 * count + 1
-    return width, width + count + 3, U + (arm.substeps + 1) * (count + 1)
+    return (
+        width,
+        width + count + PARTIALS + count * PARTIAL_COUNT,
+        U + (arm.substeps + 1) * (count + 1),
+    )
+
+
+@borrowing
+def read(array: Array, t: int, first: int, block: Block) -> None:
+    if array.size:
+        blocks.read(array, t, first, block)
+
+
+@borrowing
+def write(array: Array, t: int, first: int, block: Block) -> None:
+    if array.size:
+        blocks.write(array, t, first, block)
 
 
 @borrowing
@@ -177,14 +202,14 @@ def read_step(given: Arrays, count: int, t: int, first: int, inputs: Block, stat
     before, u, p_cmd, tip_force, field, draws = given
     blocks.read(before, t, first, states)
     blocks.read(u, t, first, blocks.skip(inputs, U))
-    blocks.read(p_cmd, t, first, blocks.skip(inputs, U + count))
-    blocks.read(tip_force, t, first, blocks.skip(inputs, TIP_FORCE))
-    blocks.read(field, t, first, blocks.skip(inputs, FIELD))
-    blocks.read(draws, t, first, blocks.skip(inputs, U + count + 1))
+    read(p_cmd, t, first, blocks.skip(inputs, U + count))
+    read(tip_force, t, first, blocks.skip(inputs, TIP_FORCE))
+    read(field, t, first, blocks.skip(inputs, FIELD))
+    read(draws, t, first, blocks.skip(inputs, U + count + 1))
 
 
-@subroutine
-def integrate(arm: Record, muscles: Array, inputs: Block, states: Block) -> None:
+@borrowing
+def integrate(arm: Record, muscles: Array, inputs: Block, states: Block, partials: bool) -> None:
     """From the first of ``states``, fill in one more, with its notes, for each substep."""
     count = len(muscles)
     width, stride, _ = sizes(arm, count)
@@ -198,7 +223,7 @@ def integrate(arm: Record, muscles: Array, inputs: Block, states: Block) -> None
         p_cmd = inputs[U + count] * (1.0 + arm.pressure_noise * new[width - 1])
         gap = lanes.clip(p_cmd, 0.0, 1.0) - old[PRESSURE]
         new[PRESSURE] = old[PRESSURE] + arm.pressure_gain * gap
-        torque = _pull(arm, muscles, inputs, old, new, blocks.skip(new, width))
+        torque = _pull(arm, muscles, inputs, old, new, blocks.skip(new, width), partials)
         _move(arm, torque, inputs, old, new, blocks.skip(new, width + count))
 
 
@@ -206,7 +231,8 @@ def integrate(arm: Record, muscles: Array, inputs: Block, states: Block) -> None
 def flush(arm: Record, block: Block, count: int) -> None:
     """Zero what has decayed to nothing, before it turns subnormal and slows the processor."""
     for i in range(count):
-        block[i] = lanes.where(lanes.magnitude(block[i]) < arm.negligible, 0.0, block[i])
+        # Assigning the zero would compile to a masked store, which is slow on AMD's processors.
+        block[i] -= lanes.where(lanes.magnitude(block[i]) < arm.negligible, block[i], 0.0)
 
 
 @borrowing
@@ -222,13 +248,16 @@ def _sense(arm: Record, muscles: Array, state: Block, senses: Block, all_of_them
             senses[LENGTHS + m], senses[LENGTHS + len(muscles) + m] = length, 0.0 - speed
 
 
-@kernel
-def forward(tables: Arrays, given: Arrays, results: Arrays, scratch: Array) -> None:
+@borrowing
+def forward(
+    tables: Arrays, given: Arrays, results: Arrays, scratch: Array, begin: int, end: int
+) -> None:
     """Fill ``results`` (after, force, tip) from ``given`` (before, then the `Inputs`).
 
     Arrays are (steps, batch, columns), and ``after[t]`` may be ``before[t + 1]``. What is absent
     has no columns. A state may have more columns, for its forces and senses, and ``u`` one more,
-    for the pressure's command. ``scratch`` is zeroed.
+    for the pressure's command. ``scratch`` is zeroed. Only the arms from ``begin``, a multiple of
+    `LANES`, up to ``end`` are touched.
     """
     arm, muscles, (after, force, tip) = tables[0][0], tables[1], results
     count = len(muscles)
@@ -238,11 +267,11 @@ def forward(tables: Arrays, given: Arrays, results: Arrays, scratch: Array) -> N
     last = blocks.skip(states, arm.substeps * stride)
     senses = blocks.skip(last, width + count)
     for t in range(len(after)):
-        for first in range(0, after.shape[1], LANES):
+        for first in range(begin, end, LANES):
             read_step(given, count, t, first, inputs, states)
-            integrate(arm, muscles, inputs, states)
+            integrate(arm, muscles, inputs, states, False)
             flush(arm, last, width)
             _sense(arm, muscles, last, senses, after.shape[2] > width)
             blocks.write(after, t, first, last)
-            blocks.write(force, t, first, blocks.skip(last, width))
-            blocks.write(tip, t, first, senses)
+            write(force, t, first, blocks.skip(last, width))
+            write(tip, t, first, senses)

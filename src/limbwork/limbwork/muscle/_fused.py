@@ -4,7 +4,6 @@ A step costs more in Python than in arithmetic, and that cost grows with the num
 cross the boundary. So the whole state crosses as one tensor, and its fields are cut out on demand.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,10 @@ import torch
 from torch import Tensor
 
 from limbwork.errors import LimbworkError
-from limbwork.muscle import _backward, _forward
-from limbwork.muscle._forward import Array, Arrays
+from limbwork.muscle._launch import backward, forward, launch
 from limbwork.muscle._tables import Tables, unpack
 
-_CACHED_NUMBERS = 2**16  # a rollout's state gradients are gathered in pieces of this size
-
-
-def as_arrays(tables: Tables, tensors: Iterable[Tensor | None], steps: int, batch: int) -> Arrays:
-    """Each as (steps, batch, columns), contiguous. Gradients are off wherever this is called."""
-    shape, absent = (steps, batch, -1), tables.absent
-    return tuple([absent if x is None else x.contiguous().numpy().reshape(shape) for x in tensors])
+_CACHED_NUMBERS = 2**17  # a rollout's state gradients are gathered in pieces of this size a thread
 
 
 def refuse_second_derivatives() -> None:
@@ -33,63 +25,62 @@ def refuse_second_derivatives() -> None:
         )
 
 
-def _run_forward(ctx: Any, tables: Tables, given: Arrays, after: Array) -> tuple[Array, Array]:
-    """Fill ``after``, and return the forces and the tips."""
-    (steps, batch, count), real = given[1].shape, after.dtype
-    force, tip = np.empty((steps, batch, count), real), np.empty((steps, batch, 2), real)
-    scratch = np.zeros(tables.scratch_size, real)
-    _forward.forward(tables.records, given, (after, force, tip), scratch)
-    ctx.tables = tables
-    ctx.set_materialize_grads(False)
-    return force, tip
+def _new(tables: Tables, shape: tuple[int, ...]) -> Tensor:
+    """NumPy allocates faster than torch does, and in huge pages."""
+    return torch.from_numpy(np.empty(shape, tables.real))
 
 
-def _start_backward(ctx: Any, inputs: Any, steps: int, batch: int) -> tuple[list[Any], Arrays]:
-    """Room for the gradients of all inputs but the draws, as tensors and as arrays."""
+def _start_backward(ctx: Any, tables: Tables, given: Any) -> list[Tensor | None]:
+    """Room for the gradients that are wanted of the inputs, which follow the state in ``given``."""
     refuse_second_derivatives()
-    tensors: list[Tensor | None] = [None] * 4
-    arrays = [ctx.tables.absent] * 4
-    for i, wanted in enumerate(ctx.needs_input_grad[2:6]):
-        if wanted:
-            array = np.empty(inputs[i].shape, ctx.tables.absent.dtype)
-            tensors[i], arrays[i] = torch.from_numpy(array), array.reshape(steps, batch, -1)
-    return tensors, tuple(arrays)
+    wanted = ctx.needs_input_grad
+    return [_new(tables, given[i].shape) if wanted[i + 1] else None for i in (1, 2, 3, 4)]
 
 
 class Step(torch.autograd.Function):
     """(tables, packed state, *inputs) -> packed state, forces, tip."""
 
     @staticmethod
-    def forward(ctx: Any, tables: Tables, *tensors: Any) -> tuple[Tensor, Tensor, Tensor]:
-        given = as_arrays(tables, tensors, 1, tensors[0].shape[0])
-        after = np.empty_like(given[0])
-        force, tip = _run_forward(ctx, tables, given, after)
-        ctx.save_for_backward(*tensors)
-        return torch.from_numpy(after[0]), torch.from_numpy(force[0]), torch.from_numpy(tip[0])
+    def forward(ctx: Any, tables: Tables, *given: Any) -> tuple[Tensor, Tensor, Tensor]:
+        batch, count = given[1].shape
+        after = _new(tables, (batch, tables.width))
+        force, tip = _new(tables, (batch, count)), _new(tables, (batch, 2))
+        launch(forward, tables, 1, batch, *given, after, force, tip)
+        ctx.tables = tables
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*given)
+        return after, force, tip
 
     @staticmethod
-    def backward(ctx: Any, *d_outputs: Any) -> tuple[Tensor | None, ...]:
-        tables, tensors = ctx.tables, ctx.saved_tensors
-        (batch, width), real = tensors[0].shape, tables.absent.dtype
-        d_inputs, wanted = _start_backward(ctx, tensors[1:], 1, batch)
-        given = as_arrays(tables, tensors, 1, batch)
-        d_results = as_arrays(tables, (*d_outputs, None, None)[:3], 1, batch)
-        d_state, scratch = np.zeros((1, batch, width), real), np.zeros(tables.scratch_size, real)
-        _backward.backward(tables.records, given, d_results, (d_state, *wanted), scratch)
-        return None, torch.from_numpy(d_state[0]), *d_inputs, None
+    def backward(ctx: Any, d_after: Any, d_force: Any = None, d_tip: Any = None) -> tuple[Any, ...]:
+        tables, given = ctx.tables, ctx.saved_tensors
+        shape = given[0].shape
+        d_given = _new(tables, shape), *_start_backward(ctx, tables, given)
+        launch(backward, tables, 1, shape[0], *given, None, d_after, d_force, d_tip, *d_given)
+        return None, *d_given, None
+
+
+_bare_step = super(torch.autograd.Function, Step).apply  # type: ignore[attr-defined]
+
+
+def step(tables: Tables, *given: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+    """`Step.apply` less its provisions for `torch.func`, which take a tenth of a step's time."""
+    try:
+        return _bare_step(tables, *given)
+    except RuntimeError:  # as for a tensor that has outlived such a transform
+        return Step.apply(tables, *given)
 
 
 class SensedStep(Step):
     """`Step` from one row for each arm to the next: its packed state, its forces and its senses."""
 
     @staticmethod
-    def forward(ctx: Any, tables: Tables, *tensors: Any) -> Any:
-        given, absent = as_arrays(tables, tensors, 1, tensors[0].shape[0]), tables.absent
-        after, scratch = np.empty_like(given[0]), np.zeros(tables.scratch_size, absent.dtype)
-        _forward.forward(tables.records, given, (after, absent, absent), scratch)
+    def forward(ctx: Any, tables: Tables, *given: Any) -> Any:
+        after = _new(tables, shape := given[0].shape)
+        launch(forward, tables, 1, shape[0], *given, after, None, None)
         ctx.tables = tables
-        ctx.save_for_backward(*tensors)
-        return torch.from_numpy(after[0])
+        ctx.save_for_backward(*given)
+        return after
 
 
 class Steps(torch.autograd.Function):
@@ -97,35 +88,41 @@ class Steps(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, tables: Tables, packed: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
-        steps, batch, _ = inputs[0].shape
-        tape = np.empty((steps + 1, *packed.shape), tables.absent.dtype)
-        tape[0] = packed.numpy()
-        given = tape[:-1], *as_arrays(tables, inputs, steps, batch)
-        outputs = map(torch.from_numpy, _run_forward(ctx, tables, given, tape[1:]))
-        states = torch.from_numpy(tape)
-        ctx.save_for_backward(states, *inputs)
-        return states[-1].clone(), *unpack(tables.columns, states[1:])[:-1], *outputs
+        steps, batch, _ = shape = inputs[0].shape
+        tape = _new(tables, (steps + 1, *packed.shape))
+        force, tip = _new(tables, shape), _new(tables, (steps, batch, 2))
+        tape[0] = packed
+        launch(forward, tables, steps, batch, tape[:-1], *inputs, tape[1:], force, tip)
+        ctx.tables = tables
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(tape, *inputs)
+        return tape[-1].clone(), *unpack(tables.columns, tape[1:])[:-1], force, tip
 
     @staticmethod
     def backward(ctx: Any, d_last: Any, *d_rollout: Any) -> tuple[Tensor | None, ...]:
-        tables, (states, *inputs) = ctx.tables, ctx.saved_tensors
-        steps, batch, _ = inputs[0].shape
-        d_inputs, wanted = _start_backward(ctx, inputs, steps, batch)
-        tape = states.numpy()
-        d_state, scratch = np.zeros_like(tape[:1]), np.zeros(tables.scratch_size, tape.dtype)
-        if d_last is not None:
-            d_state[0] = d_last.numpy()
-        given = tape, *as_arrays(tables, inputs, steps, batch)
-        d_outputs = as_arrays(tables, d_rollout[-2:], steps, batch)
+        tables, given = ctx.tables, ctx.saved_tensors
+        steps, batch, _ = given[1].shape
+        d_inputs = _start_backward(ctx, tables, given)
+        d_state = _new(tables, (batch, tables.width))
         pairs = zip(tables.columns.values(), d_rollout[:-2], strict=False)
-        d_fields = [(column, d.numpy()) for column, d in pairs if d is not None]
+        d_fields = [(column, d) for column, d in pairs if d is not None]
 
-        piece = min(steps, max(1, _CACHED_NUMBERS // d_state.size)) if d_fields else steps
-        d_after = np.zeros((piece, *tape.shape[1:]), tape.dtype) if d_fields else tables.absent
+        piece, d_after = steps, None
+        if d_fields:
+            piece = min(steps, max(1, _CACHED_NUMBERS * torch.get_num_threads() // d_state.numel()))
+            d_after = _new(tables, (piece, *d_state.shape)).zero_()
         for start in reversed(range(0, steps, piece)):
-            rows = slice(start, min(start + piece, steps))
-            for column, d_field in d_fields:
-                d_after[: rows.stop - start, :, column] = d_field[rows]
-            now, d_out, d_in = (tuple(a[rows] for a in x) for x in (given, d_outputs, wanted))
-            _backward.backward(tables.records, now, (d_after, *d_out), (d_state, *d_in), scratch)
-        return None, torch.from_numpy(d_state[0]), *d_inputs, None
+            count = min(piece, steps - start)
+            now, d_outputs, d_now = (
+                [x if x is None else x[start : start + count] for x in each]
+                for each in (given, d_rollout[-2:], d_inputs)
+            )
+            d_rows = None
+            if d_after is not None:
+                d_rows = d_after[:count]
+                for column, d_field in d_fields:
+                    d_rows[..., column] = d_field[start : start + count]
+            d_results = d_last, d_rows, *d_outputs
+            launch(backward, tables, count, batch, *now, *d_results, d_state, *d_now)
+            d_last = d_state
+        return None, d_state, *d_inputs, None

@@ -20,6 +20,7 @@ class NoiseSource:
     def __init__(self, generator: torch.Generator | None, device: torch.device) -> None:
         self.generator = generator
         self.device = device if generator is None else generator.device
+        self._like = torch.empty(0, dtype=torch.float32, device=self.device)
         key = next(_keys)
         _sources[key] = self
         self._key = torch.tensor(key, device="cpu")
@@ -43,7 +44,7 @@ class NoiseSource:
         return _draw_by_key(self._key, shape, self.device)
 
     def draw_eagerly(self, shape: tuple[int, ...]) -> Tensor:
-        draws = torch.empty(shape, dtype=torch.float32, device=self.device)
+        draws = self._like.new_empty(shape)
         for step in (draws,) if len(shape) == 3 else draws.unbind():
             step.normal_(generator=self.generator)
         return draws

@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 
 from limbwork.muscle import _muscles, _skeleton
 from limbwork.muscle._coefficients import Coefficients, Scheme
-from limbwork.muscle._forward import ACTIVATION, LANES, PRESSURE, QD, Array, Arrays, Q
+from limbwork.muscle._forward import ACTIVATION, LANES, PRESSURE, QD, Arrays, Q
 from limbwork.muscle._parameters import LONGEST_FIBRE
 from limbwork.muscle._physics import State
 
@@ -28,8 +28,9 @@ class Tables(NamedTuple):
     records: Arrays  # one for the skeleton and the scheme, and one for each muscle
     columns: Columns  # where each field of `State` lies in a packed state, then each sense
     width: int  # of a packed state without its senses
+    substeps: int
     scratch_size: int
-    absent: Array  # stands for an input or a gradient that there is none of
+    real: np.dtype  # the precision
 
 
 def tabulate(arm: Coefficients, scheme: Scheme, dtype: torch.dtype) -> Tables:
@@ -51,10 +52,10 @@ def tabulate(arm: Coefficients, scheme: Scheme, dtype: torch.dtype) -> Tables:
     columns: Columns = {"q": slice(Q, Q + joints), "qd": slice(QD, QD + joints)}
     columns["pressure"] = PRESSURE
     columns |= {name: slice(*span) for name, span in zip(widths, spans, strict=True)}
-    # Each substep needs a state, its notes and its draws; five such more cover all the rest.
-    scratch_size = LANES * (scheme.substeps + 5) * (5 * count + 16)
+    # Each substep needs a state, its notes and its draws; three such more cover all the rest.
+    scratch_size = LANES * (scheme.substeps + 3) * (11 * count + 22)
     width = ACTIVATION + 3 * count + 1
-    return Tables(records, columns, width, scratch_size, np.empty((0, 0, 0), real))
+    return Tables(records, columns, width, scheme.substeps, scratch_size, np.dtype(real))
 
 
 def _three(per_joint: Tensor) -> Tensor:

@@ -207,6 +207,19 @@ def test_function_transforms_see_through_the_arm():
     )
 
 
+def test_a_step_takes_a_tensor_that_has_outlived_a_function_transform():
+    u, kept = torch.rand(2, 8), []
+    torch.func.grad(lambda x: kept.append(x) or x.sum())(u)
+    assert torch.equal(Arm(2, noise=False).step(kept[0]), Arm(2, noise=False).step(u))
+
+
+def test_a_tensor_without_memory_is_refused():
+    u = torch.rand(2, 8)
+    u.untyped_storage().resize_(0)
+    with pytest.raises(RuntimeError, match="fused=False"):
+        Arm(2).step(u)
+
+
 @pytest.mark.parametrize(
     ("misuse", "complaint"),
     [

@@ -1,5 +1,7 @@
 """The hand-derived backward pass against finite differences and against autograd."""
 
+from functools import partial
+
 import pytest
 
 pytest.importorskip("torch")
@@ -119,9 +121,20 @@ def test_float32_follows_float64_with_the_same_noise(fused):
 
 
 def test_a_wide_rollout_has_the_gradients_of_its_steps():
-    case = random_case(7, 1001, 8)  # its backward pass takes two steps at a time
+    case = random_case(7, 2001, 8)  # its backward pass takes two steps at a time for a thread
     by_steps = with_gradients(simulate(case, stepwise=True), case)
     assert_agree(with_gradients(simulate(case), case), by_steps, 1e-12)
+
+
+@pytest.mark.parametrize("stepwise", [False, True])
+def test_any_number_of_threads_gives_the_same_values_and_gradients(stepwise, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    case, results = random_case(3, 6201, 8), []
+    for threads in (1, 2, 3):
+        torch.set_num_threads(threads)
+        results.append(with_gradients(simulate(case, stepwise), case))
+    for result in results[1:]:
+        assert_agree(result, results[0], 0)
 
 
 def test_gradients_reach_a_policy_in_the_loop_across_rollouts_and_resets():
