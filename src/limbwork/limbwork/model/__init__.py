@@ -11,7 +11,7 @@ from limbwork.model._forces import (
 )
 from limbwork.model._frozen import freeze
 from limbwork.model._functions import Function
-from limbwork.model._model import Model, check_coordinate_count, warn_of_constraints, with_ranges
+from limbwork.model._model import Model, check_coordinate_count, warn_of_constraints, with_same_tree
 from limbwork.model._parts import (
     UNIT_OF_KIND,
     Body,

@@ -3,7 +3,7 @@
 import collections
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from types import MappingProxyType
 
@@ -184,7 +184,9 @@ class Model(Frozen):
 
         bodies = []
         for body in self.bodies:
-            motions = tuple(map(fold, body.motions))
+            if (motions := tuple(map(fold, body.motions))) == body.motions:
+                bodies.append(body)
+                continue
             spatial = body.spatial_speeds and sources.keys().isdisjoint(gimbal_of(body))
             bodies.append(replace(body, motions=motions, spatial_speeds=spatial))
         return replace(
@@ -221,11 +223,11 @@ def _driven_dofs(model: Model) -> list[str]:
     return [x.dof or x.name for x in model.coordinates if x.name not in passive]
 
 
-def with_ranges(reduced: Model, coordinates: Iterable[Coordinate]) -> Model:
-    """A copy whose coordinates differ in their ranges and clamps alone, so it shares the tree."""
-    model = object.__new__(Model)
-    vars(model).update(vars(reduced), coordinates=tuple(coordinates))
-    return model
+def with_same_tree(model: Model, **changes: object) -> Model:
+    """A quick copy, for changes from which nothing follows: to ranges or muscles' parameters."""
+    copy = object.__new__(Model)
+    vars(copy).update({x.name: getattr(model, x.name) for x in fields(model)} | changes)
+    return copy
 
 
 def warn_of_constraints(model: Model, consequence: str) -> None:

@@ -58,10 +58,10 @@ class Stretcher:
         return left
 
     def _of_frame(self, frame: Component) -> Floats:
-        return self._factors[self._frames.place(frame)[0] or GROUND]
+        return self._factors[self._frames.body_of(frame) or GROUND]
 
     def _of_parent(self, element: Component) -> Floats:
-        return self._factors[self._frames.place_of(element)[0] or GROUND]
+        return self._of_frame(self._frames.target(element, "parent_frame"))
 
     def _stretch_couplers(self, model: Model) -> None:
         slides = {each.name for each in model.coordinates if each.kind == "translational"}
@@ -159,7 +159,7 @@ def _stretched_inertia(inertia: Floats, factors: Floats) -> Floats:
 
     Unless that is uniform, the body counts as a solid cylinder along its axis of least inertia.
     """
-    if np.ptp(factors) <= _UNIFORM * factors.max():
+    if max(factors) - min(factors) <= _UNIFORM * max(factors):
         return inertia * factors[0] ** 2
     axis = int(np.diag(inertia).argmin())
     about_axis, across = max(inertia[axis, axis], 0.0), 1 if axis == 0 else 0

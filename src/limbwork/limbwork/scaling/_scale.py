@@ -8,7 +8,7 @@ import numpy as np
 from limbwork._core import Floats, enclosing_frames, warn
 from limbwork.errors import LimbworkError, listed, option
 from limbwork.formats import PlacementSetup, ScaleSetup
-from limbwork.formats.models import Frames, build_model
+from limbwork.formats.models import Frames, build_model, reread_muscle_parameters
 from limbwork.kinematics import body_poses
 from limbwork.model import Model, warn_of_constraints
 from limbwork.scaling._derive import seldom_seen
@@ -135,7 +135,7 @@ def stretch_osim(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup
     if left:
         message = f"{generic.source}: not scaled, and left as they were: {listed(left, 30)}"
         warn("not-scaled", message, path=generic.source, parts=left)
-    return frozen(root, model)
+    return frozen(root, reread_muscle_parameters(element, model))
 
 
 def _place_markers(

@@ -17,7 +17,7 @@ from limbwork.model import (
     Motion,
     Records,
     build_tree,
-    with_ranges,
+    with_same_tree,
 )
 from limbwork.tracking._layout import OUTPUT, SPRING
 
@@ -74,7 +74,7 @@ def constrain(
     if any(motion.kind == "free" for body in reduced.bodies for motion in body.motions):
         bodies = (replace(body, motions=tuple(_without_free(body))) for body in reduced.bodies)
         reduced = replace(reduced, bodies=tuple(bodies))
-    return with_ranges(reduced, free.values()), springs, sources
+    return with_same_tree(reduced, coordinates=tuple(free.values())), springs, sources
 
 
 def pack_constraints(

@@ -136,9 +136,11 @@ def test_a_scaled_model_is_the_one_in_its_text(tmp_path, old):
     result = scale_model(generic, standing(generic, 1.1, 1.02), setup=setup)
     assert result.moved
     for osim in (result.unplaced, result.osim):
-        anew = parse_model(osim.text).tree
+        anew = parse_model(osim.text)
+        for model in (osim.model, osim.model.reduced()):
+            assert model.muscles[0].parameters == anew.muscles[0].parameters
         for part in ("joints", "curves", "frames", "markers"):
-            np.testing.assert_array_equal(getattr(osim.model.tree, part), getattr(anew, part))
+            np.testing.assert_array_equal(getattr(osim.model.tree, part), getattr(anew.tree, part))
 
 
 @pytest.mark.parametrize("old", [False, True])

@@ -12,7 +12,7 @@ from limbwork.formats.models._load import (
     read_description,
     with_markers_of,
 )
-from limbwork.formats.models._osim import add_force_set
+from limbwork.formats.models._osim import add_force_set, reread_muscle_parameters
 from limbwork.formats.models._osim_component import Component
 from limbwork.formats.models._osim_forces import ForceReader, location_tag
 from limbwork.formats.models._osim_frames import Frames

@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,12 @@ from limbwork._core import PathLike
 from limbwork.errors import listed, unknown_name
 from limbwork.formats._complaints import warn_in
 from limbwork.formats.models._osim_component import IDENTITY, Component, as_upgraded
-from limbwork.formats.models._osim_forces import ACTUATORS, ForceReader, read_wrap_objects
+from limbwork.formats.models._osim_forces import (
+    ACTUATORS,
+    ForceReader,
+    muscle_parameters,
+    read_wrap_objects,
+)
 from limbwork.formats.models._osim_frames import Frames, Place, is_ground
 from limbwork.formats.models._osim_joints import Joint, read_joint
 from limbwork.formats.models._osim_settle import INERTIAS, SETS, name_apart, settle
@@ -26,6 +31,7 @@ from limbwork.model import (
     Role,
     check_coordinate_count,
     rigid_pose,
+    with_same_tree,
 )
 
 _NEWEST_VERSION = 40600
@@ -60,7 +66,7 @@ def read_osim(root: Component) -> Model:
     # Only a file from before OpenSim 2 still has an engine, which then holds the gravity.
     engines = model.components("SimbodyEngine") if model.find("gravity") is None else ()
     coordinates = tuple(each for joint in joints for each in joint.coordinates)
-    forces = [x for kind, x in objects if kind == "force" and x.is_on("appliesForce")]
+    forces = _acting(objects)
     reader = ForceReader(frames.place_of, coordinates)
     return Model(
         bodies=_grow_tree([x for x in model.components("Body") if not is_ground(x)], joints),
@@ -85,6 +91,15 @@ def reread_markers(root: Component, model: Model) -> Model:
     settle(element)
     name_apart(element)
     return replace(model, markers=_read_markers(element, Frames(element)))
+
+
+def reread_muscle_parameters(element: Component, model: Model) -> Model:
+    """The model of a Model element in which nothing else has changed since it was read."""
+    if not model.muscles:
+        return model
+    stated = (muscle_parameters(x) for x in _acting(_objects(element)) if _role(x) == "muscle")
+    muscles = (replace(x, parameters=y) for x, y in zip(model.muscles, stated, strict=True))
+    return with_same_tree(model, muscles=tuple(muscles))
 
 
 def add_force_set(model: Model, path: PathLike) -> Model:
@@ -167,6 +182,10 @@ def _objects(model: Component) -> Iterator[tuple[str, Component]]:
                 yield "force", element
             elif listed and element.tag not in ("Body", "Marker", "PhysicalOffsetFrame"):
                 yield "other", element
+
+
+def _acting(objects: Iterable[tuple[str, Component]]) -> list[Component]:
+    return [x for kind, x in objects if kind == "force" and x.is_on("appliesForce")]
 
 
 def _grow_tree(elements: list[Component], joints: list[Joint]) -> tuple[Body, ...]:

@@ -45,12 +45,7 @@ class ForceReader:
 
     def muscle(self, element: Component) -> Muscle:
         """A muscle of any class."""
-        parameters = _parameters(element)
-        if element.version <= 20301 and "pennation_angle" in parameters:
-            parameters["pennation_angle_at_optimal"] = parameters.pop("pennation_angle")
-        if element.version < 30513 and parameters.get("min_control") == 0:
-            del parameters["min_control"]  # OpenSim's upgrade leaves this to the class
-        return Muscle(element.name, element.tag, self.path(element), parameters)
+        return Muscle(element.name, element.tag, self.path(element), muscle_parameters(element))
 
     def path(self, force: Component) -> MusclePath:
         """The path of a muscle, a ligament or a spring."""
@@ -110,16 +105,16 @@ class ForceReader:
 
     def _point(self, point: Component) -> PathPoint:
         body, pose = self._place(point)
-        if point.tag in _MOVING:
+        if (tag := point.tag) in _MOVING:
             return self._moving_point(point, (body, pose))
         position = point.numbers("location", 0, 0, 0)
         if not any(position.tolist()):  # as when it is misspelt
             point.check_spelling("location")
         if pose is not IDENTITY:
             position = pose[:3, :3] @ position + pose[:3, 3]
-        if point.tag in _FIXED:
+        if tag in _FIXED:
             return PathPoint(body, position)
-        if point.tag not in _CONDITIONAL:
+        if tag not in _CONDITIONAL:
             known = _FIXED[0], _CONDITIONAL[0], _MOVING[0]
             raise point.error(unknown_name("kind of point", point.tag, known))
         found = self._coordinate(point, "coordinate") or self._coordinate(point, "coordinates")
@@ -153,6 +148,16 @@ class ForceReader:
             problem = unknown_name("coordinate", name, self._coordinates)
             raise element.error(f"{element.label}: {problem}")
         return self._coordinates[name]
+
+
+def muscle_parameters(element: Component) -> dict[str, float]:
+    """As `Muscle` has them."""
+    parameters, version = _parameters(element), element.version
+    if version <= 20301 and "pennation_angle" in parameters:
+        parameters["pennation_angle_at_optimal"] = parameters.pop("pennation_angle")
+    if version < 30513 and parameters.get("min_control") == 0:
+        del parameters["min_control"]  # OpenSim's upgrade leaves this to the class
+    return parameters
 
 
 def location_tag(point: Component, axis: str) -> str:

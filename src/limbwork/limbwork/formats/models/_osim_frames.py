@@ -45,6 +45,8 @@ class _Index:
     def target(self, element: Component, socket: str) -> Component:
         if not (path := element.socket(socket)):
             raise element.refusal(f"needs a socket_{socket}")
+        if "/" not in path and len(named := self.by_name.get(path, [])) == 1:
+            return named[0]
         if not path.startswith("/"):
             return self._follow(element, path, list(self._path(element)))
         if path not in self._targets:
@@ -114,6 +116,14 @@ class Frames:
             pose = compose(pose, offset.offset("translation", "orientation"))
             self._places[offset] = body, pose
         return body, pose
+
+    def body_of(self, frame: Component) -> str | None:
+        """The body of `place`, without working out an offset."""
+        for _ in range(MAX_NESTING + 1):
+            if frame.tag != "PhysicalOffsetFrame":
+                return self.place(frame)[0]
+            frame = self.target(frame, "parent")
+        raise _loop(frame, MAX_NESTING)
 
     def place_of(self, element: Component, depth: int = 0) -> Place:
         """The `place` of the parent frame of a joint, a marker or a point."""
