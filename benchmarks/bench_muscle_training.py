@@ -8,12 +8,15 @@ one step for each action; Limbwork takes five, and adds noise to the excitations
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import harness  # isort: skip
 import motornet
+import numpy as np
 import torch
 from torch import Tensor
 
+from limbwork.envs import ArmVectorEnv
 from limbwork.muscle import Network, Simulation
 from limbwork.muscle.tasks import RandomReach, Sense, Task
 
@@ -44,9 +47,14 @@ def ours(network: torch.nn.Module, batch: int) -> Callable[[], None]:
     return iteration(network, misses)
 
 
-def theirs(network: torch.nn.Module, batch: int) -> Callable[[], None]:
+def their_task(**options: bool) -> Any:
     arm = motornet.effector.RigidTendonArm26(motornet.muscle.RigidTendonHillMuscle())
-    task = motornet.environment.RandomTargetReach(arm, vision_delay=0.05, proprioception_delay=0.02)
+    delays = {"vision_delay": 0.05, "proprioception_delay": 0.02}
+    return motornet.environment.RandomTargetReach(arm, **delays, **options)
+
+
+def theirs(network: torch.nn.Module, batch: int) -> Callable[[], None]:
+    task = their_task()
 
     def misses() -> Tensor:
         (observation, info), hidden, tips = task.reset(options={"batch_size": batch}), None, []
@@ -57,6 +65,19 @@ def theirs(network: torch.nn.Module, batch: int) -> Callable[[], None]:
         return torch.stack(tips) - info["goal"]
 
     return iteration(network, misses)
+
+
+@torch.no_grad()
+def episode_seconds(environment: Any, batch: int, **options: Any) -> float:
+    """Through Gymnasium's interface, on NumPy's arrays, as in reinforcement learning."""
+    actions = np.random.default_rng(0).random((TASK.steps, batch, 6), np.float32)
+
+    def episode() -> None:
+        environment.reset(**options)
+        for action in actions:
+            environment.step(action)
+
+    return harness.seconds_per_call(episode, 2.0)
 
 
 def main() -> None:
@@ -70,6 +91,12 @@ def main() -> None:
         stepped = harness.seconds_per_call(ours(own, batch), 2.0)
         harness.compare(f"an iteration, {case}", fused, "MotorNet", peer, least)
         harness.compare(f"the same with MotorNet's module, {case}", stepped, "MotorNet", peer, None)
+    for batch in (1, 64):
+        peer = episode_seconds(
+            their_task(differentiable=False), batch, options={"batch_size": batch}
+        )
+        seconds = episode_seconds(ArmVectorEnv(batch, TASK), batch)
+        harness.compare(f"an episode in Gymnasium, batch {batch}", seconds, "MotorNet", peer, 1)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import numpy as np
 
 import harness
 import limbwork
-from limbwork import filters, formats, kinetics, musculature
+from limbwork import filters, formats, kinetics, musculature, tools
 
 TARGET, FRAMES, RATE = 500, 24, 64  # at this rate times are exact, so OpenSim does not resample
 CASES = {
@@ -110,6 +110,13 @@ def compare(title: str, folder: Path, frames: int) -> None:
         command = min(process(folder, "-m", "limbwork", "analyze", "setup.xml")[0] for _ in "123")
         label = f"{kind}, {title}, a process of {len(times)} frames"
         harness.compare(label, command, "OpenSim", theirs, None)
+    for kind in ("JointReaction", "BodyKinematics"):  # too quick to time by a difference
+        fields |= {"kind": kind, "start": trial.times[0], "end": trial.times[-1]}
+        (folder / "setup.xml").write_text(SETUP.format(**fields))
+        theirs = float(process(folder, "-c", OPENSIM)[1].split()[-1])
+        seconds = harness.seconds_per_call(partial(tools.run_analyze, folder / "setup.xml"))
+        label = f"{kind}, {title}, {len(trial.times)} frames from file to file"
+        harness.compare(label, seconds, "OpenSim, its model loaded", theirs, 1)
 
 
 def main() -> None:
