@@ -12,6 +12,7 @@ from torch import Tensor
 
 from limbwork.muscle import _fused, _gate_kernels, _launch
 from limbwork.muscle._controller import Controller
+from limbwork.muscle._launch import ABSENT, Spans, launch_spans, row_spans
 from limbwork.muscle._network import Network, Recurrent
 from limbwork.muscle._tables import Tables
 
@@ -33,7 +34,7 @@ class _Plan(NamedTuple):
     taps: list[tuple[int, Tensor]]  # how far back, and (columns, features)
     near: slice  # the features that pass through tanh
     learning: bool
-    outside: list[tuple[Tensor | None, ...]]  # each step's tip_force, field and draws
+    outside: list[Tensor | None]  # tip_force, field, draws; contiguous
 
 
 def can_run(network: Any, like: Tensor) -> bool:
@@ -64,15 +65,14 @@ def run(
     outside: tuple[Tensor | None, ...],
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The arm's rows, the actions and the hidden states, each (steps, batch, ...)."""
-    by_step = ([None] * len(known) if each is None else each.unbind() for each in outside)
     plan = _Plan(
         tables,
-        start,
+        start._replace(row=start.row.contiguous()),
         known @ network._mix + network._offset,
         [(lag, tap @ network._mix) for lag, tap in taps.items()],
         slice(len(network._offset) - network._squashed, None),
         torch.is_grad_enabled() and any(each.requires_grad for each in _weights(network)),
-        list(zip(*by_step, strict=True)),
+        [each if each is None else each.contiguous() for each in outside],
     )
     return _Loop.apply(plan, *_weights(network))
 
@@ -95,7 +95,8 @@ class _Loop(torch.autograd.Function):
         sums = from_input.numpy(), from_hidden.numpy(), b_input, b_hidden
 
         rows, states, hidden_ = tape.unbind(), hidden.unbind(), hidden.numpy()
-        near, before = x.numpy()[..., plan.near], plan.start.row
+        near, held = x.numpy()[..., plan.near], (plan, tape, actions)
+        given, after = _given(plan, tape, actions), row_spans(tape[depth + 1 :])
         for t, (features, action) in enumerate(zip(x.unbind(), actions.unbind(), strict=True)):
             for lag, tap in plan.taps:
                 features.addmm_(rows[depth + t - lag], tap)
@@ -105,9 +106,9 @@ class _Loop(torch.autograd.Function):
             _gate_kernels.update(sums, gates[t % len(gates)], hidden_[t], hidden_[t + 1])
             torch.addmm(b_out, states[t + 1], w_out, out=action).sigmoid_()
 
-            given, after = (before, action, None, *plan.outside[t]), rows[depth + t + 1]
-            _launch.launch(_launch.forward, tables, 1, batch, *given, after, None, None)
-            before = after
+            launch_spans(
+                _launch.forward, tables, 1, batch, (*given[t], after[t], ABSENT, ABSENT), held
+            )
 
         ctx.plan, ctx.gates = plan, gates
         ctx.save_for_backward(tape, hidden, actions, *weights)
@@ -141,15 +142,16 @@ class _Loop(torch.autograd.Function):
         hidden_, d_action_, d_logits_, slopes_, d_sums_, d_hidden_ = map(
             Tensor.numpy, (hidden, d_action, d_logits, slopes, d_sums, d_hidden)
         )
-        rows, action, d_past, d_logit, d_input, d_recurrent = map(
-            Tensor.unbind, (tape, actions, d_tape, d_logits, d_from_input, d_from_hidden)
+        d_past, d_logit, d_input, d_recurrent = map(
+            Tensor.unbind, (d_tape, d_logits, d_from_input, d_from_hidden)
         )
-        d_given = d_row, d_action, None, None, None
+        given, d_after = _given(plan, tape, actions), row_spans(d_tape[depth + 1 :])
+        d_given = *row_spans(d_row[None]), *row_spans(d_action[None]), ABSENT, ABSENT, ABSENT
+        held = plan, tape, actions, d_tape, d_row, d_action
         for t in reversed(range(steps)):
             at, slot = depth + t, t % piece
-            given = rows[at] if t else plan.start.row, action[t], None, *plan.outside[t]
-            d_results = d_row, d_past[at + 1], None, None
-            _launch.launch(_launch.backward, tables, 1, batch, *given, *d_results, *d_given)
+            spans = *given[t], d_given[0], d_after[t], ABSENT, ABSENT, *d_given
+            launch_spans(_launch.backward, tables, 1, batch, spans, held)
 
             d_logits_[t] += d_action_ * slopes_[t]
             d_hidden.addmm_(d_logit[t], w_out)
@@ -170,6 +172,14 @@ class _Loop(torch.autograd.Function):
         d_cell = d_w_input.roll(-units, 0), d_w_hidden, d_biases[: 3 * units].roll(-units)
         d_readout = torch.mm(*_over_steps(d_logits, hidden[1:])), d_logits.sum((0, 1))
         return None, *d_cell, d_biases[units:], *d_readout
+
+
+def _given(plan: _Plan, tape: Tensor, actions: Tensor) -> list[Spans]:
+    """What the arm's kernels are given at each step."""
+    before = row_spans(plan.start.row[None]) + row_spans(tape)[len(plan.start.past) : -1]
+    absent = [ABSENT] * len(actions)
+    outside = (absent if each is None else row_spans(each) for each in plan.outside)
+    return list(zip(before, row_spans(actions), absent, *outside, strict=True))
 
 
 def _over_steps(d_outputs: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:

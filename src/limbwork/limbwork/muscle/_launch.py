@@ -18,22 +18,36 @@ from limbwork.muscle import _backward, _forward
 from limbwork.muscle._forward import LANES, Array, Arrays
 from limbwork.muscle._tables import Tables
 
-_Span = tuple[int, int]  # a tensor's address and its bytes
-_Spans = tuple[_Span, ...]
+Span = tuple[int, int]  # a tensor's address and its bytes
+Spans = tuple[Span, ...]
 
-_ABSENT = 0, 0
+ABSENT = 0, 0
 _SUBSTEPS_PER_THREAD = 4096  # of one arm: 0.15 ms or more, against 0.05 ms to wake a thread
 
 
 def launch(
     work: Callable[..., None], tables: Tables, steps: int, batch: int, *tensors: Tensor | None
 ) -> None:
-    """Call `forward` or `backward` for all arms. Tensors that it fills must be contiguous.
+    """Call `forward` or `backward` for all arms. Tensors that it fills must be contiguous."""
+    held = [x if x is None else x.contiguous() for x in tensors]
+    spans = tuple([ABSENT if x is None else (x.data_ptr(), x.nbytes) for x in held])
+    launch_spans(work, tables, steps, batch, spans, held)
+
+
+def row_spans(tensor: Tensor) -> list[Span]:
+    """One for each index of a contiguous tensor's first axis."""
+    assert tensor.is_contiguous()
+    address, size = tensor.data_ptr(), tensor.nbytes // len(tensor)
+    return [(address + row * size, size) for row in range(len(tensor))]
+
+
+def launch_spans(
+    work: Callable[..., None], tables: Tables, steps: int, batch: int, spans: Spans, held: object
+) -> None:
+    """`launch`, on the memory of the tensors in ``held``.
 
     No arm depends on another, so the results are the same for any number of threads.
     """
-    held = [x if x is None else x.contiguous() for x in tensors]
-    spans = tuple([_ABSENT if x is None else (x.data_ptr(), x.nbytes) for x in held])
     threads = steps * batch * tables.substeps // _SUBSTEPS_PER_THREAD
     if threads < 2 or (threads := min(threads, torch.get_num_threads())) < 2:
         work(tables.records, spans, tables.scratch_size, steps, batch, 0, batch)
@@ -64,7 +78,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 @subroutine
-def _array(span: _Span, steps: int, batch: int, like: Array) -> Array:
+def _array(span: Span, steps: int, batch: int, like: Array) -> Array:
     address, size = span
     if size and not address:
         raise RuntimeError("the fused arm can't read this kind of tensor; use fused=False")
@@ -72,7 +86,7 @@ def _array(span: _Span, steps: int, batch: int, like: Array) -> Array:
 
 
 @subroutine
-def _arrays(spans: _Spans, first: int, steps: int, batch: int, like: Array) -> Arrays:
+def _arrays(spans: Spans, first: int, steps: int, batch: int, like: Array) -> Arrays:
     """Three in a row."""
     return (
         _array(spans[first], steps, batch, like),
@@ -83,7 +97,7 @@ def _arrays(spans: _Spans, first: int, steps: int, batch: int, like: Array) -> A
 
 @kernel
 def forward(
-    records: Arrays, spans: _Spans, room: int, steps: int, batch: int, begin: int, end: int
+    records: Arrays, spans: Spans, room: int, steps: int, batch: int, begin: int, end: int
 ) -> None:
     """`_forward.forward`, of the six tensors that are given and then the three results."""
     scratch = np.zeros(room, records[0][0].length.dtype)
@@ -93,7 +107,7 @@ def forward(
 
 @kernel
 def backward(
-    records: Arrays, spans: _Spans, room: int, steps: int, batch: int, begin: int, end: int
+    records: Arrays, spans: Spans, room: int, steps: int, batch: int, begin: int, end: int
 ) -> None:
     """`_backward.backward`, of the six that were given, then ``d_results``, then ``d_given``."""
     scratch = np.zeros(room, records[0][0].length.dtype)
