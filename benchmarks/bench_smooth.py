@@ -1,4 +1,7 @@
-"""Smoothing and differentiating a motion in memory, beside scipy."""
+"""Smoothing and differentiating a motion in memory, beside scipy.
+
+`smooth` also unwraps angles and says how much it changed, which scipy's filters don't.
+"""
 
 import harness  # isort: skip
 

@@ -116,7 +116,7 @@ def report(family: Callable[[int], Jobs], words: list[str]) -> None:
     usual = {}
     for size in (1, 10):
         for name, job in family(size):
-            if words and not any(word in name for word in [*words, "of a walk"]):
+            if words and not any(word in name for word in [*words, "of a walk"]):  # others read it
                 continue
             if size == 1:
                 usual[name] = min(measure(job) for _ in range(2))  # the first may compile

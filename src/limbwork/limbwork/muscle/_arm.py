@@ -146,8 +146,8 @@ class Arm(Mechanics):
         """
         inputs = self._inputs((self._batch,), u, p_cmd, tip_force, field, draws)
         if self._fuses_now():
-            state, force, tip = _fused.step(self._tables, self._packed(), *inputs)
-            self._hold(state, tip)
+            packed, force, tip = _fused.step(self._tables, self._packed(), *inputs)
+            self._hold(packed, tip)
             return force
         state, force = _physics.step(self._coefficients(), self._scheme, self._unpacked(), inputs)
         self._hold(state)

@@ -22,7 +22,7 @@ from limbwork.muscle import _muscle_kernels as muscle_model
 
 Array = NDArray[Any]
 Arrays = tuple[Array, ...]
-Record = Any  # one row of a table that `_fused.tabulate` makes
+Record = Any  # one row of a table that `_tables.tabulate` makes
 
 LANES = 8
 
@@ -186,6 +186,7 @@ def sizes(arm: Record, count: int) -> tuple[int, int, int]:
 
 @borrowing
 def read(array: Array, t: int, first: int, block: Block) -> None:
+    """For an array that may be absent: finding its rows takes as long as copying them."""
     if array.size:
         blocks.read(array, t, first, block)
 
@@ -210,7 +211,10 @@ def read_step(given: Arrays, count: int, t: int, first: int, inputs: Block, stat
 
 @borrowing
 def integrate(arm: Record, muscles: Array, inputs: Block, states: Block, partials: bool) -> None:
-    """From the first of ``states``, fill in one more, with its notes, for each substep."""
+    """From the first of ``states``, fill in one more, with its notes, for each substep.
+
+    Only with ``partials`` do the notes hold the muscles' partial derivatives.
+    """
     count = len(muscles)
     width, stride, _ = sizes(arm, count)
     noise_at = ACTIVATION + 2 * count

@@ -60,7 +60,7 @@ class Step(torch.autograd.Function):
         return None, *d_given, None
 
 
-_bare_step = super(torch.autograd.Function, Step).apply  # type: ignore[attr-defined]
+_bare_step = super(torch.autograd.Function, Step).apply
 
 
 def step(tables: Tables, *given: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
