@@ -23,6 +23,7 @@ from limbwork.model import BALL, FREE, TURN, Model
 from limbwork.series import Series
 from limbwork.tracking._derived import derive_markers, derive_scores
 from limbwork.tracking._labels import spread, swapped_labels
+from limbwork.tracking._statistics import distances
 from limbwork.tracking._track import check_markers
 
 _USUAL_UNITS = ("m", "cm", "mm", "dm", "um")
@@ -262,7 +263,7 @@ def size_ratio(model: Model, markers: Series) -> float:
     a, b = np.triu_indices(len(reference), 1)
     ours = np.linalg.norm(reference[a] - reference[b], axis=1)
     apart = ours > 1e-6 * ours.max(initial=0)
-    ratios = np.linalg.norm(frames[:, a[apart]] - frames[:, b[apart]], axis=2) / ours[apart]
+    ratios = distances(frames, a[apart], b[apart]) / ours[apart]
     ratios = ratios[ratios > 0]
     return float(np.median(ratios)) if len(ratios) else float("nan")
 

@@ -84,8 +84,8 @@ def _suggested(
     order, sizes = np.arange(len(names)), np.array([len(group) for group in groups])
     for _ in groups:
         orders = np.vstack([order, order[swaps]])
-        misfits = weights * (measured[orders[:, :, None], orders[:, None]] - expected) ** 2
-        costs = np.nansum(misfits, axis=(1, 2)) / 2
+        apart = measured.take(orders[:, :, None] * len(names) + orders[:, None]) - expected
+        costs = np.fmax(weights * apart * apart, 0).sum(axis=(1, 2)) / 2  # NaN counts as 0
         falls = costs[0] - costs[1:] - _SUGGESTED * np.sqrt(sizes)
         if falls.max() <= 0:
             break

@@ -13,6 +13,7 @@ from limbwork.kinematics import marker_positions
 from limbwork.model import BALL, SLIDE, TURN, Model, Records
 from limbwork.tracking import _layout as layout
 from limbwork.tracking._constraints import Spring, constrain, pack_constraints
+from limbwork.tracking._products import TILE
 from limbwork.tracking._settings import Search
 from limbwork.tracking._statistics import radius
 
@@ -67,7 +68,7 @@ def build_fit(
         drives=np.zeros((4, len(joints) + layout.LANES)),
         places=np.tile(np.diag([1.0, 1.0, 1.0, 0.0]).ravel(), (len(joints), 1)),
         moments=np.zeros((len(joints), layout.MOMENTS)),
-        twists=np.zeros((axes["slot"].max(initial=0) + 1, 6 * width)),
+        twists=np.zeros((axes["slot"].max(initial=0) + 1, width // layout.LANES * TILE)),
         identity=np.eye(width),
         hessian=np.zeros((len(variables), width + layout.LANES)),
         factor=np.zeros((len(variables), width)),
@@ -108,13 +109,14 @@ def _axes(joints: Records) -> Records:
 
 
 def _assign_slots(axes: Records) -> None:
-    children = np.bincount(axes["parent"] + 1)
-    for axis in axes:
-        axis.deepest, axis.slot = axis.variable, 1
-        if axis.parent >= 0:
-            parent = axes[axis.parent]
-            axis.deepest, axis.parent_slot = max(axis.variable, parent.deepest), parent.slot
-            axis.slot = parent.slot + (children[axis.parent + 1] > 1)
+    children = np.bincount(axes["parent"] + 1).tolist()
+    deepest, slots = axes["variable"].tolist(), [1] * len(axes)
+    for a, parent in enumerate(axes["parent"].tolist()):
+        if parent >= 0:
+            deepest[a] = max(deepest[a], deepest[parent])
+            slots[a] = slots[parent] + (children[parent + 1] > 1)
+    axes["deepest"], axes["slot"] = deepest, slots
+    axes["parent_slot"] = axes["slot"][axes["parent"]]
 
 
 def _order_variables(moved_by: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[str, int]:

@@ -16,6 +16,12 @@ def squares(vectors: Floats) -> Floats:
     return np.asarray(np.einsum("...i,...i->...", vectors, vectors) / 3)
 
 
+def distances(points: Floats, a: np.ndarray, b: np.ndarray) -> Floats:
+    """(frames, pairs): from the markers ``a`` to the markers ``b`` of (frames, markers, 3)."""
+    axes = np.ascontiguousarray(points.T)  # NumPy is slow along an axis of three
+    return np.asarray(np.sqrt(sum((each[a] - each[b]) ** 2 for each in axes)).T)
+
+
 def radius(points: Floats) -> float:
     """How far (markers, 3) points lie from their centre, as an RMS over those that are not NaN."""
     return float(np.sqrt(np.nanvar(points, axis=0).sum()))

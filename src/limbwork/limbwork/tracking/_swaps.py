@@ -8,7 +8,7 @@ from limbwork._core import CODES, Floats, accepting, runs
 from limbwork.model import Model
 from limbwork.series import Series
 from limbwork.tracking._sides import MOST_MARKERS, Order, expected_distances, swap_groups, swapping
-from limbwork.tracking._statistics import around, median, radius, without_garbage
+from limbwork.tracking._statistics import around, distances, median, radius, without_garbage
 from limbwork.tracking._tracker import Flags, Tracker
 
 _WITNESSES = 10  # distances from a group of markers to the rest of the body
@@ -41,10 +41,7 @@ def _torn(model: Model, markers: Series) -> Flags:
     names, points = markers.names, markers.values
     groups, spread = swap_groups(model, names), _spread(model, names)
     a, b, witnesses = _witnesses(model, names)
-    labelled, swapped = (
-        np.linalg.norm(points[:, x] - points[:, b], axis=2)
-        for x in (a, swapping(len(names), groups[0])[a])
-    )
+    labelled, swapped = (distances(points, x, b) for x in (a, swapping(len(names), groups[0])[a]))
     usual, sway = _commonest(labelled)
     sway = np.fmax(sway, _LEAST_SWAY * spread)
     before, after = (np.minimum(((x - usual) / sway) ** 2, _OUTLYING) for x in (labelled, swapped))
@@ -72,7 +69,8 @@ def _commonest(values: Floats) -> tuple[Floats, Floats]:
     widths[np.isnan(widths) | (np.arange(len(values))[:, None] + half >= len(values))] = np.inf
     low, width = (x[widths.argmin(axis=0), np.arange(values.shape[1])] for x in (ordered, widths))
     near = np.where(np.abs(values - low - width / 2) <= 1.5 * width, values, np.nan)
-    return median(near), 1.48 * median(np.abs(near - median(near)))
+    centre = median(near)
+    return centre, 1.48 * median(np.abs(near - centre))
 
 
 def _turned_round(model: Model, markers: Series) -> Flags:
