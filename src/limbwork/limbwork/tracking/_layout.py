@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from limbwork._core import Floats
-from limbwork._kernels import blocks, borrowing, routine
+from limbwork._kernels import blocks, borrowing, inline, routine
 from limbwork.model import Records
 from limbwork.tracking._settings import Search
 
@@ -158,9 +158,15 @@ def copy_of(fit: Fit) -> Fit:
     return Fit._make(blocks.aligned_copy(x) if table else shallow_copy(x) for x, table in pairs)
 
 
+@inline
+def signed(index: Any) -> Any:
+    """An `INDEX` as a number that can be subtracted from."""
+    return np.int64(index)
+
+
 @borrowing
 def ends(run: Any) -> tuple[int, int]:
-    return np.int64(run[0]), np.int64(run[1])  # type: ignore[return-value]
+    return signed(run[0]), signed(run[1])
 
 
 @borrowing

@@ -9,8 +9,6 @@ composite rigid-body algorithm (Walker and Orin 1982). So no Jacobian is formed.
 import math
 from typing import Any
 
-import numpy as np
-
 from limbwork._core import Floats
 from limbwork._kernels import (
     add,
@@ -25,7 +23,7 @@ from limbwork._kernels import (
     vector,
 )
 from limbwork.kinematics import drive
-from limbwork.tracking._layout import LANES, MOMENTS, Fit, add_curvature, ends, span
+from limbwork.tracking._layout import LANES, MOMENTS, Fit, add_curvature, ends, signed, span
 from limbwork.tracking._placing import ORIGIN, SLOPE, Z, in_world, place_limb
 from limbwork.tracking._products import add_products, enter_axis
 
@@ -79,7 +77,7 @@ def marker_derivatives(fit: Fit, limb: Any, q: Floats) -> None:
     _choose_rotations(fit, limb)
     for a in span(limb.axes):
         axis = axes[a]
-        j, k = np.int64(axis.joint), np.int64(axis.variable)
+        j, k = signed(axis.joint), signed(axis.variable)
         enter_axis(fit, limb, axis)
         if not start <= k < stop:
             continue
