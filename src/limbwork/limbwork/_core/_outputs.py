@@ -33,9 +33,7 @@ class _Outputs:
     def add_output(self, path: PathLike) -> None:
         target = _real(path)
         for other, name in self.targets.items():
-            if all(
-                a == b for a, b in zip(other.parts, target.parts, strict=False)
-            ):  # one holds the other
+            if other.is_relative_to(target) or target.is_relative_to(other):
                 problem = f"another output goes to {name}; give each a file of its own"
                 raise FileError(path, problem)
         if _identity(target) in self.inputs:

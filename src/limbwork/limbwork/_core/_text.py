@@ -32,10 +32,8 @@ _NOT_TEXT = (
 def encoding_of(sample: bytes) -> str | None:
     """UTF-8, UTF-16, UTF-32 or Latin-1, as Python names them; None if it is none of those."""
     wide = b"\0" in sample
-    if not wide:  # spares most commands the import
-        with contextlib.suppress(UnicodeDecodeError):
-            sample.decode()
-            return "utf_8"
+    if sample.isascii() and not wide:  # spares most commands the import
+        return "utf_8"
     from charset_normalizer import from_bytes
 
     # Names and numbers are no prose, and statistics take some for Chinese or garble an accent. So

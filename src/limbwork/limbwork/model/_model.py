@@ -223,10 +223,17 @@ def _driven_dofs(model: Model) -> list[str]:
     return [x.dof or x.name for x in model.coordinates if x.name not in passive]
 
 
-def with_same_tree(model: Model, **changes: object) -> Model:
+def with_same_tree(
+    model: Model,
+    coordinates: tuple[Coordinate, ...] | None = None,
+    muscles: tuple[Muscle, ...] | None = None,
+) -> Model:
     """A quick copy, for changes from which nothing follows: to ranges or muscles' parameters."""
     copy = object.__new__(Model)
-    vars(copy).update({x.name: getattr(model, x.name) for x in fields(model)} | changes)
+    vars(copy).update({x.name: getattr(model, x.name) for x in fields(model)})
+    vars(copy).update(
+        coordinates=coordinates or model.coordinates, muscles=muscles or model.muscles
+    )
     return copy
 
 

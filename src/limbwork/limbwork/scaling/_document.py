@@ -31,7 +31,9 @@ class Osim:
     text: str
     model: Model
     source: str
-    _known: Mapping[Any, Any] = field(default_factory=dict)  # spares a changed copy most reading
+    # What was read from the text, which spares a changed tree most reading. It is None if the
+    # caller put text and model together, and they may then differ.
+    _known: Mapping[Any, Any] | None = field(default=None, init=False, compare=False)
 
     def save(self, path: PathLike, *, inputs: Iterable[PathLike] = ()) -> None:
         """Write it atomically, and never over one of ``inputs``."""
@@ -76,19 +78,21 @@ def to_osim(element: Component, *, but_for_markers: Model | None = None) -> Osim
     """
     root = element.getroottree().getroot()
     if but_for_markers:
-        return frozen(root, with_markers_of(root, but_for_markers))
-    return frozen(root, build_model(root, root.source))
+        return pair_with(root, with_markers_of(root, but_for_markers))
+    return pair_with(root, build_model(root, root.source))
 
 
-def frozen(root: Component, model: Model) -> Osim:
+def pair_with(root: Component, model: Model) -> Osim:
     """The tree, with the model that was read from it."""
-    return Osim(root.as_file(), model, str(root.source), root.known)
+    osim = Osim(root.as_file(), model, str(root.source))
+    vars(osim)["_known"] = root.known
+    return osim
 
 
 def open_tree(osim: Osim) -> Component:
     """The Model element of a tree to edit."""
     root = Component.parse(osim.text, osim.source)
-    root.known.update(osim._known)
+    root.known.update(osim._known or {})
     return next(root.components("Model"))
 
 
@@ -160,7 +164,7 @@ def set_numbers(element: Component, tag: str, values: ArrayLike) -> None:
     """Set a property. Comments inside it stay."""
     child = _child_of(element, tag)
     child.text = _spelled(values)
-    for comment in child if len(child) else ():
+    for comment in child:
         comment.tail = None
 
 

@@ -29,8 +29,11 @@ class PathLength(NamedTuple):
     rough: bool
 
 
-def measure_paths(element: Component, model: Model) -> dict[Component, PathLength]:
-    """The length of the path of each force in a Model element, where it can be measured."""
+def measure_paths(element: Component, model: Model, alike: bool) -> dict[Component, PathLength]:
+    """The length of the path of each force in a Model element, where it can be measured.
+
+    ``alike`` says that the model was read from the element as it stands.
+    """
     if not (paths := list(element.components("GeometryPath"))):
         return {}
     reader, q = ForceReader(Frames(element).place_of, model.coordinates), rest_pose(model)
@@ -40,7 +43,7 @@ def measure_paths(element: Component, model: Model) -> dict[Component, PathLengt
     # The model holds its muscles' paths, in the same order, unless some force is not among them.
     in_model = [(x.name, x.tag) for x in owners] == [(x.name, x.kind) for x in model.muscles]
     for index, force in enumerate(owners):
-        path = model.muscles[index].path if in_model else reader.path(force)
+        path = model.muscles[index].path if alike and in_model else reader.path(force)
         wraps = tuple(wrap for wrap in path.wraps if wrap.wrap_object not in unknown)
         forces[force] = Muscle(force.name, force.tag, replace(path, wraps=wraps))
         if wraps != path.wraps:

@@ -12,7 +12,14 @@ from limbwork.formats.models import Frames, build_model, reread_muscle_parameter
 from limbwork.kinematics import body_poses
 from limbwork.model import Model, warn_of_constraints
 from limbwork.scaling._derive import seldom_seen
-from limbwork.scaling._document import Osim, component_name, frozen, open_tree, set_numbers, to_osim
+from limbwork.scaling._document import (
+    Osim,
+    component_name,
+    open_tree,
+    pair_with,
+    set_numbers,
+    to_osim,
+)
 from limbwork.scaling._geometry import Stretcher, scale_masses
 from limbwork.scaling._measure import find_factors, report_seldom
 from limbwork.scaling._muscles import measure_paths, scale_rest_lengths
@@ -127,15 +134,15 @@ def stretch_osim(generic: Osim, factors: Mapping[str, Floats], setup: ScaleSetup
     if setup.mass is not None:
         check_mass(setup.mass, generic.model.total_mass)
     with np.errstate(all="ignore"):  # what overflows is refused
-        before = measure_paths(element, generic.model)
+        before = measure_paths(element, generic.model, generic._known is not None)
         left = Stretcher(element, factors).stretch(generic.model)
         scale_masses(element, generic.model, factors, setup.mass, setup.preserve_mass_distribution)
         model = build_model(root := element.getroottree().getroot(), generic.source)
-        left += scale_rest_lengths(element, before, measure_paths(element, model))
+        left += scale_rest_lengths(element, before, measure_paths(element, model, True))
     if left:
         message = f"{generic.source}: not scaled, and left as they were: {listed(left, 30)}"
         warn("not-scaled", message, path=generic.source, parts=left)
-    return frozen(root, reread_muscle_parameters(element, model))
+    return pair_with(root, reread_muscle_parameters(element, model))
 
 
 def _place_markers(

@@ -99,9 +99,7 @@ class _Numbers:
         for _ in range(order):
             steps[:, 1:] -= steps[:, :-1].copy()
         # The sign goes in the lowest bit, so that small steps have no high bytes.
-        unsigned = (
-            ((steps << 1) ^ (steps >> 63)).astype("<i8", copy=False).view("<u8").reshape(-1, 1)
-        )
+        unsigned = ((steps << 1) ^ (steps >> 63)).astype("<u8").reshape(-1, 1)
         size = (int(unsigned.max()).bit_length() + 7) // 8
         place = {"at": len(self.data), "columns": table.shape[1], "rows": len(table)}
         self.data += unsigned.view(np.uint8)[:, :size].T.tobytes()

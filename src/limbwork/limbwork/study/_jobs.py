@@ -18,7 +18,6 @@ from limbwork.study._keys import PLACES, spelling_keys
 from limbwork.study._method import Method
 from limbwork.study._records import (
     FORMAT_VERSION,
-    Hasher,
     is_current,
     read_record,
     run_and_record,
@@ -58,13 +57,11 @@ class Outcome:
 def run_job(job: Job) -> Outcome:
     """Run the steps whose results are not up to date, until one fails."""
     outcome, steps = Outcome(dict(job.facts)), job.method.steps(per_participant=job.per_participant)
-    # An input that is edited meanwhile keeps its old hash in the records, so the next run sees it.
-    input_hash = functools.cache(file_hash)
     for index, step in enumerate(steps):
         try:
             if not job.blocked:
                 with spelling_keys(step, job.method.stated[step.name]):
-                    _bring_up_to_date(job, step, outcome, input_hash)
+                    _bring_up_to_date(job, step, outcome)
                 continue
             failure = job.blocked
         except Exception as error:  # noqa: BLE001 (reported in the summary, with exit status 1)
@@ -79,9 +76,9 @@ def check_job(job: Job) -> Outcome:
 
     def generic(read: Callable[..., Any]) -> Callable[..., Any]:
         added = job.facts.get("marker_set")
-        if added:
-            return functools.partial(_keeping(file_hash, _with_markers), marker_set=added)
-        return _keeping(file_hash, read)
+        return (
+            functools.partial(_kept, _with_markers, marker_set=added) if added else _keeping(read)
+        )
 
     for step in job.method.steps(per_participant=False):
         if check := PLACES[step].check:
@@ -90,10 +87,9 @@ def check_job(job: Job) -> Outcome:
     return Outcome({}, worked=True)
 
 
-def _bring_up_to_date(job: Job, step: Step, outcome: Outcome, input_hash: Hasher) -> None:
+def _bring_up_to_date(job: Job, step: Step, outcome: Outcome) -> None:
     method, path = job.method, _record_path(job, step)
-    keeping = functools.partial(_keeping, input_hash)
-    settings = method.settings_for(step, job.stem, outcome.facts, _keeping=keeping)
+    settings = method.settings_for(step, job.stem, outcome.facts, _keeping=_keeping)
     files = {each.kind: each.path for each in step.named_outputs(settings)}
     record: Values | None = read_record(path)
     if not record or record["version"] != FORMAT_VERSION:
@@ -104,7 +100,7 @@ def _bring_up_to_date(job: Job, step: Step, outcome: Outcome, input_hash: Hasher
         record = None
     if record is None:
         dropped = _recorded_outputs(path) - {*files.values(), *outcome.files.values()}
-        record, outcome.worked = run_and_record(method, step, settings, path, input_hash), True
+        record, outcome.worked = run_and_record(method, step, settings, path), True
         set_aside(method.output, dropped)
         forget_outdated(method.output, [path, *files.values()])
     outcome.files |= files
@@ -143,14 +139,14 @@ def _quietly() -> Iterator[None]:
         yield
 
 
-def _keeping(input_hash: Hasher, read: Callable[..., Any]) -> Callable[..., Any]:
-    return functools.partial(_kept, input_hash, read)
+def _keeping(read: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.partial(_kept, read)
 
 
-def _kept(input_hash: Hasher, read: Callable[..., Any], path: Path, **options: Any) -> Any:
+def _kept(read: Callable[..., Any], path: Path, **options: Any) -> Any:
     """What ``read`` gives, read again only if the file, or one that it includes, has changed."""
     hashes, model = _models.pop(key := (read, path, *options.items()), ({}, None))
-    if not hashes or any(input_hash(file) != digest for file, digest in hashes.items()):
+    if not hashes or any(file_hash(file) != digest for file, digest in hashes.items()):
         hashes = {}
         with _quietly(), watching_inputs(lambda file: hashes.setdefault(file, file_hash(file))):
             if isinstance(model := read(path, **options), Model):

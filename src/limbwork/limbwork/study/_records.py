@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ from limbwork.study._method import Method
 from limbwork.tools import Step, Values
 
 FORMAT_VERSION = 2
-Hasher = Callable[[Path], str | None]
 
 _LONGEST_SETTING = 200  # characters; of a longer one, such as a setup, the hash stands
 _RESULTS = "{output}"
@@ -52,15 +50,13 @@ def is_current(method: Method, settings: Any, path: Path, record: Values) -> boo
     return [*map(file_hash, files)] == [*inputs.values()] and outputs_are_whole(path, record)
 
 
-def run_and_record(
-    method: Method, step: Step, settings: Any, path: Path, input_hash: Hasher
-) -> Values:
+def run_and_record(method: Method, step: Step, settings: Any, path: Path) -> Values:
     """Run a step, and write its record to ``path``."""
     inputs: dict[str, str | None] = {}
 
     def note(file: Path) -> None:  # before it is read, so that an edit meanwhile is seen next time
         if (name := _portable(method, str(file.absolute()))) not in inputs:
-            inputs[name] = input_hash(file)
+            inputs[name] = file_hash(file)
 
     with unsynced():  # a file that a power cut tore fails its hash, and is made again
         with warnings.catch_warnings(record=True) as caught, watching_inputs(note):

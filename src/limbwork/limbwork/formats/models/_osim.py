@@ -86,15 +86,17 @@ def read_osim(root: Component) -> Model:
 def reread_markers(root: Component, model: Model) -> Model:
     """As `read_osim`, of a tree that differs from that of ``model`` in its markers alone."""
     element = next(root.components("Model"))
-    if any(True for _ in element.components("StationDefinedFrame")):  # markers may define it
-        return read_osim(root)
+    count = element.xpath("count(.//*)")
     settle(element)
+    # Defaults may now have reached the sets that came from other files; markers may define a frame.
+    if element.xpath("count(.//*)") != count or [*element.components("StationDefinedFrame")]:
+        return read_osim(root)
     name_apart(element)
     return replace(model, markers=_read_markers(element, Frames(element)))
 
 
 def reread_muscle_parameters(element: Component, model: Model) -> Model:
-    """The model of a Model element in which nothing else has changed since it was read."""
+    """The model with the muscles' parameters as its Model element now states them."""
     if not model.muscles:
         return model
     stated = (muscle_parameters(x) for x in _acting(_objects(element)) if _role(x) == "muscle")
@@ -221,7 +223,7 @@ def _read_body(element: Component, joint: Joint) -> Body:
     mass = element.number("mass", 0)
     unit = 0 < element.version < 30500  # as OpenSim's upgrade fills in what is absent
     separate = [float(unit)] * 3 + [0.0] * 3
-    if any(True for _ in element.iterchildren(*INERTIAS)):
+    if [*element.iterchildren(*INERTIAS)]:
         separate = as_upgraded(map(element.number, INERTIAS, separate))
     xx, yy, zz, xy, xz, yz = (x * (mass > _MASSLESS) for x in element.floats("inertia", *separate))
     if (offset := joint.in_child) is not IDENTITY:
