@@ -1,7 +1,7 @@
 """Large functions that kernels call by address, as a program calls a shared library.
 
-numba optimises a function again inside each of its callers, and theirs in turn. Under a dozen
-layers of callers, one that takes seconds to compile would cost minutes.
+A kernel is compiled with all its parts, so one that takes seconds would cost them again in each of
+the dozen kernels that call it.
 """
 
 from collections.abc import Callable

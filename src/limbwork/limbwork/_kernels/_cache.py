@@ -21,6 +21,7 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
 from limbwork._kernels._fingerprint import bodies_for, fingerprint, loaders_for, note_sources
+from limbwork._kernels._linking import KernelCompiler
 
 _LONGEST_WAIT = 120  # s for another process, which may have been suspended
 _PURPOSES = {  # where a package's name does not say it
@@ -85,7 +86,8 @@ class KernelCache:
         kernel = self._dispatcher
         versions = numba.__version__, np.__version__, sys.implementation.cache_tag
         machine = kernel.targetctx.codegen().magic_tuple()
-        key = fingerprint(kernel, signature, versions, machine, *bodies_for(signature))
+        makers = KernelCompiler, KernelCache
+        key = fingerprint(kernel, signature, versions, machine, makers, *bodies_for(signature))
         return self.cache_path / f"{kernel.__module__}.{kernel.__name__}-{key}.kernel"
 
 

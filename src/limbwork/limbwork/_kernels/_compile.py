@@ -46,6 +46,9 @@ class _Kernel(CPUDispatcher):
         super().__init__(function, {}, options, pipeline_class=KernelCompiler)
         self._cache, self._part = KernelCache(self), _Part(function)
 
+    def __reduce__(self) -> str:
+        return str(self.__qualname__)  # pickled by name, as a function is
+
     @global_compiler_lock
     def compile(self, signature: Any) -> Any:
         with self._cache.turn:

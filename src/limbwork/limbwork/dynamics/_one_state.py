@@ -104,7 +104,7 @@ def _fill_accelerations(
     dofs = len(qdd)
     if len(tau) != dofs:
         return False
-    rest = np.zeros(dofs)[::1]  # a slice has the type that `_fill_torques` is compiled for
+    rest = np.zeros(dofs)[::1]  # of any stride, as q and qd, so that parts are compiled once
     if not _fill_torques(joints, curves, rotors, gravity, q, qd, rest, qdd):
         return False
     for i in range(dofs):

@@ -117,8 +117,7 @@ class _Loop(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, d_rows: Any, d_actions: Any, d_states: Any) -> tuple[Any, ...]:
-        _fused.refuse_second_derivatives()
-        tape, hidden, actions, *weights = ctx.saved_tensors
+        tape, hidden, actions, *weights = _fused.saved_tensors(ctx, ctx.plan.tables)
         plan, (steps, batch, _), units = ctx.plan, actions.shape, hidden.shape[-1]
         tables, x, depth = plan.tables, plan.features, len(plan.start.past) - 1
         d_tape, slopes = torch.zeros_like(tape), actions * (1 - actions)

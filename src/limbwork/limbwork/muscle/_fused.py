@@ -17,12 +17,18 @@ from limbwork.muscle._tables import Tables, unpack
 _CACHED_NUMBERS = 2**17  # a rollout's state gradients are gathered in pieces of this size a thread
 
 
-def refuse_second_derivatives() -> None:
-    """Call this first in a backward pass."""
+def saved_tensors(ctx: Any, tables: Tables) -> Any:
+    """Call this first in a backward pass. The kernels take what it gives on trust."""
     if torch.is_grad_enabled():
         raise LimbworkError(
             "the fused arm has first derivatives only; for create_graph=True, use fused=False"
         )
+    saved, size = ctx.saved_tensors, tables.real.itemsize
+    if any(x is not None and x.element_size() != size for x in saved):
+        raise LimbworkError(
+            "a tensor has changed its dtype since the forward pass; convert it back"
+        )
+    return saved
 
 
 def _new(tables: Tables, shape: tuple[int, ...]) -> Tensor:
@@ -32,7 +38,6 @@ def _new(tables: Tables, shape: tuple[int, ...]) -> Tensor:
 
 def _start_backward(ctx: Any, tables: Tables, given: Any) -> list[Tensor | None]:
     """Room for the gradients that are wanted of the inputs, which follow the state in ``given``."""
-    refuse_second_derivatives()
     wanted = ctx.needs_input_grad
     return [_new(tables, given[i].shape) if wanted[i + 1] else None for i in (1, 2, 3, 4)]
 
@@ -53,7 +58,7 @@ class Step(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, d_after: Any, d_force: Any = None, d_tip: Any = None) -> tuple[Any, ...]:
-        tables, given = ctx.tables, ctx.saved_tensors
+        tables, given = ctx.tables, saved_tensors(ctx, ctx.tables)
         shape = given[0].shape
         d_given = _new(tables, shape), *_start_backward(ctx, tables, given)
         launch(backward, tables, 1, shape[0], *given, None, d_after, d_force, d_tip, *d_given)
@@ -100,7 +105,7 @@ class Steps(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, d_last: Any, *d_rollout: Any) -> tuple[Tensor | None, ...]:
-        tables, given = ctx.tables, ctx.saved_tensors
+        tables, given = ctx.tables, saved_tensors(ctx, ctx.tables)
         steps, batch, _ = given[1].shape
         d_inputs = _start_backward(ctx, tables, given)
         d_state = _new(tables, (batch, tables.width))

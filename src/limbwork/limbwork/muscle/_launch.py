@@ -4,6 +4,7 @@ The kernels take each tensor by its address: making arrays of them would cost mo
 hundred arms.
 """
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable
@@ -29,7 +30,8 @@ def launch(
     work: Callable[..., None], tables: Tables, steps: int, batch: int, *tensors: Tensor | None
 ) -> None:
     """Call `forward` or `backward` for all arms. Tensors that it fills must be contiguous."""
-    held = [x if x is None else x.contiguous() for x in tensors]
+    # A view may only say that it is negated, and then a copy holds the numbers themselves.
+    held = [x if x is None else (x.clone() if x.is_neg() else x).contiguous() for x in tensors]
     spans = tuple([ABSENT if x is None else (x.data_ptr(), x.nbytes) for x in held])
     launch_spans(work, tables, steps, batch, spans, held)
 
@@ -62,10 +64,13 @@ def _share_out(work: Callable[[int, int], None], batch: int, threads: int, held:
     def share(begin: int, _: object = held) -> None:  # the caller may be interrupted, and let go
         work(begin, min(begin + size, batch))
 
-    others = {begin: _pool(os.getpid()).submit(share, begin) for begin in range(size, batch, size)}
+    begins, others = range(size, batch, size), {}
+    with contextlib.suppress(RuntimeError):  # a pool takes no work once the main thread has ended
+        for begin in begins:
+            others[begin] = _pool(os.getpid()).submit(share, begin)
     share(0)
-    for begin, other in others.items():
-        if other.cancel():  # no core has been free for it
+    for begin in begins:
+        if (other := others.get(begin)) is None or other.cancel():  # no core has been free for it
             share(begin)
         else:
             other.result()

@@ -104,7 +104,6 @@ def _sum(later: Term, earlier: Term) -> Term:
     return Term(cost, derivatives)
 
 
-# From the last to the first, as each level of calls compiles all those below it again.
 _cost, _add_derivatives = functools.reduce(_sum, reversed(TERMS))
 evaluate = routine(_cost)
 

@@ -40,14 +40,13 @@ def build_fit(
     variables = _variables(model, number, joints, axes, {*itertools.chain(*pairs)}, size)
     _find_elimination_tree(variables, axes, [(number[a], number[b]) for a, b in pairs])
     _assign_slots(axes)
-    limbs = _limbs(joints, markers, axes, [*first_axes.values()], search)
-    depths = variables["depth"]
-    limbs["depth"] = [min(depths[start:stop], default=0) for start, stop in limbs["variables"]]
+    depths = variables["depth"].tolist()
+    limbs = _limbs(joints, markers, axes, [*first_axes.values()], depths, search)
     stems = limbs.copy()
     stems["variables"] = limbs["stem"]
     clamps = [(c.lower, c.upper) if c.clamped else (-math.inf, math.inf) for c in model.coordinates]
     start = np.clip(model.default_q, *np.transpose(clamps))
-    width = (depths.max(initial=0) // layout.LANES + 1) * layout.LANES
+    width = (max(depths, default=0) // layout.LANES + 1) * layout.LANES
     return springs, layout.Fit(
         joints,
         model.tree.curves.copy(),
@@ -103,9 +102,11 @@ def _axes(joints: Records) -> Records:
     for j, joint in enumerate(joints[1:], start=1):
         for k in range(joint["dofs"]):
             parent = len(rows) - 1 if k else last[joint["parent"]]
-            rows.append((j, joint["coordinate"] + k, parent, joint["kind"] == SLIDE, *[0] * 5))
+            rows.append((j, joint["coordinate"] + k, parent, joint["kind"] == SLIDE))
         last.append(len(rows) - 1)
-    return np.array(rows, layout.AXIS)
+    axes = np.zeros(len(rows), layout.AXIS)
+    axes[["joint", "variable", "parent", "slides"]] = rows
+    return axes
 
 
 def _assign_slots(axes: Records) -> None:
@@ -218,7 +219,7 @@ def _euler_offsets(a: Floats, b: Floats) -> Floats:
 
 
 def _limbs(
-    joints: Records, markers: Records, axes: Records, first_axes: list, search: Search
+    joints: Records, markers: Records, axes: Records, first_axes: list, depths: list, search: Search
 ) -> Records:
     """The whole body, each branch of it, and the short ends that follow a marker."""
     children = np.bincount(joints["parent"][1:], minlength=len(joints))
@@ -234,7 +235,7 @@ def _limbs(
             fork, n = j + 1 + np.argmax(children[j:] != 1), len(limbs)  # the row past the stem
             period = 1 if is_branch else search.tip_period
             runs = (max(j, 1), stop), axis[[j, stop]], (start, end), marker[[j, stop]]
-            stem = (start, variable[fork]), 0, variable[fork] < end
+            stem = (start, variable[fork]), min(depths[start:end], default=0), variable[fork] < end
             so_far = math.inf, -n, _LONG_AGO, n  # staggered, so that restarts fall in turn
             limbs.append((*runs, *stem, search.forked_period if fork < stop else period, *so_far))
     return np.array(limbs, layout.LIMB)

@@ -216,6 +216,11 @@ def second(x): return compute(x)[1]
     assert run(toy, "import caller; print(caller.second(3.0))")[0] == [11]
 
 
+def test_a_pickled_kernel_runs_in_another_process(toy):
+    run(toy, "import pickle, toy.kernels as k; open('kept', 'wb').write(pickle.dumps(k.compute))")
+    assert run(toy, "import pickle; print(*pickle.load(open('kept', 'rb'))(1.0))")[0] == RESULT
+
+
 def test_a_damaged_file_is_replaced(toy):
     (file,) = (toy / "cache/limbwork").iterdir()
     file.write_bytes(file.read_bytes()[:1000])

@@ -1,6 +1,8 @@
 """How an `Arm` is made, reset, seeded, compiled and misused."""
 
 import copy
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -211,6 +213,34 @@ def test_a_step_takes_a_tensor_that_has_outlived_a_function_transform():
     u, kept = torch.rand(2, 8), []
     torch.func.grad(lambda x: kept.append(x) or x.sum())(u)
     assert torch.equal(Arm(2, noise=False).step(kept[0]), Arm(2, noise=False).step(u))
+
+
+def test_a_step_takes_a_view_that_is_only_said_to_be_negated():
+    command, arms = torch.tensor([-0.8j]).conj().imag, [Arm(1, noise=False) for _ in range(2)]
+    for arm, pressure in zip(arms, (command, torch.tensor([0.8])), strict=True):
+        arm.step(torch.zeros(1, 8), pressure)
+    assert arms[0].pressure == arms[1].pressure > 0
+
+
+def test_a_saved_tensor_of_another_precision_is_refused():
+    arm, u = Arm(2), torch.rand(2, 8, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.half, lambda x: x):
+        force = arm.step(u)
+    with pytest.raises(LimbworkError, match="dtype"):
+        force.sum().backward()
+
+
+@pytest.mark.slow
+def test_a_large_batch_steps_on_after_the_main_thread_has_ended():
+    program = """
+import threading, torch
+from limbwork.muscle import Arm
+torch.set_num_threads(2)
+arm, u = Arm(8192), torch.zeros(8192, 8)
+arm.step(u)
+threading.Thread(target=lambda: threading.main_thread().join() or print(len(arm.step(u)))).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=300) == b"8192\n"
 
 
 def test_a_tensor_without_memory_is_refused():

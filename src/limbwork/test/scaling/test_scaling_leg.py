@@ -129,6 +129,29 @@ def standing(generic, thigh=1.1, shank=0.9):
     return Series(np.arange(10) / 10, person.marker_names, points, "m")
 
 
+def test_rest_lengths_follow_the_paths_in_a_text_that_the_caller_has_edited(tmp_path):
+    generic = opened(tmp_path, leg())
+    edited = dataclasses.replace(generic, text=generic.text.replace("0.03 -0.2 0.01", "0.1 0 0"))
+    setup = ScaleSetup(order=("manualScale",), factors=(("thigh", (1, 1, 1)),))
+    scaled = parse_model(scale_model(edited, setup=setup).osim.text)
+    assert scaled.muscles[0].parameters["optimal_fiber_length"] == pytest.approx(0.1)
+
+
+def test_with_a_marker_set_the_model_has_the_defaults_that_its_text_has(tmp_path):
+    text = leg()
+    forces, markers = (
+        re.search(f"<{x}>.*</{x}>", text, re.S)[0] for x in ("ForceSet", "MarkerSet")
+    )
+    for name, part in (("forces.xml", forces), ("markers.xml", markers)):
+        (tmp_path / name).write_text(f'<OpenSimDocument Version="40000">{part}</OpenSimDocument>')
+    strong = "<Thelen2003Muscle><max_isometric_force>77</max_isometric_force></Thelen2003Muscle>"
+    included = f'<defaults>{strong}</defaults><ForceSet file="forces.xml"/>'
+    (tmp_path / "leg.osim").write_text(text.replace(forces, included), encoding="utf-8")
+    osim = read_osim(tmp_path / "leg.osim", marker_set=tmp_path / "markers.xml")
+    for model in (osim.model, parse_model(osim.text)):
+        assert model.muscles[0].parameters["max_isometric_force"] == 77
+
+
 @pytest.mark.parametrize("old", [False, True])
 def test_a_scaled_model_is_the_one_in_its_text(tmp_path, old):
     generic = pickle.loads(pickle.dumps(opened(tmp_path, leg(old))))
