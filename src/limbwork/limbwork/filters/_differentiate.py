@@ -26,6 +26,14 @@ def differentiate(
         values: (frames, ...).
         filter: By default the quintic spline, which smooths nothing.
     """
+    value, rate, change = filtered(times, values, filter, 3)
+    return value, rate, change
+
+
+def filtered(
+    times: ArrayLike, values: ArrayLike, filter: Filter | None, count: int
+) -> list[Floats]:
+    """The first ``count`` results of `differentiate`."""
     times, x, shape = _samples(times, values)
     if len(times) < 2:
         raise LimbworkError(f"derivatives need at least two frames, not {len(times)}")
@@ -35,17 +43,18 @@ def differentiate(
     notes: Notes = {}
     with np.errstate(all="ignore"):
         if x.size and np.isfinite(x).all():
-            value, rate, change = apply_filter(times, x, settings, notes)
-            value = value.copy() if value is x else value
+            results = [*apply_filter(times, x, settings, notes, count)[:count]]
+            results[0] = x.copy() if results[0] is x else results[0]
         else:
-            value = np.where(np.isfinite(x), x, np.nan)
-            rate, change = np.full((2, *x.shape), np.nan)
+            results = [np.where(np.isfinite(x), x, np.nan), *np.full((count - 1, *x.shape), np.nan)]
             for at in _stretches(x):
                 if len(stamps := times[at[0]]) > 1:
-                    value[at], rate[at], change[at] = apply_filter(stamps, x[at], settings, notes)
+                    parts = apply_filter(stamps, x[at], settings, notes, count)
+                    for result, part in zip(results, parts, strict=False):
+                        result[at] = part
     for code, (message, stated) in notes.items():
         warn(code, message, **stated)
-    return value.reshape(shape), rate.reshape(shape), change.reshape(shape)
+    return [each.reshape(shape) for each in results]
 
 
 def half_amplitude(filter: Filter, rate: float) -> float:

@@ -19,15 +19,21 @@ _PADDING_DECAY = 12  # the filter's start has died down by e^12 when the data be
 _COARSEST_ROUNDING, _CLEARLY_NO_GAP, _HARMLESS_ROUNDING = 0.65, 0.5, 1e-5
 
 
-def apply_filter(times: Floats, x: Floats, settings: Filter, notes: Notes) -> Derivatives:
-    """Filter two or more frames. What the user should know goes into ``notes``, once by code."""
+def apply_filter(
+    times: Floats, x: Floats, settings: Filter, notes: Notes, count: int
+) -> tuple[Floats, ...]:
+    """Filter two or more frames. What the user should know goes into ``notes``, once by code.
+
+    Returns the values and two derivatives; with a ``count`` of 1, the values may come alone.
+    """
     if settings.method == "spline" or len(times) < 3:
         return fit_spline(times, x)
     even = even_times(times)
     if settings.method == "butterworth":
         if even is None:
             return _resampled_butterworth(times - times[0], x, settings, notes)
-        return fit_spline(even, _low_pass(even[1], x, settings, notes))
+        passed = _low_pass(even[1], x, settings, notes)
+        return fit_spline(even, passed) if count > 1 else (passed,)
 
     longest = len(times) - 1 - (len(times) - 1) % 2 + (settings.method == "savgol")
     window = min(settings.window, longest)
@@ -41,9 +47,10 @@ def apply_filter(times: Floats, x: Floats, settings: Filter, notes: Notes) -> De
     if settings.method == "central":
         rate = _central(times, x, window // 2)
         return x, rate, _central(times, rate, window // 2)
-    savgol = _savgol_uneven if even is None else _savgol_even
-    value, rate, change = savgol(times, x, window, min(settings.order, window - 1))
-    return value, rate, change
+    order = min(settings.order, window - 1)
+    if even is None:
+        return tuple(_savgol_uneven(times, x, window, order))
+    return tuple(_savgol_even(times, x, window, order, count))
 
 
 def even_times(times: Floats) -> Floats | None:
@@ -101,13 +108,19 @@ def polynomial_weights(times: Floats, at: Floats, order: int) -> Floats:
     return np.stack(rows, axis=-2) @ np.linalg.solve(r, q.swapaxes(-1, -2))
 
 
-def _savgol_even(times: Floats, x: Floats, window: int, order: int) -> Floats:
+def _savgol_even(times: Floats, x: Floats, window: int, order: int, count: int) -> Floats:
     """The first and the last window's polynomials also serve the frames beyond their middles."""
     half = window // 2
-    weights = polynomial_weights(times[:window], times[:window], order)
+    weights = polynomial_weights(times[:window], times[:window], order)[:, :count]
     windows = np.lib.stride_tricks.sliding_window_view(x, window, axis=0).swapaxes(1, 2)
-    parts = weights[:half] @ windows[0], weights[half] @ windows, weights[half + 1 :] @ windows[-1]
-    return np.concatenate([part.swapaxes(0, 1) for part in parts], axis=1)
+    result, stop = np.empty((count, *x.shape)), half + len(windows)
+    by_frame = result.swapaxes(0, 1)
+    by_frame[:half], by_frame[stop:] = (
+        weights[:half] @ windows[0],
+        weights[half + 1 :] @ windows[-1],
+    )
+    np.matmul(weights[half], windows, out=by_frame[half:stop])
+    return result
 
 
 def _savgol_uneven(times: Floats, x: Floats, window: int, order: int) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from limbwork._core import Floats
 from limbwork.errors import LimbworkError
-from limbwork.filters._differentiate import differentiate
+from limbwork.filters._differentiate import filtered
 from limbwork.filters._settings import Filter
 from limbwork.filters._wrenches import smooth_load, wrench_columns
 from limbwork.series import FULL_TURN, Series
@@ -45,15 +45,18 @@ def smooth(series: Series, *, filter: Filter | None = None) -> Smoothed:
         raise LimbworkError(f"'{settings.method}' smooths nothing; choose butterworth or savgol")
     raw = series.values
     quaternions = _quaternions(series)
-    turns, signs = np.zeros(raw.shape), np.ones(raw.shape)
-    for unit, turn in FULL_TURN.items():
-        if raw.ndim == 2 and (angles := [i for i, x in enumerate(series.units) if x == unit]):
-            turns[:, angles] = whole_turns(raw[:, angles], turn)
-    for columns in quaternions:
-        signs[:, columns] = quaternion_signs(raw[:, columns])
-    values = differentiate(series.times, raw * signs + turns, filter=settings)[0]
-    values = (values - turns) * signs
-    for columns in quaternions:
+    turns = _turns(series) if raw.ndim == 2 else []
+    signs = [quaternion_signs(raw[:, columns]) for columns in quaternions]
+    steady = raw.copy() if turns or signs else raw
+    for columns, sign in zip(quaternions, signs, strict=True):
+        steady[:, columns] *= sign
+    for columns, turn in turns:
+        steady[:, columns] += turn
+    values = filtered(series.times, steady, settings, 1)[0]
+    for columns, turn in turns:
+        values[:, columns] -= turn
+    for columns, sign in zip(quaternions, signs, strict=True):
+        values[:, columns] *= sign
         values[:, columns] /= np.linalg.norm(values[:, columns], axis=1, keepdims=True)
     for _, force, point, torque in wrench_columns(series.names) if raw.ndim == 2 else ():
         columns = [*force, *point, *torque]
@@ -61,11 +64,23 @@ def smooth(series: Series, *, filter: Filter | None = None) -> Smoothed:
         load = np.pad(raw[:, columns] * to_si, ((0, 0), (0, 9 - len(columns))))
         values[:, columns] = smooth_load(series.times, load, settings)[:, : len(columns)] / to_si
 
-    change = np.linalg.norm(np.atleast_3d(values - raw), axis=2)
-    frames = np.maximum(np.isfinite(change).sum(axis=0), 1)
-    change = np.nan_to_num(change)
+    change = values - raw
+    change = np.abs(change, out=change) if raw.ndim == 2 else np.linalg.norm(change, axis=2)
+    frames: Floats | int = len(change)
+    if not (known := np.isfinite(change)).all():
+        frames, change = np.maximum(known.sum(axis=0), 1), np.nan_to_num(change)
     smoothed = Series(series.times, series.names, values, series.units)
-    return Smoothed(smoothed, np.sqrt((change**2).sum(axis=0) / frames), change.max(axis=0))
+    squares = np.einsum("ij,ij->j", change, change)
+    return Smoothed(smoothed, np.sqrt(squares / frames), change.max(axis=0))
+
+
+def _turns(series: Series) -> list[tuple[list[int], Floats]]:
+    """For each unit of angle: the columns that span enough to wrap, and their `whole_turns`."""
+    spans, found = np.fmax.reduce(series.values) - np.fmin.reduce(series.values), []
+    for unit, turn in FULL_TURN.items():
+        if wide := [i for i, x in enumerate(series.units) if x == unit and spans[i] > turn / 2]:
+            found.append((wide, whole_turns(series.values[:, wide], turn)))
+    return found
 
 
 def _quaternions(series: Series) -> list[list[int]]:
