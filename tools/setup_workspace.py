@@ -196,7 +196,7 @@ def build(ros: str) -> None:
     stamp, state = installed / ".built-from", source_state()
     if is_current(stamp, state):
         return
-    print("Building the workspace; its messages take half a minute, once", flush=True)
+    print("Building the workspace; its messages take most of a minute, once", flush=True)
     # colcon leaves behind the copies of files that were deleted or renamed.
     for stale in (
         "build/limbwork",

@@ -15,6 +15,8 @@ if("$ENV{LIMBWORK_UNITY_BUILD}")
   foreach(support c cpp fastrtps_c fastrtps_cpp)
     set_target_properties(${PROJECT_NAME}__rosidl_typesupport_${support}
       PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    target_compile_options(${PROJECT_NAME}__rosidl_typesupport_${support}
+      PRIVATE -Wno-redundant-decls)
   endforeach()
   # These files would have to be in the order in which the messages use each other.
   target_precompile_headers(${PROJECT_NAME}__rosidl_typesupport_introspection_cpp
