@@ -16,9 +16,10 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import binding
 from numba.core import serialize
 from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 from limbwork._kernels._fingerprint import bodies_for, fingerprint, loaders_for, note_sources
 from limbwork._kernels._linking import KernelCompiler
@@ -43,7 +44,7 @@ class KernelCache:
         note_sources()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
+        _name_runtime()
         for load in loaders_for(signature):
             load()
         if result := self._read(signature, context):
@@ -89,6 +90,13 @@ class KernelCache:
         makers = KernelCompiler, KernelCache
         key = fingerprint(kernel, signature, versions, machine, makers, *bodies_for(signature))
         return self.cache_path / f"{kernel.__module__}.{kernel.__name__}-{key}.kernel"
+
+
+@functools.cache
+def _name_runtime() -> None:
+    """Let machine code find numba's runtime. Starting that would also compile what kernels hold."""
+    for name, address in _nrt_python.c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ import click
 
 import limbwork
 from limbwork.cli._options import command_of
-from limbwork.tools import STEPS
+from limbwork.tools import STEP_NAMES, step_named
 
 __all__ = ["main"]
 
@@ -29,15 +29,17 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     click.echo(f"warning: {message}" + f" [{code}]" * bool(code), err=True)
 
 
-def _build_group() -> click.Group:
+def _build_group(first_word: str = "") -> click.Group:
+    """With every command; or with one tool alone, if the first word names it."""
+    alone = first_word in STEP_NAMES
     group = click.Group(
         "limbwork",
-        [command_of(step) for step in STEPS],
+        [command_of(step_named(name)) for name in ([first_word] if alone else STEP_NAMES)],
         help="Limb mechanics from files: ankles, joint angles and joint torques.",
         context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
     )
     for module in pkgutil.iter_modules(__path__):
-        if module.name.endswith("_command"):
+        if module.name.endswith("_command") and not alone:
             group.add_command(importlib.import_module(f"{__name__}.{module.name}").command)
     return click.version_option(limbwork.__version__, prog_name="limbwork")(group)
 
@@ -56,7 +58,8 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("always", limbwork.LimbworkWarning)
         warnings.showwarning = _show_warning
         try:
-            _build_group().main(arguments, prog_name="limbwork")
+            words = sys.argv[1:] if arguments is None else arguments
+            _build_group(*words[:1]).main(arguments, prog_name="limbwork")
         except limbwork.LimbworkError as error:
             click.echo(f"error: {error}", err=True)
             sys.exit(_BAD_INPUT)

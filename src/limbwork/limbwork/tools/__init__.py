@@ -1,35 +1,19 @@
 """File in, file out: each of the command's tools as a function of its settings.
 
-A module here declares one tool. It takes the rest of the library from `_parts`.
+A module here declares one tool, and loads on first use. It takes the rest of the library from
+`_parts`.
 """
 
-from limbwork.tools import _adjust, _analyze, _convert, _gait, _id, _ik, _scale, _seqik, _smooth
+import importlib
+from typing import Any
+
 from limbwork.tools._reading import AnyReading, ModelReading, MotionReading, TrialReading
 from limbwork.tools._settings import INPUT, INPUTS, OUTPUTS, SWITCH, Setting, by_name, declared
 from limbwork.tools._step import InStudy, Step, Values
 
 # In the order in which a study runs those that have a place in it.
-STEPS = (
-    _scale.STEP,
-    _ik.STEP,
-    _smooth.STEP,
-    _adjust.STEP,
-    _id.STEP,
-    _analyze.STEP,
-    _gait.STEP,
-    _seqik.STEP,
-    _convert.STEP,
-)
-
-run_scale = _scale.STEP.as_function()
-run_ik = _ik.STEP.as_function()
-run_smooth = _smooth.STEP.as_function()
-run_adjust = _adjust.STEP.as_function()
-run_id = _id.STEP.as_function()
-run_analyze = _analyze.STEP.as_function()
-run_gait = _gait.STEP.as_function()
-run_seqik = _seqik.STEP.as_function()
-run_convert = _convert.STEP.as_function()
+STEP_NAMES = "scale", "ik", "smooth", "adjust", "id", "analyze", "gait", "seqik", "convert"
+STEPS: tuple[Step, ...]
 
 __all__ = [
     "run_adjust",
@@ -42,3 +26,20 @@ __all__ = [
     "run_seqik",
     "run_smooth",
 ]
+
+
+def step_named(name: str) -> Step:
+    step: Step = importlib.import_module(f"{__name__}._{name}").STEP
+    return step
+
+
+def __getattr__(name: str) -> Any:
+    if name == "STEPS":
+        return tuple(map(step_named, STEP_NAMES))
+    if name in __all__:
+        return globals().setdefault(name, step_named(name.removeprefix("run_")).as_function())
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
