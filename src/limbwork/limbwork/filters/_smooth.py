@@ -45,7 +45,7 @@ def smooth(series: Series, *, filter: Filter | None = None) -> Smoothed:
         raise LimbworkError(f"'{settings.method}' smooths nothing; choose butterworth or savgol")
     raw = series.values
     quaternions = _quaternions(series)
-    turns = _turns(series) if raw.ndim == 2 else []
+    turns = _turns(series) if raw.ndim == 2 and raw.size else []
     signs = [quaternion_signs(raw[:, columns]) for columns in quaternions]
     steady = raw.copy() if turns or signs else raw
     for columns, sign in zip(quaternions, signs, strict=True):

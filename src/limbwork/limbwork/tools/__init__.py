@@ -5,7 +5,8 @@ A module here declares one tool, and loads on first use. It takes the rest of th
 """
 
 import importlib
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from limbwork.tools._reading import AnyReading, ModelReading, MotionReading, TrialReading
 from limbwork.tools._settings import INPUT, INPUTS, OUTPUTS, SWITCH, Setting, by_name, declared
@@ -14,6 +15,16 @@ from limbwork.tools._step import InStudy, Step, Values
 # In the order in which a study runs those that have a place in it.
 STEP_NAMES = "scale", "ik", "smooth", "adjust", "id", "analyze", "gait", "seqik", "convert"
 STEPS: tuple[Step, ...]
+
+run_scale: Callable[..., Any]
+run_ik: Callable[..., Any]
+run_smooth: Callable[..., Any]
+run_adjust: Callable[..., Any]
+run_id: Callable[..., Any]
+run_analyze: Callable[..., Any]
+run_gait: Callable[..., Any]
+run_seqik: Callable[..., Any]
+run_convert: Callable[..., Any]
 
 __all__ = [
     "run_adjust",
@@ -33,7 +44,7 @@ def step_named(name: str) -> Step:
     return step
 
 
-def __getattr__(name: str) -> Any:
+def _on_first_use(name: str) -> Any:
     if name == "STEPS":
         return tuple(map(step_named, STEP_NAMES))
     if name in __all__:
@@ -42,4 +53,8 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *__all__, "STEPS"})
+
+
+if not TYPE_CHECKING:  # or a type checker would take any name
+    __getattr__ = _on_first_use

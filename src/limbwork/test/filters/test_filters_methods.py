@@ -210,3 +210,9 @@ def test_the_stream_halves_accelerations_where_it_says():
     results = [stream.update(time, [wave(time, 5)[0]]) for time in times]
     peak = max(result[2][0] for result in results if result)
     assert peak / (2 * np.pi * 5) ** 2 == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("unit", ["m", "deg"])
+def test_a_series_with_no_frames_is_refused(unit):
+    with pytest.raises(LimbworkError, match="frames"):
+        smooth(Series([], ["a"], np.empty((0, 1)), unit))
