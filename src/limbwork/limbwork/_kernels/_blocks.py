@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from limbwork._kernels._compile import borrowing
 from limbwork._kernels._lanes import INDEX, LanesType, intrinsic_or, shuffle
 
 Block = Any
@@ -131,19 +132,11 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     return types.void(array, types.intp, types.intp, value), emit
 
 
-@intrinsic_or(lambda array, start, stop: array[start:stop].fill(0))
-def clear_rows(_: Any, array: Any, start: Any, stop: Any) -> Any:
+@borrowing
+def clear_rows(array: Any, start: int, stop: int) -> None:
     """``array[start:stop] = 0`` of a contiguous table, at once: numba would go row by row."""
-    if array.layout != "C":
-        return None
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        table = context.make_array(array)(context, builder, values[0])
-        row = builder.extract_value(table.strides, 0)
-        first = cgutils.pointer_add(builder, table.data, builder.mul(values[1], row))
-        cgutils.memset(builder, first, builder.mul(builder.sub(values[2], values[1]), row), 0)
-
-    return types.void(array, types.intp, types.intp), emit
+    width = array.shape[1]
+    clear(skip(flat(array), start * width), (stop - start) * width)
 
 
 def aligned_copy(array: Any) -> Any:

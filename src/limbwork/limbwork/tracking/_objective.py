@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from limbwork._core import Floats
 from limbwork._kernels import blocks, formula, routine
 from limbwork.kinematics import drive
-from limbwork.tracking._layout import Fit, add_curvature, span
+from limbwork.tracking._layout import Fit, add_curvature, ends, span
 from limbwork.tracking._markers import marker_cost, marker_derivatives
 
 
@@ -113,5 +113,5 @@ def differentiate(fit: Fit, limb: Any, q: Floats) -> None:
     """Fill in the limb's gradient, sensitivities and Hessian, after `evaluate`."""
     for k in span(limb.variables):
         fit.variables[k].gradient = fit.variables[k].sensitivity = 0.0
-    blocks.clear_rows(fit.hessian, limb.variables[0], limb.variables[1])
+    blocks.clear_rows(fit.hessian, *ends(limb.variables))
     _add_derivatives(fit, limb, q)
